@@ -1,0 +1,56 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from tsr_jax.jobs.recipes import RECIPES
+from tsr_jax.models.layers import Dropout, Mode
+from tsr_jax.signs.network import build_model
+from tsr_jax.signs.recipe import Architecture
+
+
+def parameter_count(architecture, classes, channels):
+    model = build_model(architecture, classes)
+    images = jnp.zeros((1, architecture.image_size, architecture.image_size, channels))
+    shapes = jax.eval_shape(lambda: model.init(jax.random.key(0), images, Mode()))
+    return sum(leaf.size for leaf in jax.tree.leaves(shapes["params"]))
+
+
+@pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
+def test_our_recipes_have_under_a_million_parameters(recipe):
+    assert parameter_count(recipe.architecture, 43, 4) < 1_000_000
+
+
+def test_the_classic_networks_have_their_published_sizes():
+    assert parameter_count(Architecture("resnet18", image_size=224), 1000, 3) == 11_689_512
+    # AlexNet as one tower, with a 6x6x256 map before its dense layers.
+    alexnet = parameter_count(Architecture("alexnet", image_size=192), 1000, 3)
+    assert alexnet == pytest.approx(62.38e6, rel=1e-3)
+
+
+@pytest.mark.parametrize("network", ["compact", "resnet18", "alexnet"])
+@pytest.mark.parametrize(("head", "dtype"), [("softmax", jnp.float32), ("angular", jnp.bfloat16)])
+def test_each_network_takes_each_head(network, head, dtype):
+    model = build_model(Architecture(network, width=0.02, image_size=16, head=head), 5)
+    key = jax.random.key(0)
+
+    @jax.jit
+    def run(images):
+        variables = model.init(key, images, Mode())
+        mode, rngs = Mode(train=True, dtype=dtype), {"dropout": key}
+        return model.apply(variables, images, mode, mutable=["batch_stats"], rngs=rngs)[0]
+
+    logits = run(jax.random.normal(key, (4, 16, 16, 4)))
+    assert (logits.shape, logits.dtype) == ((4, 5), jnp.float32)
+    assert np.isfinite(logits).all()
+    assert np.ptp(logits, axis=0).min() > 0
+
+
+def test_dropout_does_not_depend_on_how_the_batch_is_divided():
+    def drop(x, axis_name=None):
+        return Dropout(0.5).apply({}, x, Mode(True, axis_name), rngs={"dropout": jax.random.key(0)})
+
+    whole = drop(jnp.ones((8, 50)))
+    parts = jax.vmap(lambda x: drop(x, "parts"), axis_name="parts")(jnp.ones((4, 2, 50)))
+    np.testing.assert_array_equal(parts.reshape(8, 50), whole)
+    assert len(np.unique(whole, axis=0)) == 8

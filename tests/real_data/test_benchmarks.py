@@ -1,0 +1,56 @@
+"""The public data sets, in folders under $TSR_DATA. A test skips if its folder is not there."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tsr_jax
+from tsr_jax.data import splits
+from tsr_jax.data.decoded import decode_all
+from tsr_jax.data.readers import open_dataset
+
+pytestmark = pytest.mark.real_data
+
+
+def folder(name):
+    if not (os.environ.get("TSR_DATA") and Path(os.environ["TSR_DATA"], name).is_dir()):
+        pytest.skip(f"$TSR_DATA/{name} is not there")
+    return Path(os.environ["TSR_DATA"], name)
+
+
+def decoded(name, split):
+    return decode_all(open_dataset(folder(name)).read(split), 40)
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "test", "classes"),
+    [("gtsrb", 39_209, 12_630, 43), ("btsc", 4_575, 2_520, 62), ("tsrd", 4_170, 1_994, 58)],
+)
+def test_published_counts(name, train, test, classes):
+    data = decoded(name, "train")
+    assert (len(data), len(decoded(name, "test")), len(set(data.labels))) == (train, test, classes)
+    assert "stop" in data.labels
+
+
+@pytest.mark.parametrize("name", ["formats/gtsrb_official", "formats/btsc_original"])
+def test_the_publishers_layouts(name):
+    train, test = decoded(name, "train"), decoded(name, "test")
+    assert len(train) + len(test) == len(list(folder(name).rglob("*.ppm")))
+    assert all(example.track for example in train.examples)
+    assert not any(label.isdigit() for label in train.labels + test.labels)
+
+
+def test_gtsrb_tracks_and_repeats():
+    train, test = decoded("gtsrb", "train"), decoded("gtsrb", "test")
+    assert len({example.track for example in train.examples}) == 1307
+    assert np.isin(test.digests, train.digests).sum() == 8
+    held = splits.choose_validation(train, 0.1, seed=0)
+    assert held.mean() == pytest.approx(0.1, abs=0.01)
+    assert len(set(train.select(held).labels)) == 43
+
+
+def test_a_short_run_learns_belgian_signs(tmp_path):
+    tsr_jax.train(tmp_path, folder("btsc"), steps=250, batch_size=64)
+    assert tsr_jax.evaluate(tmp_path, folder("btsc")).accuracy > 0.9

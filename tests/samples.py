@@ -1,0 +1,57 @@
+"""Small made-up data for the tests."""
+
+import hashlib
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+CLASSES = ("=1+1", "<b>x", "Überholverbot")
+TINY = {
+    "steps": 60,
+    "batch_size": 16,
+    "image_size": 16,
+    "width": 0.5,
+    "validations": 3,
+    "checkpoint_every": 10,
+    "log_every": 5,
+    "validation_share": 0.2,
+}
+
+
+def as_flags(settings):
+    return [f"--{name}={value}" for name, value in settings.items()]
+
+
+def sign(kind, rng):
+    """A red disc, a blue square, a yellow triangle or a green bar, on noise."""
+    image = Image.fromarray(rng.integers(60, 140, (30, 28, 3), np.uint8))
+    draw, (x, y) = ImageDraw.Draw(image), rng.integers(2, 6, 2)
+    if kind == 0:
+        draw.ellipse((x, y, x + 20, y + 20), "red")
+    elif kind == 1:
+        draw.rectangle((x, y, x + 20, y + 20), "blue")
+    elif kind == 2:
+        draw.polygon((x + 10, y, x + 20, y + 20, x, y + 20), "yellow")
+    else:
+        draw.rectangle((x, y + 7, x + 20, y + 13), "lime")
+    return image
+
+
+def write_classes(folder, names, count, seed, kinds=None):
+    rng = np.random.default_rng(seed)
+    for name, kind in zip(names, kinds or range(len(names)), strict=True):
+        (folder / name).mkdir(parents=True)
+        for index in range(count):
+            sign(kind, rng).save(folder / name / f"{index}.png")
+
+
+def write_images(root, *paths):
+    """A different image at each path."""
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        pixels = np.frombuffer(hashlib.shake_128(str(path).encode()).digest(48), np.uint8)
+        Image.fromarray(pixels.reshape(4, 4, 3)).save(root / path)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -1,0 +1,69 @@
+import dataclasses
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+import tsr_jax
+from tests import samples
+from tsr_jax.signs.report import write_report
+from tsr_jax.training.metrics import read_metrics
+
+A, B, C = samples.CLASSES
+
+
+def test_classes_are_matched_by_name_and_unseen_ones_are_skipped(trained, tmp_path):
+    samples.write_classes(tmp_path, [A, C.upper(), "d"], count=3, seed=5, kinds=[0, 2, 3])
+    (tmp_path / B).mkdir()
+    (tmp_path / A / "empty.png").touch()
+    result = tsr_jax.evaluate(trained, tmp_path).to_dict()
+    assert [result[key] for key in ("accuracy", "count", "skipped", "unreadable")] == [1, 6, 3, 1]
+    json.dumps(result, allow_nan=False)
+
+
+def test_no_shared_class_is_an_error(trained, tmp_path):
+    samples.write_classes(tmp_path, ["x"], count=1, seed=0)
+    with pytest.raises(tsr_jax.TsrError, match="shares no class"):
+        tsr_jax.evaluate(trained, tmp_path)
+
+
+def test_duplicates_of_training_images_are_reported(trained, signs, tmp_path):
+    shutil.copytree(signs / "test", tmp_path / "test")
+    shutil.copy(signs / "train" / A / "0.png", tmp_path / "test" / B / "repeat.png")
+    result = tsr_jax.evaluate(trained, tmp_path).to_dict()
+    assert (result["seen"], result["accuracy"], result["accuracy_unseen"]) == (1, 15 / 16, 1)
+
+
+def test_the_validation_split_is_the_one_that_the_run_held_out(trained, signs):
+    scores = tsr_jax.evaluate(trained, signs, split="validation", checkpoint="latest")
+    assert (scores.count, scores.to_dict()["seen"]) == (12, 0)
+    assert scores.accuracy == read_metrics(trained)[-1]["validation/accuracy"]
+
+
+def test_per_class_scores_by_hand(trained, signs):
+    scores = dataclasses.replace(
+        tsr_jax.evaluate(trained, signs),
+        truth=np.array([0, 0, 0, 1]),
+        predicted=np.array([0, 0, 2, 0]),
+    )
+    assert [score[1:] for score in scores.per_class()] == [
+        (3, 2 / 3, 2 / 3, 2 / 3),
+        (1, None, 0, 0),
+        (0, 0, None, 0),
+    ]
+
+
+def test_the_report_is_one_page_in_which_names_stay_text(trained, signs, tmp_path):
+    scores = tsr_jax.evaluate(trained, signs)
+    scores = dataclasses.replace(
+        scores, predicted=np.zeros(15, int), data_name="<script>alert(1)</script>"
+    )
+    write_report(tmp_path / "report.html", scores)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "33.33%" in page
+    assert all(text in page for text in ("&lt;b&gt;x", "Überholverbot", "=1+1"))
+    assert not any(text in page for text in ("<b>x", "<script", "href="))
+    sources = re.findall(r'src="([^;]*)', page)
+    assert sources == ["data:image/png"] * 6 + ["data:image/svg+xml"]

@@ -1,0 +1,26 @@
+"""Reads traffic signs with JAX. The names here load on first use, so importing is instant."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tsr_jax.errors import TsrError
+    from tsr_jax.jobs.evaluation import evaluate
+    from tsr_jax.jobs.loading import load
+    from tsr_jax.jobs.training import train
+    from tsr_jax.runtime import prepare_process
+
+__all__ = ["TsrError", "evaluate", "load", "prepare_process", "train"]
+_HOMES = {
+    "TsrError": "errors",
+    "evaluate": "jobs.evaluation",
+    "load": "jobs.loading",
+    "prepare_process": "runtime",
+    "train": "jobs.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,7 @@
+"""`python -m tsr_jax` is the `tsr` command."""
+
+import sys
+
+from tsr_jax.cli.main import main
+
+sys.exit(main())

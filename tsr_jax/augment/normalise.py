@@ -1,0 +1,24 @@
+"""Takes the lighting out of an image before a network sees it."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from tsr_jax.augment.damage import blur
+
+
+def standardise(image: Float[Array, "h w c"]) -> Float[Array, "h w c"]:
+    """Gives zero mean and unit spread. The floor of one grey level keeps a flat image flat."""
+    return (image - image.mean()) / (image.std() + 1 / 255)
+
+
+def with_local_contrast(image: Float[Array, "s s 3"]) -> Float[Array, "s s 4"]:
+    """Standardises, and adds a channel of grey that is standardised around each pixel.
+
+    That channel keeps a pictogram readable in shade, or against a bright sky.
+    """
+    colour = standardise(image)
+    grey, sigma_px = colour.mean(-1, keepdims=True), len(image) / 12
+    detail = grey - blur(grey, sigma_px, sigma_px)
+    contrast = detail * jax.lax.rsqrt(blur(detail**2, sigma_px, sigma_px) + 0.01)
+    return jnp.concatenate([colour, contrast], -1)

@@ -1,0 +1,1 @@
+"""The `tsr` command: absl flags in, one library call, printing out."""

@@ -1,0 +1,106 @@
+"""tsr reads traffic signs.
+
+Usage: tsr COMMAND [FLAGS]
+
+{commands}
+
+Example:
+  tsr train --data=gtsrb --workdir=runs/de
+  tsr predict --model=runs/de photos/
+
+`tsr COMMAND --help` lists a command's flags.
+"""
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+
+from absl import flags
+
+from tsr_jax.errors import TsrError
+
+# A command is a module with a docstring, `define_flags` and `run`. It imports JAX only in `run`.
+COMMANDS = ("train", "evaluate", "predict", "prepare")
+_HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit code. A user's mistake is one line."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return _dispatch(*arguments)
+    except flags.Error as error:
+        print(f"tsr: {str(error).rstrip('.?')}; see `tsr {arguments[0]} --help`.", file=sys.stderr)
+        return 2
+    except TsrError as error:
+        print(f"tsr: {error}", file=sys.stderr)
+        return error.exit_code
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        print(f"tsr: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("tsr: Interrupted.", file=sys.stderr)
+        return 130
+
+
+def _dispatch(name: str = "--help", *arguments: str) -> int:
+    if name in _HELP or name == "help":
+        lines = [f"  {each:9} {str(_command(each).__doc__).splitlines()[0]}" for each in COMMANDS]
+        print(__doc__.format(commands="\n".join(lines)), end="")
+        return 0
+    if name == "--version":
+        from importlib.metadata import version
+
+        print(version("tsr_jax"))
+        return 0
+    if name not in COMMANDS:
+        raise TsrError(f"There is no command {name}; choose from {', '.join(COMMANDS)}.")
+    command = _command(name)
+    values = flags.FlagValues()
+    values.set_gnu_getopt()
+    command.define_flags(values)
+    if _HELP.intersection(arguments):
+        print(command.__doc__)
+        print(_describe(values, command, everything="--helpfull" in arguments))
+        return 0
+    paths = values(["tsr", *arguments])[1:]
+    if paths and not getattr(command, "TAKES_PATHS", False):
+        raise flags.Error(f"Unexpected argument {paths[0]}")
+    _log_to_stderr()
+    return int(command.run(values, *paths))
+
+
+def _command(name: str) -> ModuleType:
+    return importlib.import_module(f"tsr_jax.cli.{name}")
+
+
+def _describe(values: flags.FlagValues, command: ModuleType, *, everything: bool) -> str:
+    lines = ["Flags:"]
+    for name in values if everything else getattr(command, "MAIN_FLAGS", values):
+        flag = values[name]
+        default = f" Default: {flag.default}." if flag.default else ""
+        lines.append(f"  --{name:17} {flag.help}{default}")
+    return "\n".join(lines)
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), sys.stderr)
+
+
+def _log_to_stderr() -> None:
+    ours = logging.getLogger("tsr_jax")
+    ours.handlers, ours.propagate = [_AboveTheBar()], False
+    ours.setLevel(logging.INFO)
+    # Orbax and TFDS log routine events as warnings, and log the errors that they also raise.
+    logging.getLogger("absl").disabled = True
+    flags.FLAGS.mark_as_parsed()

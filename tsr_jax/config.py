@@ -1,0 +1,83 @@
+"""Frozen dataclasses as configuration: declared, checked, overridden and stored in one way.
+
+A recipe is a tree of `Config` dataclasses. Its leaves have unique names, so that one flat name
+serves as the flag, the Python keyword and the key in a stored model.
+"""
+
+import dataclasses
+import difflib
+import math
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self, TypeVar
+
+from tsr_jax.errors import TsrError
+
+T = TypeVar("T")
+
+
+def setting(
+    default: T,
+    description: str,
+    *,
+    within: tuple[float, float] = (0, math.inf),
+    choices: Sequence[str] = (),
+    affects_result: bool = True,
+) -> T:
+    """Declares a leaf. One that does not affect the result may change when a run resumes."""
+    metadata = {"description": description, "within": within, "choices": choices}
+    return dataclasses.field(default=default, metadata=metadata, compare=affects_result)
+
+
+@dataclasses.dataclass(frozen=True)
+class Config:
+    """A group of settings, checked when it is made."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            if field.metadata:
+                object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+
+    def leaves(self) -> Iterator[tuple[dataclasses.Field[Any], Any]]:
+        """Every setting in the tree, with its value."""
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, Config):
+                yield from value.leaves()
+            else:
+                yield field, value
+
+    def to_dict(self) -> dict[str, Any]:
+        return {field.name: value for field, value in self.leaves()}
+
+    def override(self, values: Mapping[str, Any]) -> Self:
+        """A copy with the named settings changed, wherever they are in the tree."""
+        known = self.to_dict()
+        for name in values.keys() - known.keys():
+            close = difflib.get_close_matches(name, known, n=1)
+            remedy = f"did you mean {close[0]}?" if close else "see `tsr train --helpfull`."
+            raise TsrError(f"The recipe has no setting {name}; {remedy}")
+        changes = {}
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, Config):
+                inner = value.to_dict().keys() & values.keys()
+                changes[field.name] = value.override({name: values[name] for name in inner})
+            elif field.name in values:
+                changes[field.name] = values[field.name]
+        return dataclasses.replace(self, **changes)
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    kind: Any = type(field.default)
+    accepted = {int: numbers.Integral, float: numbers.Real}.get(kind, kind)
+    if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool):
+        raise TsrError(f"{field.name} must be of type {kind.__name__}, not {value!r}.")
+    choices = field.metadata["choices"]
+    if choices and value not in choices:
+        raise TsrError(f"{field.name} must be one of {', '.join(choices)}, not {value!r}.")
+    low, high = field.metadata["within"]
+    if kind in (int, float) and not (math.isfinite(value) and low <= value <= high):
+        bounds = f"at least {low}" if math.isinf(high) else f"from {low} to {high}"
+        raise TsrError(f"{field.name} must be a finite number, {bounds}, not {value}.")
+    return kind(value)

@@ -1,0 +1,50 @@
+"""The Grain pipeline: the batch at a step depends on the seed and the step, and nothing else."""
+
+import dataclasses
+from collections.abc import Callable, Generator
+from typing import TypeVar
+
+import grain
+import numpy as np
+from jaxtyping import Int
+
+Batch = TypeVar("Batch")
+
+
+@dataclasses.dataclass(frozen=True)
+class Feed:
+    """Which batches to make, and this process's part of each.
+
+    Attributes:
+        batch_size: Examples in a step, over all processes.
+    """
+
+    batch_size: int
+    seed: int
+    first_step: int
+    end_step: int
+    process_index: int = 0
+    process_count: int = 1
+
+
+def shuffled_batches(
+    count: int, load: Callable[[Int[np.ndarray, " k"]], Batch], feed: Feed
+) -> Generator[Batch, None, None]:
+    """Yields `load(indices)` for each step, a few steps ahead, reshuffling after every pass.
+
+    A process loads only its own part, and the parts in order make the same batch for any number
+    of processes.
+    """
+
+    def load_part(indices: np.ndarray) -> Batch:
+        return load(indices.reshape(feed.process_count, -1)[feed.process_index])
+
+    order = grain.MapDataset.range(count).shuffle(seed=feed.seed).repeat()
+    examples = order[feed.first_step * feed.batch_size : feed.end_step * feed.batch_size]
+    batches = examples.batch(feed.batch_size, batch_fn=np.array).map(load_part)
+    options = grain.ReadOptions(num_threads=2, prefetch_buffer_size=4)
+    iterator = iter(batches.to_iter_dataset(options))
+    try:
+        yield from iterator
+    finally:
+        iterator.close()

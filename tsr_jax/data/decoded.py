@@ -1,0 +1,118 @@
+"""Decodes a split once, into a file that is mapped and so may be larger than memory."""
+
+import dataclasses
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import filelock
+import numpy as np
+from jaxtyping import Int, UInt8, UInt64
+from tqdm import tqdm
+
+from tsr_jax import storage
+from tsr_jax.data import images
+from tsr_jax.data.listing import Example, Listing
+from tsr_jax.errors import TsrError
+
+_log = logging.getLogger(__name__)
+# Raise this when the decoder gives other pixels, so that old caches are passed over.
+_CACHE_VERSION = 1
+
+
+class Unreadable(NamedTuple):
+    name: str
+    cause: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Decoded:
+    """The readable examples of a split, or some of them.
+
+    Attributes:
+        examples: Their names, labels and tracks.
+        digests: A hash of each one's pixels at full size, equal for duplicates.
+        rows: Where each one is in `store`.
+        store: The pixels of the whole split, mapped from the cache.
+        unreadable: The images of the split that could not be decoded.
+        tracks_withheld: As in the listing.
+    """
+
+    examples: Sequence[Example]
+    digests: UInt64[np.ndarray, " n"]
+    rows: Int[np.ndarray, " n"]
+    store: UInt8[np.ndarray, "all size size 3"]
+    unreadable: Sequence[Unreadable] = ()
+    tracks_withheld: bool = False
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    @property
+    def labels(self) -> list[str]:
+        return [example.label for example in self.examples]
+
+    def pixels(self, indices: Int[np.ndarray, " k"]) -> UInt8[np.ndarray, "k size size 3"]:
+        return np.asarray(self.store[self.rows[indices]])
+
+    def select(self, chosen: np.ndarray) -> Self:
+        """The examples at the given indices, or under the given mask."""
+        indices = np.arange(len(self))[chosen]
+        examples = [self.examples[index] for index in indices]
+        return dataclasses.replace(
+            self, examples=examples, digests=self.digests[indices], rows=self.rows[indices]
+        )
+
+
+def digest(pixels: images.Pixels) -> int:
+    content = hashlib.blake2b(repr(pixels.shape).encode(), digest_size=8)
+    content.update(pixels.tobytes())
+    return int.from_bytes(content.digest())
+
+
+def decode_all(listing: Listing, size: int) -> Decoded:
+    """Gives the split at `size` pixels a side, and names in the log what cannot be read."""
+    key = hashlib.sha256(f"{_CACHE_VERSION} {size}".encode())
+    for stamp in listing.stamps():
+        key.update(ascii(stamp).encode())
+    folder = storage.cache_folder("images") / key.hexdigest()[:32]
+    folder.mkdir(parents=True, exist_ok=True)
+    record = np.dtype([("digest", "<u8"), ("pixels", np.uint8, (size, size, 3))])
+    records_path, causes_path = folder / "records", folder / "unreadable.json"
+    with filelock.FileLock(folder / "lock"):
+        if not (records_path.exists() and causes_path.exists()):
+            _fill(listing, size, records_path, causes_path)
+    records = np.memmap(records_path, record, "r")
+    causes = {int(row): cause for row, cause in json.loads(causes_path.read_bytes()).items()}
+    unreadable = [Unreadable(listing.examples[row].name, cause) for row, cause in causes.items()]
+    if len(unreadable) == len(records):
+        name, cause = unreadable[0]
+        raise TsrError(f"None of the {len(records)} images can be read. {name}: {cause}.")
+    for name, cause in unreadable:
+        _log.warning("%s: %s", name, cause)
+    if unreadable:
+        _log.warning("Left out as unreadable: %d of %d images.", len(unreadable), len(records))
+    rows = np.arange(len(records))
+    digests = np.array(records["digest"])
+    whole = Decoded(
+        listing.examples, digests, rows, records["pixels"], unreadable, listing.tracks_withheld
+    )
+    return whole.select(~np.isin(rows, list(causes)))
+
+
+def _fill(listing: Listing, size: int, records_path: Path, causes_path: Path) -> None:
+    causes = {}
+    rows = tqdm(range(len(listing.examples)), "Decoding", unit=" images", disable=None, leave=False)
+    # Plain writes: on a full disk they raise an error, where a mapped file kills the process.
+    with storage.replacing(records_path) as scratch, scratch.open("wb") as file:
+        for row in rows:
+            try:
+                pixels = images.decode(listing.source(row))
+            except images.UnreadableImageError as error:
+                causes[row], pixels = str(error), np.zeros((1, 1, 3), np.uint8)
+            file.write(digest(pixels).to_bytes(8, "little"))
+            file.write(images.resize(pixels, size).tobytes())
+    storage.write_text(causes_path, json.dumps(causes))

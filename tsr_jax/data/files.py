@@ -1,0 +1,74 @@
+"""Finding files as people keep them: beside system litter, and in any letter case."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+# HEIC is listed although we cannot decode it, so that such photos are named and not passed over.
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".ppm", ".pgm", ".pnm", ".webp", ".bmp"}
+    | {".tif", ".tiff", ".gif", ".avif", ".heic", ".heif"}
+)
+_LITTER = ("__MACOSX", "@eaDir", "__pycache__")
+
+
+def fold(text: str) -> str:
+    """The same string for every letter case and Unicode spelling of a name."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def natural_order(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts 9 before 10."""
+    parts = re.split(r"(\d{1,18})", fold(text))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
+def entries(folder: Path) -> list[Path]:
+    """A folder's files and subfolders, in order, without hidden ones."""
+    names = [name for name in os.listdir(folder) if name[0] != "." and name not in _LITTER]
+    return [folder / name for name in sorted(names, key=natural_order)]
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return [entry for entry in entries(folder) if not is_image(entry) and entry.is_dir()]
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def find_images(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every image under a folder, in order. Links are followed, but not in circles."""
+    real = folder.resolve()
+    if real in _above:
+        return
+    for entry in entries(folder):
+        if entry.is_dir():
+            yield from find_images(entry, _above | {real})
+        elif is_image(entry):
+            yield entry
+
+
+class PathFinder:
+    """Resolves paths typed on systems that ignore letter case or use backslashes."""
+
+    def __init__(self) -> None:
+        self._listings: dict[Path, dict[str, Path]] = {}
+
+    def find(self, base: Path, typed: str) -> Path | None:
+        """The file or folder that `typed` means, seen from `base`, if there is one."""
+        relative = Path(typed.replace("\\", "/"))
+        if os.path.exists(base / relative):
+            return base / relative
+        path = base
+        for part in relative.parts:
+            path = path / part if os.path.exists(path / part) else self._other_case(path, part)
+        return path if os.path.exists(path) else None
+
+    def _other_case(self, folder: Path, name: str) -> Path:
+        if folder not in self._listings:
+            listed = entries(folder) if os.path.isdir(folder) else []
+            self._listings[folder] = {fold(entry.name): entry for entry in listed}
+        return self._listings[folder].get(fold(name), folder / name)

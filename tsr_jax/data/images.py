@@ -1,0 +1,79 @@
+"""The one image decoder, shared by training, evaluation and prediction."""
+
+import io
+import os
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from tsr_jax.errors import TsrError
+
+Pixels = UInt8[np.ndarray, "h w 3"]
+ImageSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
+
+MAX_PIXELS = 170_000_000
+_FORMATS = ("JPEG", "PNG", "PPM", "WEBP", "BMP", "TIFF", "GIF", "AVIF")
+# Mid grey, against which both the white and the black edges of a sign show.
+_BACKDROP = (128, 128, 128, 255)
+
+
+class UnreadableImageError(TsrError):
+    """An image cannot be decoded. The message is the cause; the caller knows the name."""
+
+
+def decode(source: ImageSource) -> Pixels:
+    """Gives upright 8-bit RGB from a file, a file's bytes, a Pillow image or an array."""
+    try:
+        if isinstance(source, np.ndarray):
+            return _to_rgb(_from_array(source))
+        if isinstance(source, Image.Image):
+            return _to_rgb(source)
+        file = io.BytesIO(source) if isinstance(source, bytes) else source
+        with Image.open(file, formats=_FORMATS) as image:
+            return _to_rgb(image)
+    except UnidentifiedImageError as error:
+        cause = f"empty, or not one of {', '.join(_FORMATS)}"
+        raise UnreadableImageError(cause) from error
+    except Image.DecompressionBombError as error:
+        raise _too_large() from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise UnreadableImageError(getattr(error, "strerror", None) or str(error)) from error
+
+
+def resize(pixels: Pixels, size: int) -> UInt8[np.ndarray, "size size 3"]:
+    """Stretches to a square, without aliasing."""
+    return np.asarray(Image.fromarray(pixels).resize((size, size), Image.Resampling.BICUBIC))
+
+
+def _too_large() -> UnreadableImageError:
+    return UnreadableImageError(f"over the limit of {MAX_PIXELS:,} pixels; scale it down")
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.size == 0 or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        raise ValueError(f"shape {array.shape} is not height x width with 1, 3 or 4 channels last")
+    if array.dtype != np.uint8:
+        white = 1 if array.dtype.kind == "f" else 65535 if array.dtype == np.uint16 else 255
+        array = _to_8_bits(array, white)
+    return Image.fromarray(array)
+
+
+def _to_8_bits(array: np.ndarray, white: int) -> np.ndarray:
+    if not (array.min() >= 0 and array.max() <= white):
+        raise ValueError(f"{array.dtype} pixels must lie from 0 to {white}; convert to 8 bits")
+    return np.rint(array * np.float32(255 / white)).astype(np.uint8)
+
+
+def _to_rgb(image: Image.Image) -> Pixels:
+    if image.width * image.height > MAX_PIXELS:
+        raise _too_large()
+    image = ImageOps.exif_transpose(image)
+    if image.mode[0] in "IF":  # Pillow would clip these deep modes to white.
+        image = Image.fromarray(_to_8_bits(np.asarray(image), 1 if image.mode == "F" else 65535))
+    if image.has_transparency_data:
+        backdrop = Image.new("RGBA", image.size, _BACKDROP)
+        image = Image.alpha_composite(backdrop, image.convert("RGBA"))
+    return np.asarray(image.convert("RGB"))

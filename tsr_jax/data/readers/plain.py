@@ -1,0 +1,61 @@
+"""Finds the splits of a user's own data: class folders, tables, or some of each."""
+
+import functools
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from tsr_jax.data import files, tables
+from tsr_jax.data.listing import UNDIVIDED, Listing, Splits, split_name
+from tsr_jax.data.readers import class_folders, label_table
+from tsr_jax.errors import TsrError
+
+_log = logging.getLogger(__name__)
+
+
+def splits(path: Path) -> Splits:
+    if not path.is_dir():
+        if path.suffix.lower() not in tables.TABLE_SUFFIXES:
+            raise TsrError(f"{path}: not a folder or a CSV table; unpack it, or save it as CSV.")
+        return label_table.splits(path)
+    if table := _labels_in(path):
+        return label_table.splits(table)
+    return _named_splits(path) or {UNDIVIDED: functools.partial(class_folders.read, path)}
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    return [entry for entry in files.entries(folder) if entry.suffix.lower() in (".csv", ".tsv")]
+
+
+def _labels_in(folder: Path) -> Path | None:
+    """Only a table of this name is trusted: any other could be a model's predictions."""
+    return next((table for table in _tables_in(folder) if table.stem.lower() == "labels"), None)
+
+
+def _by_split(paths: list[Path]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for path in paths:
+        name = split_name(re.sub(r"(?i)([_-]labels)?\.[ct]sv$", "", path.name))
+        if name and found.setdefault(name, path) != path:
+            raise TsrError(f"{found[name]} and {path} are both the {name} split; keep one.")
+    return found
+
+
+def _named_splits(root: Path) -> Splits:
+    folders, split_tables = _by_split(files.subfolders(root)), _by_split(_tables_in(root))
+    # A lone folder of images named `train` is a class of sign, not a split.
+    if not split_tables and not any(files.subfolders(f) or _labels_in(f) for f in folders.values()):
+        return {}
+    if not split_tables:
+        for other in files.subfolders(root):
+            if other not in folders.values() and any(files.find_images(other)):
+                _log.warning("%s is not a train, validation or test folder; it is left out.", other)
+    found: dict[str, Callable[[], Listing]] = {}
+    for name, folder in folders.items():
+        found[name] = functools.partial(class_folders.read, folder)
+        if table := _labels_in(folder):
+            split_tables.setdefault(name, table)
+    for name, table in split_tables.items():
+        found[name] = functools.partial(label_table.read, table, folders.get(name))
+    return found

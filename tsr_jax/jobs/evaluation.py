@@ -1,0 +1,29 @@
+"""Scores a stored model on a data set."""
+
+import os
+from pathlib import Path
+
+from tsr_jax.data.readers import open_dataset
+from tsr_jax.errors import TsrError
+from tsr_jax.jobs.loading import load
+from tsr_jax.signs import scoring
+
+
+def evaluate(
+    model: str | os.PathLike[str],
+    data: str | os.PathLike[str],
+    *,
+    split: str = "test",
+    checkpoint: str | int = "best",
+    out: str | os.PathLike[str] | None = None,
+) -> scoring.Scores:
+    """Scores a checkpoint on a split, and writes `report.html` in the folder `out` if given."""
+    folder = None if out is None else Path(out).expanduser()
+    if folder and folder.exists() and not folder.is_dir():
+        raise TsrError(f"{out} is a file; --out takes a folder for the report.")
+    scores = scoring.evaluate(load(model, checkpoint), open_dataset(data), split)
+    if folder:
+        from tsr_jax.signs.report import write_report  # Matplotlib is slow to import.
+
+        write_report(folder / "report.html", scores)
+    return scores

@@ -1,0 +1,1 @@
+"""Flax modules and heads: no files, no labels, no loop."""

@@ -1,0 +1,80 @@
+"""The softmax head, and the angular-margin head and loss of Kim, Park and Lee (2023).
+
+Every parameter that belongs to a class has the class on its last axis, in a module named
+`CLASS_LAYER`. No head sees a label: the margin is in the loss.
+"""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, ScalarLike
+
+from tsr_jax.models.layers import Mode, batch_norm
+
+CLASS_LAYER = "classes"
+# The slope of arccos is infinite at 1 and -1.
+_MAX_COSINE = 1 - 1e-6
+
+
+class SoftmaxHead(nn.Module):
+    class_count: int
+
+    @nn.compact
+    def __call__(self, features: Float[Array, "n d"], mode: Mode) -> Float[Array, "n classes"]:
+        init = nn.initializers.normal(0.01)
+        layer = nn.Dense(self.class_count, kernel_init=init, name=CLASS_LAYER)
+        return layer(features.astype(jnp.float32))
+
+
+class AngularHead(nn.Module):
+    """Logits are `scale` times the cosine between the embedding and each class's direction."""
+
+    class_count: int
+    scale: float
+
+    @nn.compact
+    def __call__(self, features: Float[Array, "n d"], mode: Mode) -> Float[Array, "n classes"]:
+        # Features that come from a ReLU would otherwise crowd into one corner of the sphere.
+        embeddings = batch_norm(features, mode)
+        return self.scale * _Directions(self.class_count, name=CLASS_LAYER)(embeddings)
+
+
+class _Directions(nn.Module):
+    class_count: int
+
+    @nn.compact
+    def __call__(self, embeddings: Float[Array, "n d"]) -> Float[Array, "n classes"]:
+        shape = (embeddings.shape[-1], self.class_count)
+        return cosines(embeddings, self.param("kernel", nn.initializers.normal(0.1), shape))
+
+
+def cosines(
+    embeddings: Float[Array, "n d"], directions: Float[Array, "d classes"]
+) -> Float[Array, "n classes"]:
+    """In float32 whatever the inputs, and zero for a zero vector."""
+
+    def unit(vectors: Array, axis: int) -> Array:
+        vectors = vectors.astype(jnp.float32)
+        return vectors * jax.lax.rsqrt(jnp.sum(vectors**2, axis, keepdims=True) + 1e-12)
+
+    return jnp.matmul(unit(embeddings, -1), unit(directions, 0), precision="highest")
+
+
+def with_margin(
+    logits: Float[Array, "n classes"],
+    is_target: Bool[Array, "n classes"],
+    *,
+    scale: float,
+    m1: ScalarLike,
+    m2: ScalarLike,
+) -> Float[Array, "n classes"]:
+    """Replaces each target's logit by `scale * (cos(m1 * theta) - m2)`.
+
+    The cross-entropy of the result is the paper's Eq. 2. Past `m1 * theta = pi` the cosine would
+    rise again and reward a worse answer, so there it is mirrored to go on falling.
+    """
+    target = jnp.sum(logits, -1, where=is_target, keepdims=True) / scale
+    angle = m1 * jnp.arccos(jnp.clip(target, -_MAX_COSINE, _MAX_COSINE))
+    half_turns = jnp.floor(angle / jnp.pi)
+    falling = jnp.cos(angle - half_turns * jnp.pi) - 2 * half_turns
+    return jnp.where(is_target, scale * (falling - m2), logits)

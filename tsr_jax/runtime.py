@@ -1,0 +1,64 @@
+"""Sets up a process for speed. Call `prepare_process` before JAX runs anything."""
+
+import ctypes
+import importlib.util
+import math
+import os
+import platform
+
+from tsr_jax import storage
+
+_MAX_CPU_DEVICES = 8
+_CPU_FLAGS = (
+    # Each core already has a device, so running operations side by side only spills the cache.
+    "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    # By default XLA aborts when a device waits 40 s for another, as after Ctrl-Z or a sleep.
+    "--xla_cpu_collective_call_terminate_timeout_seconds=604800",
+)
+# From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+
+
+def prepare_process(batch_size: int = _MAX_CPU_DEVICES) -> None:
+    """Caches compilations on disk and, without an accelerator, tunes the process for a CPU.
+
+    Settings that the user gave JAX through its environment variables stand.
+
+    Args:
+        batch_size: The number of CPU devices will divide this.
+    """
+    on_cpu = not any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
+    if on_cpu or os.environ.get("JAX_PLATFORMS") == "cpu":
+        keep_freed_memory()
+        _use_a_device_per_core(batch_size)
+
+    import jax
+
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(storage.cache_folder("xla")))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from returning a step's scratch memory, only to fault it in at the next."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _use_a_device_per_core(batch_size: int) -> None:
+    """A core that has its own part of the batch beats cores that share every operation."""
+    xla_flags = os.environ.get("XLA_FLAGS", "")
+    os.environ["XLA_FLAGS"] = " ".join([*_CPU_FLAGS, xla_flags])
+
+    import jax
+
+    if jax.config.jax_num_cpu_devices < 0 and "host_platform_device_count" not in xla_flags:
+        most = min(_MAX_CPU_DEVICES, 1 << int(math.log2(usable_cores())))
+        jax.config.update("jax_num_cpu_devices", math.gcd(most, batch_size))

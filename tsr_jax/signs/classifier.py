@@ -1,0 +1,109 @@
+"""A trained sign classifier, ready to use."""
+
+import collections
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from tsr_jax.data import files, images
+from tsr_jax.data.decoded import Decoded, Unreadable
+from tsr_jax.errors import TsrError
+from tsr_jax.signs.inputs import Preprocessing
+from tsr_jax.signs.network import Forward, build_model
+from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.training import devices
+from tsr_jax.training.stored import StoredModel
+
+Images = images.ImageSource | Iterable[images.ImageSource]
+
+
+@dataclasses.dataclass(frozen=True)
+class Prediction:
+    """The answer for one image.
+
+    Attributes:
+        path: Its file, or `image N` for the one at place N among those given.
+        label: The likeliest class.
+        confidence: That class's probability.
+        probabilities: Every class's, in the order of the classifier's `classes`.
+    """
+
+    path: str
+    label: str
+    confidence: float
+    probabilities: Float[np.ndarray, " classes"] = dataclasses.field(repr=False, compare=False)
+
+
+class SignClassifier:
+    def __init__(self, stored: StoredModel) -> None:
+        self.stored = stored
+        self.classes = tuple(stored.card.classes)
+        self.recipe = SignRecipe().override(stored.card.recipe)
+        self.preprocessing = Preprocessing(**stored.card.preprocessing)
+        model = build_model(self.recipe.architecture, len(self.classes))
+        self._forward = Forward(model, self.preprocessing)
+        self._variables = devices.replicate(stored.variables)
+
+    def predict(self, given: Images) -> list[Prediction]:
+        """Classifies a file, folder, Pillow image or array, or a list or 4-D array of them.
+
+        Arrays are RGB, RGBA or grey with the channels last: 8 or 16 bits, or floats from 0 to 1.
+
+        Raises:
+            TsrError: If an image cannot be read. `stream` goes on instead.
+        """
+        predictions = []
+        for result in self.stream(given):
+            if isinstance(result, Unreadable):
+                raise TsrError(f"{result.name}: {result.cause}.")
+            predictions.append(result)
+        return predictions
+
+    def stream(self, given: Images) -> Iterator[Prediction | Unreadable]:
+        """Like `predict`, in bounded memory, with an `Unreadable` in the place of a bad image."""
+        waiting: collections.deque[str | Unreadable] = collections.deque()
+
+        def batches() -> Iterator[np.ndarray]:
+            batch = []
+            for index, source in enumerate(_each_image(given)):
+                name = str(source) if isinstance(source, Path) else f"image {index}"
+                try:
+                    pixels = images.decode(source)
+                except images.UnreadableImageError as error:
+                    waiting.append(Unreadable(name, str(error)))
+                    continue
+                waiting.append(name)
+                batch.append(images.resize(pixels, self.preprocessing.stored_size))
+                if len(batch) == self._forward.batch_size:
+                    yield np.stack(batch)
+                    batch = []
+            if batch:
+                yield np.stack(batch)
+
+        for log_probabilities in self._forward.on_batches(self._variables, batches()):
+            for row in np.exp(log_probabilities):
+                while isinstance(entry := waiting.popleft(), Unreadable):
+                    yield entry
+                yield Prediction(entry, self.classes[row.argmax()], float(row.max()), row)
+        yield from (entry for entry in waiting if isinstance(entry, Unreadable))
+
+    def log_probabilities(self, data: Decoded) -> Float[np.ndarray, "n classes"]:
+        return self._forward.on_data(self._variables, data)
+
+
+def _each_image(given: Images) -> Iterator[images.ImageSource]:
+    if isinstance(given, str | os.PathLike):
+        path = Path(given)
+        yield from files.find_images(path) if os.path.isdir(path) else [path]
+    elif hasattr(given, "shape"):
+        array = np.asarray(given)
+        yield from array if array.ndim == 4 else [array]
+    elif isinstance(given, Iterable) and not isinstance(given, bytes):
+        for item in given:
+            yield from _each_image(item)
+    else:
+        yield given

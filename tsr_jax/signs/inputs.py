@@ -1,0 +1,67 @@
+"""From stored pixels to the network's input, plainly or with augmentation."""
+
+import dataclasses
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, UInt8
+
+from tsr_jax.augment import damage, geometry, light, normalise
+from tsr_jax.signs.recipe import Augmentation
+
+_NORMALISATIONS = {"local_contrast": normalise.with_local_contrast}
+
+
+@dataclasses.dataclass(frozen=True)
+class Preprocessing:
+    """A model stores this, and so keeps its meaning when our defaults change.
+
+    Attributes:
+        stored_size: The side to which the host stretches a decoded image.
+        image_size: The side of the network's input.
+        view_share: The middle part of each side that the network sees. The rest is a margin
+            into which augmentation can move.
+        normalisation: How the lighting is taken out.
+    """
+
+    stored_size: int
+    image_size: int
+    view_share: float
+    normalisation: str
+
+    @classmethod
+    def for_size(cls, image_size: int) -> Self:
+        return cls(image_size * 5 // 4, image_size, 0.9, "local_contrast")
+
+    def plain(self, pixels: UInt8[Array, "stored stored 3"]) -> Float[Array, "size size c"]:
+        view = geometry.centre_view(self.view_share)
+        image = geometry.warp(pixels / 255, view, self.image_size)
+        return _NORMALISATIONS[self.normalisation](image)
+
+    def augmented(
+        self, key: PRNGKeyArray, pixels: UInt8[Array, "stored stored 3"], config: Augmentation
+    ) -> Float[Array, "size size c"]:
+        changes = (
+            (config.occlusion, damage.add_occlusion),
+            (config.shadow, light.add_shadow),
+            (config.highlight, light.add_highlight),
+            (config.colour, light.random_colour),
+            (config.exposure, light.random_exposure),
+            (config.blur, damage.random_blur),
+            (config.noise, damage.add_noise),
+        )
+        view_key, dice_key, *keys = jax.random.split(key, 2 + len(changes))
+        view = geometry.centre_view(self.view_share) @ geometry.random_view(
+            view_key,
+            max_rotation_deg=18 * config.viewpoint,
+            max_zoom=0.22 * config.viewpoint,
+            max_shift=0.1 * config.viewpoint,
+            max_skew=0.12 * config.viewpoint,
+        )
+        image = geometry.warp(pixels / 255, view, self.image_size)
+        dice = jax.random.uniform(dice_key, (len(changes),))
+        for (chance, change), change_key, die in zip(changes, keys, dice, strict=True):
+            if chance:
+                image = jnp.where(die < chance, change(change_key, image), image)
+        return _NORMALISATIONS[self.normalisation](image)

@@ -1,0 +1,50 @@
+"""A recipe's network, and running it on stored pixels."""
+
+from collections.abc import Iterable, Iterator
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, UInt8
+
+from tsr_jax.data.decoded import Decoded
+from tsr_jax.models import classifier, heads
+from tsr_jax.models.layers import Mode
+from tsr_jax.signs.inputs import Preprocessing
+from tsr_jax.signs.recipe import Architecture
+from tsr_jax.training import devices
+from tsr_jax.training.task import Tree, Variables
+
+_IMAGES_PER_DEVICE = {"cpu": 16}
+_IMAGES_PER_ACCELERATOR = 256
+
+
+def build_model(architecture: Architecture, class_count: int) -> classifier.Classifier:
+    head = (
+        heads.AngularHead(class_count, architecture.logit_scale)
+        if architecture.head == "angular"
+        else heads.SoftmaxHead(class_count)
+    )
+    network = classifier.NETWORKS[architecture.network](architecture.width)
+    return classifier.Classifier(network, head)
+
+
+class Forward:
+    """Gives log-probabilities in float32, on all devices. Validation and prediction share it."""
+
+    def __init__(self, model: classifier.Classifier, preprocessing: Preprocessing) -> None:
+        def classify(variables: Variables, pixels: UInt8[Array, "n s s 3"]) -> Array:
+            logits = model.apply(variables, jax.vmap(preprocessing.plain)(pixels), Mode())
+            return jax.nn.log_softmax(logits)  # type: ignore[arg-type]
+
+        each = _IMAGES_PER_DEVICE.get(jax.default_backend(), _IMAGES_PER_ACCELERATOR)
+        self._inference = devices.Inference(classify, each * jax.local_device_count())
+        self.batch_size = self._inference.batch_size
+
+    def on_batches(
+        self, replicated: Tree, batches: Iterable[UInt8[np.ndarray, "n s s 3"]]
+    ) -> Iterator[Float[np.ndarray, "n classes"]]:
+        return self._inference(replicated, batches)
+
+    def on_data(self, replicated: Tree, data: Decoded) -> Float[np.ndarray, "n classes"]:
+        parts = np.split(np.arange(len(data)), range(self.batch_size, len(data), self.batch_size))
+        return np.concatenate(list(self.on_batches(replicated, map(data.pixels, parts))))

@@ -1,0 +1,55 @@
+"""The settings of a sign classifier."""
+
+import dataclasses
+from typing import ClassVar
+
+from tsr_jax.config import Config, setting
+from tsr_jax.training.config import Training
+
+_SHARE = (0, 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture(Config):
+    """What a model started with `--init` takes from its parent."""
+
+    network: str = setting("compact", "The network.", choices=("compact", "resnet18", "alexnet"))
+    width: float = setting(1.0, "Multiplies the network's channels.", within=(0.01, 16))
+    image_size: int = setting(32, "The side of the network's input, in pixels.", within=(16, 512))
+    head: str = setting("softmax", "The head.", choices=("softmax", "angular"))
+    logit_scale: float = setting(16.0, "The angular head's s.", within=(1, 256))
+
+
+@dataclasses.dataclass(frozen=True)
+class Objective(Config):
+    m1: float = setting(1.0, "The angular head's factor on the target angle.", within=(0.5, 4))
+    m2: float = setting(0.3, "The angular head's margin on the target cosine.", within=_SHARE)
+    label_smoothing: float = setting(
+        0.1, "The share of a label spread over all classes.", within=(0, 0.9)
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Augmentation(Config):
+    viewpoint: float = setting(1.0, "Multiplies rotation, zoom, shift and skew.", within=(0, 2))
+    occlusion: float = setting(0.3, "The chance of something in the way.", within=_SHARE)
+    shadow: float = setting(0.3, "The chance of a shadow.", within=_SHARE)
+    highlight: float = setting(0.2, "The chance of glare.", within=_SHARE)
+    colour: float = setting(0.8, "The chance of another saturation and tint.", within=_SHARE)
+    exposure: float = setting(0.8, "The chance of another gamma and gain.", within=_SHARE)
+    blur: float = setting(0.4, "The chance of blur.", within=_SHARE)
+    noise: float = setting(0.3, "The chance of grain.", within=_SHARE)
+
+
+@dataclasses.dataclass(frozen=True)
+class SignRecipe(Config):
+    KIND: ClassVar[str] = "sign_classifier"
+
+    architecture: Architecture = Architecture()
+    objective: Objective = Objective()
+    augmentation: Augmentation = Augmentation()
+    training: Training = Training()
+    validation_share: float = setting(
+        0.1, "The share held out, if the data has no validation split.", within=(0, 0.5)
+    )
+    split_seed: int = setting(0, "Sets which tracks are held out, whatever the seed.")

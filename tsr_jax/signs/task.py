@@ -1,0 +1,107 @@
+"""Sign classification, as a task for the training loop."""
+
+from collections.abc import Generator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import PRNGKeyArray
+
+from tsr_jax.data.batches import Feed, shuffled_batches
+from tsr_jax.models import heads
+from tsr_jax.models.layers import Mode
+from tsr_jax.signs import transfer
+from tsr_jax.signs.inputs import Preprocessing
+from tsr_jax.signs.network import Forward, build_model
+from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.training import devices
+from tsr_jax.training.stored import StoredModel
+from tsr_jax.training.task import Loss, Validation, Variables
+
+
+class Labelled(NamedTuple):
+    image: Any
+    label: Any
+
+
+class Margins(NamedTuple):
+    m1: Any
+    m2: Any
+
+
+class SignTask:
+    def __init__(
+        self,
+        recipe: SignRecipe,
+        preprocessing: Preprocessing,
+        data: TrainingData,
+        parent: StoredModel | None = None,
+    ) -> None:
+        self.recipe, self.preprocessing, self.data, self.parent = (
+            recipe,
+            preprocessing,
+            data,
+            parent,
+        )
+        self.model = build_model(recipe.architecture, len(data.classes))
+        self.constants = Margins(np.float32(recipe.objective.m1), np.float32(recipe.objective.m2))
+        self._forward = Forward(self.model, preprocessing)
+
+    def init(self, key: PRNGKeyArray) -> Variables:
+        def fresh(key: PRNGKeyArray) -> Variables:
+            blank = jnp.zeros(self.data.train.store.shape[1:], jnp.uint8)
+            return dict(self.model.init(key, self.preprocessing.plain(blank)[None], Mode()))
+
+        variables: Variables = jax.jit(fresh)(key)
+        if self.parent is None:
+            return variables
+        return transfer.inherit(variables, self.recipe, self.data.classes, self.parent)
+
+    def batches(self, feed: Feed) -> Generator[Labelled, None, None]:
+        train = self.data.train
+        labels = self.data.labels(train)
+        return shuffled_batches(len(train), lambda i: Labelled(train.pixels(i), labels[i]), feed)
+
+    def augment(self, key: PRNGKeyArray, example: Labelled, constants: Margins) -> Labelled:
+        image = self.preprocessing.augmented(key, example.image, self.recipe.augmentation)
+        return Labelled(image, example.label)
+
+    def loss(
+        self,
+        variables: Variables,
+        batch: Labelled,
+        key: PRNGKeyArray,
+        mode: Mode,
+        constants: Margins,
+    ) -> Loss:
+        logits, collections = self.model.apply(
+            variables, batch.image, mode, mutable=["batch_stats"], rngs={"dropout": key}
+        )
+        accuracy = jnp.mean(logits.argmax(-1) == batch.label)
+        targets = jax.nn.one_hot(batch.label, logits.shape[-1])
+        architecture = self.recipe.architecture
+        if architecture.head == "angular":
+            logits = heads.with_margin(
+                logits,
+                targets > 0,
+                scale=architecture.logit_scale,
+                m1=constants.m1,
+                m2=constants.m2,
+            )
+        smoothed = optax.smooth_labels(targets, self.recipe.objective.label_smoothing)
+        loss = optax.softmax_cross_entropy(logits, smoothed).mean()
+        return Loss(loss, dict(collections), {"accuracy": accuracy})
+
+    def validate(self, variables: Variables) -> Validation | None:
+        """Ranks by accuracy, since a loose margin lowers the loss for free, then by plain loss."""
+        held = self.data.validation
+        if not held:
+            return None
+        labels = self.data.labels(held)
+        log_probabilities = self._forward.on_data(devices.replicate(variables), held)
+        accuracy = float(np.mean(log_probabilities.argmax(-1) == labels))
+        loss = -float(np.mean(log_probabilities[np.arange(len(held)), labels]))
+        return Validation({"accuracy": accuracy, "loss": loss}, (accuracy, -loss))

@@ -1,0 +1,41 @@
+"""Starts a classifier from another one's weights, also onto other classes."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from flax import traverse_util
+
+from tsr_jax.data.class_names import class_indices
+from tsr_jax.errors import TsrError
+from tsr_jax.models.heads import CLASS_LAYER
+from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.training.stored import StoredModel
+from tsr_jax.training.task import Variables
+
+_log = logging.getLogger(__name__)
+
+
+def check_fits(recipe: SignRecipe, parent: StoredModel) -> None:
+    for name in ("network", "width", "image_size"):
+        theirs, ours = parent.card.recipe[name], getattr(recipe.architecture, name)
+        if theirs != ours:
+            raise TsrError(f"{parent.path} has {name}={theirs}, not {ours}; leave out --{name}.")
+
+
+def inherit(
+    fresh: Variables, recipe: SignRecipe, classes: Sequence[str], parent: StoredModel
+) -> Variables:
+    """Takes the parent's network and, if the head is of one kind, the classes of the same name."""
+    same_head = parent.card.recipe["head"] == recipe.architecture.head
+    places = class_indices(classes, parent.card.classes)
+    theirs = traverse_util.flatten_dict(parent.variables)
+    merged = traverse_util.flatten_dict(fresh)
+    for path, ours in merged.items():
+        if same_head and CLASS_LAYER in path:
+            merged[path] = np.where(places >= 0, theirs[path][..., places], ours)
+        elif same_head or "head" not in path:
+            merged[path] = theirs[path]
+    kept = (places >= 0).sum() if same_head else 0
+    _log.info("%d of %d classes start from their weights in %s.", kept, len(classes), parent.path)
+    return dict(traverse_util.unflatten_dict(merged))

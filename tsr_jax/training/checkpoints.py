@@ -1,0 +1,124 @@
+"""Orbax checkpoints: the latest few, and the best on validation.
+
+They hold one host copy of the state, so any number of devices can restore them.
+"""
+
+import functools
+from pathlib import Path
+from typing import Any, Self
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+from orbax.checkpoint import checkpoint_managers as policies
+
+from tsr_jax.errors import TsrError
+from tsr_jax.training.step import State
+from tsr_jax.training.task import Variables
+
+_READ_ATTEMPTS = 3
+
+
+def _rank(metrics: Any) -> Any:
+    return tuple(metrics["rank"])
+
+
+class Checkpoints:
+    """A run's checkpoints. Without `keep` they are opened to read, and nothing is changed."""
+
+    def __init__(self, folder: Path, keep: int | None = None) -> None:
+        self._folder = folder
+        writing = keep is not None
+        best = policies.BestN(get_metric_fn=_rank, n=1, keep_checkpoints_without_metrics=False)
+        options = ocp.CheckpointManagerOptions(
+            best_fn=_rank,
+            preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(keep), best]),
+            enable_async_checkpointing=False,
+            read_only=not writing,
+            create=writing,
+            cleanup_tmp_directories=writing,
+            save_interval_steps=int(writing),
+        )
+        self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._manager.close()
+
+    @property
+    def latest_step(self) -> int | None:
+        return self._manager.latest_step()
+
+    def save(self, state: State, rank: tuple[float, ...] | None) -> None:
+        step, before = int(state.step), self.latest_step
+        items = {
+            "average": state.average,
+            "progress": {"variables": state.variables, "optimizer": state.optimizer},
+        }
+        args = ocp.args.Composite(**{name: ocp.args.StandardSave(x) for name, x in items.items()})
+        try:
+            self._manager.save(
+                step, args=args, metrics={"rank": rank} if rank else None, force=True
+            )
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+            raise TsrError(
+                f"{self._folder}: could not save step {step} ({_cause(error)}). {describe(before)} "
+                "Make room on the disk, then run the same command again."
+            ) from error
+
+    def restore_latest(self, like: State) -> State:
+        step = self.find("latest")
+        progress = {"variables": like.variables, "optimizer": like.optimizer}
+        restored = self._restore(step, average=like.average, progress=progress)
+        return State(np.int32(step), average=restored["average"], **restored["progress"])
+
+    def find(self, checkpoint: str) -> int:
+        """The step of `best`, `latest` or a number. Until a validation, the best is the latest."""
+        steps = sorted(self._manager.all_steps())
+        if not steps:
+            raise TsrError(f"{self._folder.parent} has no checkpoint yet; let it train for longer.")
+        if checkpoint == "latest":
+            return steps[-1]
+        if checkpoint == "best":
+            best = self._manager.best_step()
+            return steps[-1] if best is None else best
+        if checkpoint not in map(str, steps):
+            raise TsrError(
+                f"{self._folder.parent} has no checkpoint {checkpoint}; "
+                f"choose best, latest, or one of the steps {', '.join(map(str, steps))}."
+            )
+        return int(checkpoint)
+
+    def read_average(self, checkpoint: str) -> tuple[int, Variables]:
+        """The averaged weights, also while a run is replacing its checkpoints."""
+        for _ in range(_READ_ATTEMPTS - 1):
+            step = self.find(checkpoint)
+            try:
+                return step, self._restore(step, average=None)["average"]
+            except TsrError:
+                self._manager.reload()
+        step = self.find(checkpoint)
+        return step, self._restore(step, average=None)["average"]
+
+    def _restore(self, step: int, **like: Any) -> Any:
+        on_host = functools.partial(jax.tree.map, np.asarray)
+        args = {name: ocp.args.StandardRestore(on_host(tree)) for name, tree in like.items()}
+        try:
+            return self._manager.restore(step, args=ocp.args.Composite(**args))
+        except Exception as error:  # Orbax raises a bare Exception for a damaged array.
+            raise TsrError(
+                f"{self._folder / str(step)} cannot be read ({_cause(error)}); "
+                "move that folder away to fall back on another checkpoint."
+            ) from error
+
+
+def describe(step: int | None) -> str:
+    """Tells the user of a failed run what is left."""
+    return "Nothing was saved yet." if step is None else f"The checkpoint of step {step} is whole."
+
+
+def _cause(error: Exception) -> str:
+    """TensorStore puts the system's message in front of a page of details."""
+    return str(error).partition(" [source")[0].partition("\n")[0][:400]

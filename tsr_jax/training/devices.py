@@ -1,0 +1,87 @@
+"""Runs functions on all devices. This is the only file that uses `jax.pmap`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tsr_jax.errors import TsrError
+from tsr_jax.training.task import Tree
+
+AXIS = "devices"
+
+
+def parallel(function: Callable[..., Tree], *, donate_first: bool = False) -> Callable[..., Tree]:
+    """Compiles a function whose arguments and results have the devices on axis 0."""
+    return jax.pmap(function, AXIS, donate_argnums=(0,) if donate_first else ())
+
+
+def _unchanged(tree: Tree) -> Tree:
+    return tree
+
+
+def replicate(tree: Tree) -> Tree:
+    """Puts a copy on every device, laid out as a step's results are, so that it compiles once."""
+    count = jax.local_device_count()
+    copies = jax.tree.map(lambda x: np.broadcast_to(x, (count, *np.shape(x))), tree)
+    return parallel(_unchanged)(copies) if jax.tree.leaves(tree) else tree
+
+
+def first_copy(tree: Tree) -> Tree:
+    """Brings replicated values to the host, as copies that outlive a donation."""
+    return jax.tree.map(lambda x: np.array(x.addressable_data(0)).reshape(x.shape[1:]), tree)
+
+
+def divide(batch: Tree) -> Tree:
+    """Gives each of this process's devices an equal run of the examples."""
+    count = jax.local_device_count()
+    return jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), batch)
+
+
+def check_batch_size(batch_size: int) -> None:
+    count = jax.device_count()
+    if batch_size % count:
+        raise TsrError(
+            f"A batch of {batch_size} does not divide among {count} devices; "
+            f"try --batch_size={-(-batch_size // count) * count}."
+        )
+
+
+def activation_dtype(precision: str) -> Any:
+    """For `auto`, bfloat16 on TPUs and on NVIDIA GPUs from Ampere on."""
+    if precision != "auto":
+        return jnp.dtype(precision)
+    device = jax.local_devices()[0]
+    major = str(getattr(device, "compute_capability", "")).partition(".")[0]
+    native = device.platform == "tpu" or (major.isdigit() and int(major) >= 8)
+    return jnp.dtype("bfloat16" if native else "float32")
+
+
+class Inference:
+    """Applies `function(variables, batch)` on all local devices, at one compiled shape."""
+
+    def __init__(self, function: Callable[[Tree, Tree], Tree], batch_size: int) -> None:
+        count = jax.local_device_count()
+        self.batch_size = -(-batch_size // count) * count
+        self._function = parallel(function)
+
+    def __call__(self, replicated: Tree, batches: Iterable[Tree]) -> Iterator[Tree]:
+        """Yields a result for each batch. A short batch is padded, and its result cut back."""
+        running = None
+        for batch in batches:
+            padded = divide(jax.tree.map(self._pad, batch))
+            started = self._function(replicated, padded), len(jax.tree.leaves(batch)[0])
+            if running:
+                yield _gather(*running)
+            running = started
+        if running:
+            yield _gather(*running)
+
+    def _pad(self, array: np.ndarray) -> np.ndarray:
+        return np.pad(array, [(0, self.batch_size - len(array))] + [(0, 0)] * (array.ndim - 1))
+
+
+def _gather(result: Tree, count: int) -> Tree:
+    return jax.tree.map(lambda x: np.asarray(x).reshape(-1, *x.shape[2:])[:count], result)

@@ -1,0 +1,144 @@
+"""The training loop."""
+
+import contextlib
+import logging
+import sys
+import time
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from tsr_jax.data.batches import Feed
+from tsr_jax.errors import TsrError
+from tsr_jax.training import checkpoints, devices
+from tsr_jax.training.config import Training
+from tsr_jax.training.interruption import StoppedError, deferred_signals
+from tsr_jax.training.metrics import MetricsLog
+from tsr_jax.training.step import State, compile_step, initial_state
+from tsr_jax.training.task import Task, Tree
+from tsr_jax.training.workdir import Workdir
+
+_log = logging.getLogger(__name__)
+# Enough to keep an accelerator busy, and few enough for the bar and Ctrl-C to be prompt.
+_STEPS_IN_FLIGHT = 2
+
+
+def fit(task: Task, config: Training, workdir: Workdir) -> None:
+    """Trains to `config.steps`, from the workdir's latest checkpoint if it has one.
+
+    Raises:
+        StoppedError: On Ctrl-C or SIGTERM, after saving.
+        TsrError: If training diverges or cannot write. The checkpoints so far stay whole.
+    """
+    devices.check_batch_size(config.batch_size)
+    with checkpoints.Checkpoints(workdir.checkpoints, config.keep_checkpoints) as saved:
+        if saved.latest_step == config.steps:
+            return
+        state = initial_state(task, config)
+        if saved.latest_step is not None:
+            state = saved.restore_latest(state)
+            _log.info("Resuming at step %d.", state.step)
+        _log.info(
+            "Training %s parameters on %d %s device(s) in %s.",
+            f"{sum(x.size for x in jax.tree.leaves(state.variables['params'])):,}",
+            jax.device_count(),
+            jax.default_backend(),
+            devices.activation_dtype(config.precision),
+        )
+        try:
+            with MetricsLog(workdir.path, int(state.step)) as log:
+                _run(task, config, state, saved, log)
+        except OSError as error:
+            raise TsrError(
+                f"{workdir.path}: {error}. {checkpoints.describe(saved.latest_step)} "
+                "Put that right, then run the same command again."
+            ) from error
+
+
+def _run(
+    task: Task, config: Training, state: State, saved: checkpoints.Checkpoints, log: MetricsLog
+) -> None:
+    first_step = int(state.step)
+    feed = Feed(
+        config.batch_size,
+        config.seed,
+        first_step,
+        config.steps,
+        jax.process_index(),
+        jax.process_count(),
+    )
+    train_step = compile_step(task, config)
+    state, constants = devices.replicate((state, task.constants))
+    window: list[Tree] = []
+    with (
+        deferred_signals() as signals,
+        contextlib.closing(task.batches(feed)) as batches,
+        _progress_bar(first_step, config.steps) as bar,
+    ):
+        window_start = time.perf_counter()
+        for step, batch in enumerate(batches, first_step + 1):
+            state, metrics = train_step(state, devices.divide(batch), constants)
+            window.append(metrics)
+            jax.block_until_ready(window[-_STEPS_IN_FLIGHT:][0])
+            if step == first_step + 1:
+                bar.unpause()  # Compilation says nothing about the time left.
+            bar.update()
+
+            stopping = bool(signals) and step < config.steps
+            validating = config.validates_at(step)
+            saving = stopping or validating or step % config.checkpoint_every == 0
+            if not (saving or step % config.log_every == 0):
+                continue
+            means = _means(window)
+            seconds = time.perf_counter() - window_start
+            means["examples_per_s"] = len(window) * config.batch_size / seconds
+            _check_finite(means, step, saved)
+            log.write(step, "train", means)
+            bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
+            if saving:
+                _save(task, devices.first_copy(state), saved, log, validate=validating)
+            if stopping:
+                raise StoppedError(step, signals[0])
+            window, window_start = [], time.perf_counter()
+
+
+def _save(
+    task: Task, state: State, saved: checkpoints.Checkpoints, log: MetricsLog, *, validate: bool
+) -> None:
+    step = int(state.step)
+    _check_finite(state, step, saved)
+    validation = task.validate(state.average) if validate else None
+    if validation:
+        _check_finite(dict(validation.metrics), step, saved)
+        log.write(step, "validation", validation.metrics)
+        scores = ", ".join(f"{name} {value:.4f}" for name, value in validation.metrics.items())
+        _log.info("Step %d, validation: %s", step, scores)
+    saved.save(state, validation.rank if validation else None)
+
+
+def _means(window: list[Tree]) -> dict[str, float]:
+    steps = devices.first_copy(window)
+    return {name: float(np.mean([step[name] for step in steps])) for name in steps[0]}
+
+
+def _check_finite(tree: Tree, step: int, saved: checkpoints.Checkpoints) -> None:
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
+        raise TsrError(
+            f"Training diverged: the loss or the weights are not finite by step {step}. "
+            f"{checkpoints.describe(saved.latest_step)} "
+            "Try a lower --learning_rate in a new workdir."
+        )
+
+
+def _progress_bar(first_step: int, steps: int) -> "tqdm[None]":
+    interval_s = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(
+        desc="Training",
+        total=steps,
+        initial=first_step,
+        unit="step",
+        smoothing=0.05,
+        mininterval=interval_s,
+        maxinterval=2 * interval_s + 10,
+    )

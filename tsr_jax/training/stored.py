@@ -1,0 +1,72 @@
+"""A trained model, read from a workdir or from the single file that a finished run leaves."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import safetensors
+from flax import traverse_util
+from safetensors.numpy import load_file, save
+
+from tsr_jax import storage
+from tsr_jax.errors import TsrError
+from tsr_jax.training.card import Card
+from tsr_jax.training.task import Variables
+from tsr_jax.training.workdir import Workdir
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredModel:
+    """One checkpoint's averaged weights, with their description.
+
+    Attributes:
+        seen: Digests of the images in its `train` and `validation` data.
+    """
+
+    path: Path
+    card: Card
+    step: int
+    variables: Variables
+    seen: Mapping[str, np.ndarray]
+
+    def export(self, path: Path) -> None:
+        tree = {"variables": self.variables, "seen": dict(self.seen)}
+        arrays = traverse_util.flatten_dict(tree, sep="/")
+        metadata = {"card": self.card.to_json(), "step": str(self.step)}
+        with storage.replacing(path) as scratch:
+            scratch.write_bytes(save({name: np.asarray(x) for name, x in arrays.items()}, metadata))
+
+
+def read_model(model: str | os.PathLike[str], checkpoint: str | int = "best") -> StoredModel:
+    """Reads a model file, or the `best`, `latest` or numbered checkpoint of a workdir."""
+    path = Path(model).expanduser()
+    workdir = Workdir(path)
+    try:
+        if path.is_file():
+            stored = _read_file(path)
+            if str(checkpoint) not in ("best", str(stored.step)):
+                raise TsrError(f"{path} holds only step {stored.step}; give its workdir instead.")
+            return stored
+        if not workdir.card.is_file():
+            raise TsrError(f"{model} is not a model; give the --workdir of a `tsr train` run.")
+        if checkpoint == "best" and workdir.model_file.exists():
+            return dataclasses.replace(_read_file(workdir.model_file), path=path)
+
+        from tsr_jax.training.checkpoints import Checkpoints  # Orbax takes a second to import.
+
+        card = workdir.read_card()
+        with Checkpoints(workdir.checkpoints) as saved:
+            step, variables = saved.read_average(str(checkpoint))
+        return StoredModel(path, card, step, variables, load_file(workdir.seen))
+    except safetensors.SafetensorError as error:
+        raise TsrError(f"{path} is damaged or not a model ({error}); copy it again.") from error
+
+
+def _read_file(path: Path) -> StoredModel:
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata() or {}
+    card = Card.from_json(metadata.get("card", ""), path)
+    tree = traverse_util.unflatten_dict(load_file(path), sep="/")
+    return StoredModel(path, card, int(metadata["step"]), tree["variables"], tree["seen"])

@@ -1,0 +1,51 @@
+"""What a task hands to the training loop."""
+
+from collections.abc import Generator, Mapping
+from typing import Any, NamedTuple, Protocol
+
+from jaxtyping import PRNGKeyArray, Scalar
+
+from tsr_jax.data.batches import Feed
+from tsr_jax.models.layers import Mode
+
+Tree = Any
+# Flax collections by name. `params` is trained; the loss hands back new values for the others.
+Variables = dict[str, Tree]
+
+
+class Loss(NamedTuple):
+    """The result of one device's part of a batch. The loop averages over devices."""
+
+    value: Scalar
+    collections: Variables
+    metrics: Mapping[str, Scalar]
+
+
+class Validation(NamedTuple):
+    """Scores to log, and the rank of the checkpoint: the highest, by tuple order, is the best."""
+
+    metrics: Mapping[str, float]
+    rank: tuple[float, ...]
+
+
+class Task(Protocol):
+    @property
+    def constants(self) -> Tree:
+        """Arrays that reach `augment` and `loss` at run time, instead of being compiled in."""
+
+    def init(self, key: PRNGKeyArray) -> Variables:
+        """The variables at step 0."""
+
+    def batches(self, feed: Feed) -> Generator[Tree, None, None]:
+        """This process's part of each batch, as host arrays with the examples on axis 0."""
+
+    def augment(self, key: PRNGKeyArray, example: Tree, constants: Tree) -> Tree:
+        """Prepares one example, on the device and inside the step."""
+
+    def loss(
+        self, variables: Variables, batch: Tree, key: PRNGKeyArray, mode: Mode, constants: Tree
+    ) -> Loss:
+        """The mean loss of augmented examples. The key is the same on every device."""
+
+    def validate(self, variables: Variables) -> Validation | None:
+        """Scores the averaged weights, if there is data to score them on."""

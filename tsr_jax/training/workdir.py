@@ -1,0 +1,97 @@
+"""A run's folder: what is where, and who may write there."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import filelock
+import numpy as np
+from safetensors import numpy as safetensors
+
+from tsr_jax import storage
+from tsr_jax.config import Config
+from tsr_jax.errors import TsrError
+from tsr_jax.training.card import Card
+
+# A shell or a scheduler may have opened the run's log here before we start.
+_LOG_SUFFIXES = (".log", ".out", ".err")
+
+
+@dataclasses.dataclass(frozen=True)
+class Workdir:
+    path: Path
+
+    @property
+    def card(self) -> Path:
+        return self.path / "model.json"
+
+    @property
+    def seen(self) -> Path:
+        return self.path / "seen.safetensors"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def model_file(self) -> Path:
+        return self.path / "model.safetensors"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    def read_card(self) -> Card:
+        return Card.from_json(self.card.read_bytes(), self.card)
+
+    def check_free_for(self, recipe: Config) -> None:
+        """Refuses, without writing, a folder that holds anything but a run of this recipe."""
+        if self.card.exists():
+            stored = self.read_card().recipe
+            changed = [
+                f"{field.name}={stored.get(field.name)}, not {value}"
+                for field, value in recipe.leaves()
+                if field.compare and stored.get(field.name) != value
+            ]
+            if changed:
+                raise self._taken(f"another recipe ({'; '.join(changed)})")
+        elif self.path.exists() and not (self.path.is_dir() and self._is_empty()):
+            raise TsrError(f"{self.path} is not empty and holds no run; choose a new --workdir.")
+
+    @contextlib.contextmanager
+    def claim(self, card: Card, recipe: Config, seen: Mapping[str, np.ndarray]) -> Iterator[None]:
+        """Holds the folder for a new run, or for the same run to resume."""
+        self.check_free_for(recipe)
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
+        except filelock.Timeout:
+            raise TsrError(
+                f"Another run is training in {self.path}; stop it, or choose a new --workdir."
+            ) from None
+        with held:
+            self.check_free_for(recipe)  # Another run may have come and gone meanwhile.
+            if not self.card.exists():
+                storage.write_text(self.card, card.to_json())
+            stored = self.read_card()
+            if stored.data_fingerprint != card.data_fingerprint:
+                raise self._taken("other data (its images, labels or their order differ)")
+            if stored.parent != card.parent:
+                raise self._taken("another --init")
+            if not self.seen.exists():
+                with storage.replacing(self.seen) as scratch:
+                    scratch.write_bytes(safetensors.save(dict(seen)))
+            yield
+
+    def _is_empty(self) -> bool:
+        return all(
+            entry.name.startswith(".") or entry.suffix in _LOG_SUFFIXES
+            for entry in self.path.iterdir()
+        )
+
+    def _taken(self, by: str) -> TsrError:
+        return TsrError(
+            f"{self.path} holds a run with {by}; repeat its command to resume, or choose a new "
+            f"--workdir, with --init={self.path} to build on it."
+        )

@@ -72,7 +72,7 @@ def test_any_image_classification_set_is_read(tmp_path):
         def _generate_examples(self, kind):
             yield 0, {"photo": tmp_path / "a.png", "kind": kind, "mood": 0}
 
-    Pets(file_format="array_record").download_and_prepare()
+    Pets(data_dir=tmp_path / "prepared", file_format="array_record").download_and_prepare()
     pets = open_dataset("tfds:pets")
     assert decode_all(pets.read("train"), 4).labels == ["dog"]
     with pytest.raises(TsrError, match="test split has no labels"):

@@ -17,9 +17,11 @@ def test_each_example_is_counted_once_with_one_compilation(count, compilations):
     assert jax.local_device_count() == 4
     examples = np.arange(1.0, count + 1, dtype="f")
     batches = [examples[start : start + 8] for start in range(0, count, 8)]
-    results = devices.Inference(scaled, 8)(devices.replicate(np.float32(2)), batches)
+    factor = devices.replicate(np.float32(2))
+    compilations.clear()
+    results = devices.Inference(scaled, 8)(factor, batches)
     np.testing.assert_array_equal(np.concatenate(list(results)), 2 * examples)
-    assert sum("scaled" in name for name in compilations) == 1
+    assert len(compilations) == 1
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import struct
 
@@ -14,7 +15,7 @@ from tensorboardX.proto import event_pb2
 from tsr_jax import TsrError
 from tsr_jax.data.batches import shuffled_batches
 from tsr_jax.training import devices, optimizers
-from tsr_jax.training.checkpoints import Checkpoints
+from tsr_jax.training.checkpoints import Checkpoints, read_average
 from tsr_jax.training.config import Training
 from tsr_jax.training.interruption import StoppedError
 from tsr_jax.training.loop import fit
@@ -62,20 +63,24 @@ class Line:
 
 
 def average(path, checkpoint="latest"):
-    with Checkpoints(Workdir(path).checkpoints) as saved:
-        step, variables = saved.read_average(checkpoint)
+    step, variables = read_average(Workdir(path).checkpoints, checkpoint)
     return step, variables["params"]["slope"]
 
 
 def test_it_fits_logs_and_keeps_the_best_and_the_latest(tmp_path, compilations):
-    fit(Line(ranks=[1, 5, 2, 3]), CONFIG, Workdir(tmp_path))
+    def forget_the_set_up(step, x):
+        if step == 1:
+            compilations.clear()
+        return x
+
+    fit(Line([1, 5, 2, 3], forget_the_set_up), CONFIG, Workdir(tmp_path))
+    assert len(compilations) == 1
     assert average(tmp_path) == (40, pytest.approx(3, abs=0.3))
     logged = {row["step"]: row.get("validation/slope") for row in read_metrics(tmp_path)}
     assert average(tmp_path, "best") == (20, logged[20])
     assert average(tmp_path, "35")[0] == 35
     with pytest.raises(TsrError, match="one of the steps 20, 35, 40"):
         average(tmp_path, "10")
-    assert sum("train_step" in name for name in compilations) == 1
 
     (events,) = (tmp_path / "tensorboard").iterdir()
     content, scalars = events.read_bytes(), {}
@@ -114,17 +119,16 @@ def test_a_non_finite_loss_stops_and_leaves_the_last_good_checkpoint(tmp_path):
     assert np.isfinite(slope)
 
 
-def test_a_reader_follows_a_run_that_replaces_its_checkpoints(tmp_path):
-    readers = []
+def test_a_reader_survives_the_deletion_of_the_checkpoint_that_it_chose(tmp_path, monkeypatch):
+    fit(Line(), CONFIG.override({"steps": 2, "validations": 2}), Workdir(tmp_path))
+    restore = Checkpoints.restore_average
 
-    def open_reader(step, x):
-        if step == 7:
-            readers.append(Checkpoints(Workdir(tmp_path).checkpoints))
-        return x
+    def delete_then_restore(saved, step):
+        shutil.rmtree(tmp_path / "checkpoints/2", ignore_errors=True)
+        return restore(saved, step)
 
-    fit(Line(on_batch=open_reader), CONFIG, Workdir(tmp_path))
-    assert readers[0].latest_step == 5
-    assert readers[0].read_average("latest")[0] == 40
+    monkeypatch.setattr(Checkpoints, "restore_average", delete_then_restore)
+    assert average(tmp_path)[0] == 1
 
 
 def test_the_state_is_donated_and_the_average_trails_the_weights():

@@ -62,6 +62,6 @@ def warp(
     rightward, downward = (column - left)[..., None], (row - top)[..., None]
     first = (top * width + left).astype(jnp.int32)
     pixels = image.reshape(-1, channels)
-    a, b, c, d = (pixels.at[first + i].get(mode="clip") for i in (0, 1, width, width + 1))
+    a, b, c, d = (jnp.take(pixels, first + i, 0, mode="clip") for i in (0, 1, width, width + 1))
     upper, lower = a + (b - a) * rightward, c + (d - c) * rightward
     return upper + (lower - upper) * downward

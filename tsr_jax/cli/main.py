@@ -103,4 +103,11 @@ def _log_to_stderr() -> None:
     ours.setLevel(logging.INFO)
     # Orbax and TFDS log routine events as warnings, and log the errors that they also raise.
     logging.getLogger("absl").disabled = True
+    sys.unraisablehook = _report_unless_abandoned
     flags.FLAGS.mark_as_parsed()
+
+
+def _report_unless_abandoned(unraisable: "sys.UnraisableHookArgs") -> None:
+    """After a failed save or restore, each write or read that Orbax gave up on complains."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)

@@ -57,7 +57,7 @@ def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Arra
 
     zero = jnp.zeros((_PATCH**2, *kernel.shape[2:]), kernel.dtype)
     total, by_images = lax.scan(add_chunk, zero, (_chunks(images), _chunks(cotangent)))
-    by_kernel = (_KERNEL_TRANSFORM.T @ total.reshape(_PATCH**2, -1)).reshape(kernel.shape)
+    by_kernel = jnp.reshape(_KERNEL_TRANSFORM.T @ total.reshape(_PATCH**2, -1), kernel.shape)
     return by_images.reshape(images.shape), by_kernel[::-1, ::-1]
 
 

@@ -1,6 +1,7 @@
 """From stored pixels to the network's input, plainly or with augmentation."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Self
 
 import jax
@@ -42,7 +43,7 @@ class Preprocessing:
     def augmented(
         self, key: PRNGKeyArray, pixels: UInt8[Array, "stored stored 3"], config: Augmentation
     ) -> Float[Array, "size size c"]:
-        changes = (
+        changes: tuple[tuple[float, Callable[[PRNGKeyArray, Array], Array]], ...] = (
             (config.occlusion, damage.add_occlusion),
             (config.shadow, light.add_shadow),
             (config.highlight, light.add_highlight),

@@ -81,7 +81,7 @@ def _usable_for_validation(given: Decoded, train: Decoded, classes: tuple[str, .
         (repeated, "repeat training images"),
     ):
         if mask.any():
-            first = given.examples[mask.argmax()].name
+            first = given.examples[int(mask.argmax())].name
             _log.warning(
                 "Left out: %d validation images that %s, such as %s.", mask.sum(), reason, first
             )

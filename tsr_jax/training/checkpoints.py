@@ -3,6 +3,7 @@
 They hold one host copy of the state, so any number of devices can restore them.
 """
 
+import contextlib
 import functools
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +17,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.training.step import State
 from tsr_jax.training.task import Variables
 
-_READ_ATTEMPTS = 3
+_READ_ATTEMPTS = 5
 
 
 def _rank(metrics: Any) -> Any:
@@ -91,16 +92,8 @@ class Checkpoints:
             )
         return int(checkpoint)
 
-    def read_average(self, checkpoint: str) -> tuple[int, Variables]:
-        """The averaged weights, also while a run is replacing its checkpoints."""
-        for _ in range(_READ_ATTEMPTS - 1):
-            step = self.find(checkpoint)
-            try:
-                return step, self._restore(step, average=None)["average"]
-            except TsrError:
-                self._manager.reload()
-        step = self.find(checkpoint)
-        return step, self._restore(step, average=None)["average"]
+    def restore_average(self, step: int) -> Variables:
+        return dict(self._restore(step, average=None)["average"])
 
     def _restore(self, step: int, **like: Any) -> Any:
         on_host = functools.partial(jax.tree.map, np.asarray)
@@ -112,6 +105,21 @@ class Checkpoints:
                 f"{self._folder / str(step)} cannot be read ({_cause(error)}); "
                 "move that folder away to fall back on another checkpoint."
             ) from error
+
+
+def read_average(folder: Path, checkpoint: str) -> tuple[int, Variables]:
+    """A checkpoint's step and averaged weights, also while its run is training."""
+
+    def read() -> tuple[int, Variables]:
+        with Checkpoints(folder) as saved:
+            step = saved.find(checkpoint)
+            return step, saved.restore_average(step)
+
+    # The run may delete a checkpoint between our listing it and our reading it.
+    for _ in range(_READ_ATTEMPTS - 1):
+        with contextlib.suppress(TsrError, OSError, ValueError):
+            return read()
+    return read()
 
 
 def describe(step: int | None) -> str:

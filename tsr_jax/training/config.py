@@ -10,11 +10,11 @@ _POSITIVE = (1, math.inf)
 
 @dataclasses.dataclass(frozen=True)
 class Training(Config):
-    steps: int = setting(2000, "Updates in the whole run.", within=(1, 2**31 - 1))
-    batch_size: int = setting(128, "Examples in a step, over all devices.", within=(2, 2**20))
+    steps: int = setting(2500, "Updates in the whole run.", within=(1, 2**31 - 1))
+    batch_size: int = setting(64, "Examples in a step, over all devices.", within=(2, 2**20))
     seed: int = setting(0, "Sets the weights, order and augmentation.", within=(0, 2**31 - 1))
-    optimizer: str = setting("muon", "The optimiser.", choices=("muon", "adamw", "sgd"))
-    learning_rate: float = setting(6e-3, "The peak of the schedule.")
+    optimizer: str = setting("adamw", "The optimiser.", choices=("adamw", "sgd"))
+    learning_rate: float = setting(3e-3, "The peak of the schedule.")
     schedule: str = setting(
         "linear", "What follows the warm-up.", choices=("linear", "cosine", "constant")
     )

@@ -4,7 +4,6 @@ import jax
 import optax
 
 from tsr_jax.training.config import Training
-from tsr_jax.training.task import Tree
 
 
 def schedule(config: Training) -> optax.Schedule:
@@ -22,16 +21,6 @@ def schedule(config: Training) -> optax.Schedule:
 
 
 def optimizer(config: Training) -> optax.GradientTransformation:
-    rate, decay = schedule(config), config.weight_decay
-    if config.optimizer == "muon":
-        return optax.contrib.muon(
-            rate,
-            ns_steps=3,
-            beta=0.9,
-            weight_decay=decay,
-            muon_weight_dimension_numbers=_hidden_kernels,
-            consistent_rms=0.2,  # Updates as large as AdamW's, so that one rate suits both.
-        )
     direction = (
         optax.scale_by_adam(b2=0.99)
         if config.optimizer == "adamw"
@@ -39,17 +28,10 @@ def optimizer(config: Training) -> optax.GradientTransformation:
     )
     return optax.chain(
         direction,
-        optax.add_decayed_weights(decay, lambda params: jax.tree.map(lambda p: p.ndim > 1, params)),
-        optax.scale_by_learning_rate(rate),
+        optax.add_decayed_weights(config.weight_decay, _kernels),
+        optax.scale_by_learning_rate(schedule(config)),
     )
 
 
-def _hidden_kernels(params: Tree) -> Tree:
-    """Muon takes the kernels outside a module named `head`. Adam takes the rest."""
-
-    def as_matrix(path: jax.tree_util.KeyPath, param: jax.Array) -> Tree:
-        if param.ndim < 2 or jax.tree_util.DictKey("head") in path:
-            return None
-        return optax.contrib.MuonDimensionNumbers(tuple(range(param.ndim - 1)), param.ndim - 1)
-
-    return jax.tree.map_with_path(as_matrix, params)
+def _kernels(params: optax.Params) -> optax.Params:
+    return jax.tree.map(lambda param: param.ndim > 1, params)

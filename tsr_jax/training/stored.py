@@ -54,11 +54,10 @@ def read_model(model: str | os.PathLike[str], checkpoint: str | int = "best") ->
         if checkpoint == "best" and workdir.model_file.exists():
             return dataclasses.replace(_read_file(workdir.model_file), path=path)
 
-        from tsr_jax.training.checkpoints import Checkpoints  # Orbax takes a second to import.
+        from tsr_jax.training.checkpoints import read_average  # Orbax takes a second to import.
 
         card = workdir.read_card()
-        with Checkpoints(workdir.checkpoints) as saved:
-            step, variables = saved.read_average(str(checkpoint))
+        step, variables = read_average(workdir.checkpoints, str(checkpoint))
         return StoredModel(path, card, step, variables, load_file(workdir.seen))
     except safetensors.SafetensorError as error:
         raise TsrError(f"{path} is damaged or not a model ({error}); copy it again.") from error

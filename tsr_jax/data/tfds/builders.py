@@ -11,11 +11,11 @@ from PIL import Image
 from tsr_jax.data import class_names, images
 from tsr_jax.data.listing import UNDIVIDED, Listing
 from tsr_jax.data.readers import benchmarks
-from tsr_jax.data.tfds import stay_offline
+from tsr_jax.data.tfds import data_dir, stay_offline
 from tsr_jax.errors import TsrError
 
 
-class _Benchmark(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class _Benchmark(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = tfds.core.Version("1.0.0")
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Unpack the publisher's archives into the manual directory."
     CLASSES: ClassVar[Sequence[str]]
@@ -83,7 +83,7 @@ def prepare(name: str, source: Path) -> Path:
     labels = {example.label for listing in listings for example in listing.examples}
     if not labels or not labels <= set(kind.CLASSES):
         raise TsrError(f"{source} is not a copy of {name}; see docs/data.md for its layout.")
-    builder = kind(file_format="array_record")
+    builder = kind(data_dir=data_dir(), file_format="array_record")
     config = tfds.download.DownloadConfig(manual_dir=source, try_download_gcs=False)
     builder.download_and_prepare(download_config=config)
     return Path(builder.data_dir)

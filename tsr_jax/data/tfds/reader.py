@@ -10,7 +10,7 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.core import read_only_builder
 
 from tsr_jax.data.listing import Example, Listing, Splits, file_stamp, split_name
-from tsr_jax.data.tfds import stay_offline
+from tsr_jax.data.tfds import data_dir, stay_offline
 from tsr_jax.errors import TsrError
 
 
@@ -32,7 +32,7 @@ def splits(name: str) -> Splits:
     """Opens `NAME[/CONFIG][:VERSION]` under `$TFDS_DATA_DIR`."""
     stay_offline()
     try:
-        builder = read_only_builder.builder_from_files(name)
+        builder = read_only_builder.builder_from_files(name, data_dir=data_dir())
     except (tfds.core.DatasetNotFoundError, ValueError) as error:
         raise TsrError(
             f"tfds:{name} is not prepared; run `tsr prepare` or `tfds build`, or set "

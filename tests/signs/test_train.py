@@ -8,19 +8,44 @@ import tsr_jax
 from tests import samples
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.signs import training_data
+from tsr_jax.signs.network import Forward
 from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.task import SignTask
 
 A, B, C = samples.CLASSES
 
 
+def test_fine_tuning_onto_other_classes_and_another_head(trained, tmp_path):
+    samples.write_classes(tmp_path / "data", [C, "new"], count=10, seed=3, kinds=[2, 3])
+    settings = {**samples.TINY, "head": "softmax"}
+    model = tsr_jax.train(tmp_path / "run", tmp_path / "data", init=trained, **settings)
+    assert model.classes == ("new", C)
+    assert tsr_jax.evaluate(tmp_path / "run", tmp_path / "data").accuracy == 1
+
+
+def test_one_failing_track_ranks_above_two_whatever_their_lengths(trained, tmp_path, monkeypatch):
+    frames = [f"{split}/a/long/{i}.png" for split in ("train", "val") for i in range(5)]
+    samples.write_images(tmp_path, *frames, "train/b/0.png", "val/b/1.png", "val/b/2.png")
+    model = tsr_jax.load(trained)
+    data = training_data.load(open_dataset(tmp_path), model.recipe, 20)
+    task = SignTask(model.recipe, model.preprocessing, data)
+
+    def validate(answers):
+        monkeypatch.setattr(Forward, "on_data", lambda *_: np.eye(2)[answers] - 1)
+        return task.validate({})
+
+    all_a, all_b = validate([0] * 7), validate([1] * 7)
+    assert (all_a.metrics["accuracy"], all_a.metrics["track_accuracy"]) == (5 / 7, 1 / 3)
+    assert all_b.rank > all_a.rank
+
+
 def test_the_angular_head_learns_and_never_sees_a_label(signs, trained, tmp_path):
-    tsr_jax.train(tmp_path / "run", signs, init=trained, head="angular", **samples.TINY)
-    plain = tsr_jax.evaluate(tmp_path / "run", signs)
+    plain = tsr_jax.evaluate(trained, signs)
+    assert plain.model.card.recipe["head"] == "angular"
     assert plain.accuracy == 1
     rows = [f"{name},{samples.CLASSES[i % 3]}" for i, (name, *_) in enumerate(plain.data.examples)]
     (tmp_path / "permuted.csv").write_text("\n".join(["path,label", *rows]), encoding="utf-8")
-    permuted = tsr_jax.evaluate(tmp_path / "run", tmp_path / "permuted.csv")
+    permuted = tsr_jax.evaluate(trained, tmp_path / "permuted.csv")
     assert permuted.accuracy < 0.5
     np.testing.assert_array_equal(permuted.predicted, plain.predicted)
     np.testing.assert_array_equal(permuted.confidence, plain.confidence)

@@ -6,7 +6,7 @@ from tsr_jax.signs.recipe import SignRecipe
 DEFAULT = "signs"
 RECIPES = {
     "signs": SignRecipe(),
-    "signs_long": SignRecipe().override({"steps": 10000}),
+    "signs_long": SignRecipe().override({"image_size": 48, "steps": 5500}),
 }
 
 

@@ -16,7 +16,7 @@ class Architecture(Config):
     network: str = setting("compact", "The network.", choices=("compact", "resnet18", "alexnet"))
     width: float = setting(1.0, "Multiplies the network's channels.", within=(0.01, 16))
     image_size: int = setting(32, "The side of the network's input, in pixels.", within=(16, 512))
-    head: str = setting("softmax", "The head.", choices=("softmax", "angular"))
+    head: str = setting("angular", "The head.", choices=("softmax", "angular"))
     logit_scale: float = setting(16.0, "The angular head's s.", within=(1, 256))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import optax
 from jaxtyping import PRNGKeyArray
 
+from tsr_jax.data import splits
 from tsr_jax.data.batches import Feed, shuffled_batches
 from tsr_jax.models import heads
 from tsr_jax.models.layers import Mode
@@ -96,12 +97,19 @@ class SignTask:
         return Loss(loss, dict(collections), {"accuracy": accuracy})
 
     def validate(self, variables: Variables) -> Validation | None:
-        """Ranks by accuracy, since a loose margin lowers the loss for free, then by plain loss."""
+        """Ranks by the share of tracks without a mistake, then by accuracy, then by plain loss.
+
+        Counted by image, the thirty frames of one odd sign would choose the checkpoint. The
+        training loss is no guide, since a loose margin lowers it for free.
+        """
         held = self.data.validation
         if not held:
             return None
         labels = self.data.labels(held)
         log_probabilities = self._forward.on_data(devices.replicate(variables), held)
-        accuracy = float(np.mean(log_probabilities.argmax(-1) == labels))
+        wrong = log_probabilities.argmax(-1) != labels
+        accuracy = float(np.mean(~wrong))
+        track_accuracy = float(np.mean(np.bincount(splits.group_ids(held), wrong) == 0))
         loss = -float(np.mean(log_probabilities[np.arange(len(held)), labels]))
-        return Validation({"accuracy": accuracy, "loss": loss}, (accuracy, -loss))
+        metrics = {"accuracy": accuracy, "track_accuracy": track_accuracy, "loss": loss}
+        return Validation(metrics, (track_accuracy, accuracy, -loss))

@@ -35,7 +35,6 @@ class Checkpoints:
             best_fn=_rank,
             preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(keep), best]),
             enable_async_checkpointing=False,
-            read_only=not writing,
             create=writing,
             cleanup_tmp_directories=writing,
             save_interval_steps=int(writing),

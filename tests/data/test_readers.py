@@ -111,7 +111,7 @@ def test_a_table_with_splits_tracks_repeats_and_windows_paths(tmp_path):
         "img/b.png,y,7,train\nimg/c.png,y,8,val\n"
     )
     assert labels(tmp_path) == {"a.png": "x", "b.png": "y"}
-    assert tracks(tmp_path) == ["7", "7"]
+    assert tracks(tmp_path) == ["x/7", "y/7"]
     assert labels(tmp_path, "validation") == {"c.png": "y"}
 
 
@@ -147,3 +147,50 @@ def test_a_name_is_looked_up_under_tsr_data(tmp_path, monkeypatch):
     write_images(tmp_path, "mine/stop/a.png")
     monkeypatch.setenv("TSR_DATA", str(tmp_path))
     assert labels("mine") == {"a.png": "stop"}
+
+
+def test_split_folders_are_never_taken_for_classes(tmp_path):
+    write_images(tmp_path / "flat", "train/a.png", "test/b.png")
+    with pytest.raises(TsrError, match="have no labels"):
+        labels(tmp_path / "flat")
+    write_images(tmp_path / "prefixed", "seg_train/stop/a.png", "seg_test/stop/b.png")
+    assert labels(tmp_path / "prefixed") == {"a.png": "stop"}
+    write_images(tmp_path / "inside", "stop/train/a.png", "stop/test/b.png")
+    with pytest.raises(TsrError, match="a split inside a class"):
+        labels(tmp_path / "inside")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "path,label\ntrain/a.png,stop\ntest/b.png,stop",
+        "path,label,set\na.png,stop,train\nb.png,,test",
+    ],
+)
+def test_one_table_for_all_splits_keeps_test_images_out_of_training(tmp_path, table):
+    write_images(tmp_path, "train/a.png", "test/b.png")
+    (tmp_path / "labels.csv").write_text(table)
+    assert labels(tmp_path) == {"a.png": "stop"}
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("path,label,split\na.png,stop,test", "in a table named for train"),
+        ("filename,class,xmin,ymin,xmax,ymax\na.png,stop,0,0,2,2", "gives boxes"),
+    ],
+)
+def test_a_table_that_means_something_else_is_refused(tmp_path, table, message):
+    write_images(tmp_path, "a.png")
+    (tmp_path / "train.csv").write_text(table)
+    with pytest.raises(TsrError, match=message):
+        labels(tmp_path)
+
+
+def test_tracks_of_a_table_in_any_spelling_or_from_its_subfolders(tmp_path):
+    paths = ["a.png", "b.png", "c.png", "x/t/d.png", "x/t/e.png", "x/images/f.png"]
+    write_images(tmp_path, *paths)
+    rows = map(",x,".join, zip(paths, ["1", "1.0", "NA", "", "", ""], strict=True))
+    (tmp_path / "labels.csv").write_text("\n".join(["path,label,track", *rows]))
+    folder = str(tmp_path / "x/t")
+    assert tracks(tmp_path) == ["x/1", "x/1", "", folder, folder, ""]

@@ -41,7 +41,7 @@ def test_tables_as_people_save_them(tmp_path, content):
     ("content", "message"),
     [
         (b"", "no header"),
-        (b"a.png,stop\n", "start the table with the line `path,label`"),
+        (b"a.png,stop\n", "under a line such as `path,label`"),
         (CLEAN.encode("cp1252"), "UTF-8"),
         (b"path,label\na.png,weight_3,5\n", "line 2: more cells"),
         (b'path,label\na.png,"stop\nb.png,stop\n', "check the quotes"),

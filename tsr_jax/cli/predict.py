@@ -10,7 +10,6 @@ import csv
 import io
 import logging
 import sys
-from pathlib import Path
 
 from absl import flags
 
@@ -33,9 +32,8 @@ def run(values: flags.FlagValues, *paths: str) -> int:
     require(values, "model")
     if not paths:
         raise flags.Error("Give images or folders to classify")
-    for path in map(Path, paths):
-        if path.is_dir() and not any(files.find_images(path)):
-            raise TsrError(f"{path} holds no images; give a folder of JPEG, PNG or PPM crops.")
+    for path in paths:
+        files.images_at(path)  # An empty folder is refused before anything is printed.
     tsr_jax.prepare_process()
     model = tsr_jax.load(values.model, values.checkpoint)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -50,6 +50,7 @@ def run(values: flags.FlagValues) -> int:
     )
     workdir, data = shlex.quote(values.workdir), shlex.quote(values.data)
     print(f"Finished. The best checkpoint of {values.workdir} is step {model.stored.step}. Next:")
-    print(f"  tsr evaluate --model={workdir} --data={data} --out={workdir}/report")
+    split = "" if model.stored.card.trained_on["has_test_split"] else " --split=validation"
+    print(f"  tsr evaluate --model={workdir} --data={data}{split} --out={workdir}/report")
     print(f"  tsr predict --model={workdir} PHOTO...")
     return 0

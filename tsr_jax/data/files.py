@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from tsr_jax.errors import TsrError
+
 # HEIC is listed although we cannot decode it, so that such photos are named and not passed over.
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".ppm", ".pgm", ".pnm", ".webp", ".bmp"}
@@ -49,6 +51,16 @@ def find_images(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator
             yield from find_images(entry, _above | {real})
         elif is_image(entry):
             yield entry
+
+
+def images_at(given: str | os.PathLike[str]) -> Iterator[Path]:
+    """The file itself, or the images under a folder, which must have some."""
+    path = Path(os.path.expanduser(given))
+    if not os.path.isdir(path):
+        return iter([path])
+    if not any(find_images(path)):
+        raise TsrError(f"{path} holds no images; give a folder of JPEG, PNG or PPM files.")
+    return find_images(path)
 
 
 class PathFinder:

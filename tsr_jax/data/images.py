@@ -72,7 +72,9 @@ def _to_rgb(image: Image.Image) -> Pixels:
         raise _too_large()
     image = ImageOps.exif_transpose(image)
     if image.mode[0] in "IF":  # Pillow would clip these deep modes to white.
-        image = Image.fromarray(_to_8_bits(np.asarray(image), 1 if image.mode == "F" else 65535))
+        deep = np.asarray(image)
+        white = 1 if image.mode == "F" else 255 if image.mode == "I" and deep.max() < 256 else 65535
+        image = Image.fromarray(_to_8_bits(deep, white))
     if image.has_transparency_data:
         backdrop = Image.new("RGBA", image.size, _BACKDROP)
         image = Image.alpha_composite(backdrop, image.convert("RGBA"))

@@ -18,6 +18,10 @@ _HEADER_SEARCH_ROWS = 50
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class NoHeaderError(TsrError):
+    """A table lacks a column that is needed."""
+
+
 class Row(NamedTuple):
     line: int
     cells: dict[str, str]
@@ -53,9 +57,9 @@ def read_table(
                     for line, cells in rows
                     if cells != header
                 ]
-    raise TsrError(
+    raise NoHeaderError(
         f"{path}: no header row has the columns {' and '.join(required)}; "
-        f"start the table with the line `{','.join(required)}`."
+        f"give a table that has both, under a line such as `{','.join(required)}`."
     )
 
 

@@ -97,8 +97,7 @@ class SignClassifier:
 
 def _each_image(given: Images) -> Iterator[images.ImageSource]:
     if isinstance(given, str | os.PathLike):
-        path = Path(given)
-        yield from files.find_images(path) if os.path.isdir(path) else [path]
+        yield from files.images_at(given)
     elif hasattr(given, "shape"):
         array = np.asarray(given)
         yield from array if array.ndim == 4 else [array]

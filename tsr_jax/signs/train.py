@@ -1,6 +1,7 @@
 """Trains a sign classifier in a workdir."""
 
 import dataclasses
+import logging
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from tsr_jax.training import devices, loop
 from tsr_jax.training.card import Card
 from tsr_jax.training.stored import StoredModel, read_model
 from tsr_jax.training.workdir import Workdir
+
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -31,6 +34,8 @@ def train(
     seen = {"train": np.unique(data.train.digests), "validation": data.validation.digests}
     if parent:
         trained_on["started_from"] = {"step": parent.step, **parent.card.trained_on}
+        if known := np.isin(data.validation.digests, parent.seen["train"]).sum():
+            _log.warning("%s trained on %d of the validation images.", parent.path, known)
         seen["train"] = np.union1d(seen["train"], parent.seen["train"])
     card = Card(
         kind=recipe.KIND,

@@ -23,6 +23,7 @@ class TrainingData:
     classes: tuple[str, ...]
     train: Decoded
     validation: Decoded
+    has_test_split: bool = False
 
     def labels(self, part: Decoded) -> np.ndarray:
         return class_names.class_indices(part.labels, self.classes)
@@ -37,6 +38,7 @@ class TrainingData:
     def summary(self) -> dict[str, Any]:
         return {
             "data": self.name,
+            "has_test_split": self.has_test_split,
             "train_images": len(self.train),
             "validation_images": len(self.validation),
             "unreadable_images": len({*self.train.unreadable, *self.validation.unreadable}),
@@ -69,13 +71,21 @@ def load(dataset: Dataset, recipe: SignRecipe, stored_size: int) -> TrainingData
         len(validation),
     )
     if not validation:
-        _log.warning("With nothing to validate on, the best checkpoint is the latest.")
-    return TrainingData(dataset.name, classes, train, validation)
+        _log.warning(
+            "Nothing is held out (that takes about three tracks or distinct images of a class), "
+            "so the best checkpoint is the latest."
+        )
+    return TrainingData(dataset.name, classes, train, validation, "test" in dataset.splits)
 
 
 def _usable_for_validation(given: Decoded, train: Decoded, classes: tuple[str, ...]) -> Decoded:
     unknown = class_names.class_indices(given.labels, classes) < 0
     repeated = np.isin(given.digests, train.digests)
+    tracks = {example.track for example in train.examples} - {""}
+    if shared := sorted(tracks & {example.track for example in given.examples}):
+        _log.warning(
+            "Validation shares %d tracks with training, such as %s.", len(shared), shared[0]
+        )
     for mask, reason in (
         (unknown, "have no class in training"),
         (repeated, "repeat training images"),

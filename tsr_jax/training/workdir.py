@@ -91,7 +91,8 @@ class Workdir:
         )
 
     def _taken(self, by: str) -> TsrError:
+        build = f", with --init={self.path} to build on it" if self.model_file.exists() else ""
         return TsrError(
             f"{self.path} holds a run with {by}; repeat its command to resume, or choose a new "
-            f"--workdir, with --init={self.path} to build on it."
+            f"--workdir{build}."
         )

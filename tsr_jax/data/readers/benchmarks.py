@@ -6,6 +6,7 @@ the publisher's folder names, file names or full set of classes must be there to
 
 import functools
 import itertools
+import logging
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from tsr_jax.data.listing import UNDIVIDED, Example, Listing, Splits, split_name
 from tsr_jax.data.readers import class_folders, label_table
 from tsr_jax.errors import TsrError
 
+_log = logging.getLogger(__name__)
 _GTSRB_TEST_LABELS = "GT-final_test.csv"
 _KAGGLE_IMAGE = re.compile(r"000\d\d_\d{5}_\d{5}")
 _TSRD_IMAGE = re.compile(r"(0[0-5]\d)(_1)?_\d{4}(_1)?(_j)?")
@@ -66,6 +68,7 @@ def _has_classes(folder: Path, names: Sequence[str]) -> bool:
 
 
 def _named(listing: Listing, names: Sequence[str], *, tracks_withheld: bool = False) -> Listing:
+    _log.info("Reading a benchmark's layout, so class 0 is %s, and so on.", names[0])
     by_id = {str(index): name for index, name in enumerate(names)}
     examples = []
     for example in listing.examples:
@@ -133,7 +136,9 @@ def _read_kaggle(root: Path, split: str) -> Listing:
     table = _find(root, f"{split}.csv")
     if table is None:
         raise TsrError(f"{root}: the labels are missing; put GTSRB's {split}.csv in this folder.")
-    return _named(label_table.read(table), class_names.GTSRB, tracks_withheld=split == "Test")
+    return _named(
+        label_table.read(table, split.lower()), class_names.GTSRB, tracks_withheld=split == "Test"
+    )
 
 
 def _btsc(root: Path) -> list[_Part]:
@@ -153,6 +158,8 @@ def _is_btsc(folder: Path) -> bool:
 
 
 def _tsrd(root: Path) -> list[_Part]:
+    if _find(root, "train.csv") or _find(root, "labels.csv"):
+        return []  # A user's own labels count for more than the look of the file names.
     return [
         _Part(split, (folder,), functools.partial(_read_tsrd, folder))
         for folder in files.subfolders(root)

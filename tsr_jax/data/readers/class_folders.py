@@ -5,28 +5,38 @@ import re
 from pathlib import Path
 
 from tsr_jax.data import files
-from tsr_jax.data.listing import Example, Listing
+from tsr_jax.data.class_names import class_key
+from tsr_jax.data.listing import Example, Listing, split_name
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
 # GTSRB's CLASS_TRACK_FRAME and TRACK_FRAME, and BTSC's POLE_VIEW.
 _FRAME_NAME = re.compile(r"((?:\d{5}_)?\d{5})_\d{5}")
+_NOT_TRACKS = ("images", "img", "photos", "crops")
 
 
-def track_from_name(label: str, image: Path) -> str:
-    """The track of a file named in the benchmarks' way. Their numbers restart in each class."""
-    frame = _FRAME_NAME.fullmatch(image.stem)
-    return f"{label}/{frame[1]}" if frame else ""
+def track_of(label: str, image: Path) -> str:
+    """The track that a file's name gives in the benchmarks' way, or its subfolder of a class."""
+    key = class_key(label)
+    if frame := _FRAME_NAME.fullmatch(image.stem):
+        return f"{key}/{frame[1]}"  # The numbers restart in each class.
+    folder = class_key(image.parent.name)
+    nested = folder != key and key in map(class_key, image.parts[-4:-2])
+    return str(image.parent) if nested and folder not in _NOT_TRACKS else ""
 
 
 def read(folder: Path) -> Listing:
-    """A subfolder inside a class is a track."""
     examples = []
     for class_folder in files.subfolders(folder):
+        for inner in files.subfolders(class_folder):
+            if split_name(inner.name) in ("validation", "test"):
+                raise TsrError(
+                    f"{inner} looks like a split inside a class; give the folder that holds train "
+                    "and test, with the class folders inside those."
+                )
         label = class_folder.name
-        for image in files.find_images(class_folder):
-            nested = str(image.parent) if image.parent != class_folder else ""
-            examples.append(Example(str(image), label, track_from_name(label, image) or nested))
+        images = files.find_images(class_folder)
+        examples += [Example(str(image), label, track_of(label, image)) for image in images]
     loose = sum(map(files.is_image, files.entries(folder)))
     if loose and not examples:
         raise TsrError(

@@ -2,63 +2,92 @@
 
 import functools
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from tsr_jax.data import files, tables
 from tsr_jax.data.class_names import class_key
 from tsr_jax.data.listing import UNDIVIDED, Example, Listing, Splits, split_name
-from tsr_jax.data.readers.class_folders import track_from_name
+from tsr_jax.data.readers.class_folders import track_of
 from tsr_jax.errors import TsrError
 
 _COLUMNS = {
     "path": ("path", "filepath", "imagepath", "filename", "file", "imagename", "image"),
     "label": ("label", "classname", "class", "classid", "labels", "category"),
     "track": ("track", "trackid"),
-    "split": ("split",),
+    "split": ("split", "subset", "set", "partition"),
+    "box": ("xmin", "x1", "bbox", "xcenter"),
 }
+_NO_TRACK = ("", "-", "-1", "na", "n/a", "#n/a", "nan", "none", "null")
 _ROWS_TO_FIND_BASE = 100
 
 
 def splits(table: Path) -> Splits:
-    """The splits in the table's `split` column, or the whole table if it has none."""
+    """Divides by the `split` column or, without one, by train and test folders in the paths."""
+    rows = _rows(table)
+    in_paths = [_split_in_path(row) for row in rows]
+    by_path = None not in in_paths and len(set(in_paths)) > 1
     by_split: dict[str, list[tables.Row]] = {}
-    for row in _rows(table):
+    for row, in_path in zip(rows, in_paths, strict=True):
         typed = row.cells.get("split")
-        name = UNDIVIDED if typed is None else split_name(typed)
+        name = split_name(typed) if typed is not None else in_path if by_path else UNDIVIDED
         if name is None:
             raise TsrError(
                 f"{table}, line {row.line}: the split is {typed!r}; use train, validation or test."
             )
         by_split.setdefault(name, []).append(row)
-    return {name: functools.partial(_listing, table, rows) for name, rows in by_split.items()}
+    folders = {split_name(folder.name): folder for folder in files.subfolders(table.parent)}
+    return {
+        name: functools.partial(_listing, table, rows, folders.get(name))
+        for name, rows in by_split.items()
+    }
 
 
-def read(table: Path, images: Path | None = None) -> Listing:
-    """Reads one split. Paths may start at the table's folder, at `images`, or nearby."""
-    return _listing(table, _rows(table), images)
+def read(table: Path, split: str, images: Path | None = None) -> Listing:
+    """Reads the table of one split. Paths may start at its folder, at `images`, or nearby."""
+    rows = _rows(table)
+    for line, cells in rows:
+        if split_name(cells.get("split", split)) != split:
+            raise TsrError(
+                f"{table}, line {line}: the split is {cells['split']!r} in a table named for "
+                f"{split}; to go by that column, give --data={table}."
+            )
+    return _listing(table, rows, images)
+
+
+def _split_in_path(row: tables.Row) -> str | None:
+    folders = PureWindowsPath(row.cells["path"]).parts[:-1]
+    named = (split_name(name) for name in reversed(folders) if name != row.cells["label"])
+    return next(filter(None, named), None)
 
 
 def _rows(table: Path) -> list[tables.Row]:
     rows = tables.read_table(table, _COLUMNS, required=("path", "label"))
     if not rows:
         raise TsrError(f"{table}: there are no rows under the header.")
-    for row in rows:
-        for column in ("path", "label"):
-            if not row.cells[column]:
-                raise TsrError(
-                    f"{table}, line {row.line}: the {column} is empty; fill it or delete the row."
-                )
+    if "box" in rows[0].cells:
+        raise TsrError(
+            f"{table} gives boxes, but a classifier needs a crop of each sign; cut them out or, "
+            "if the images are crops already, delete the box columns."
+        )
     return rows
 
 
 def _listing(table: Path, rows: Sequence[tables.Row], images: Path | None = None) -> Listing:
+    for line, cells in rows:
+        for column in ("path", "label"):
+            if not cells[column]:
+                raise TsrError(
+                    f"{table}, line {line}: the {column} is empty; fill it or delete the row."
+                )
     finder = files.PathFinder()
     base = _base(table, rows, images, finder)
     examples: dict[Path, Example] = {}
     for line, cells in rows:
         path = finder.find(base, cells["path"]) or base / cells["path"]
         label = cells["label"]
-        track = files.fold(cells.get("track", "")) or track_from_name(class_key(label), path)
+        typed = class_key(cells.get("track", ""))
+        # A track is one sign, so a number that comes again in another class is another track.
+        track = track_of(label, path) if typed in _NO_TRACK else f"{class_key(label)}/{typed}"
         earlier = examples.setdefault(path, Example(str(path), label, track))
         if class_key(earlier.label) != class_key(label):
             raise TsrError(

@@ -20,8 +20,15 @@ def splits(path: Path) -> Splits:
             raise TsrError(f"{path}: not a folder or a CSV table; unpack it, or save it as CSV.")
         return label_table.splits(path)
     if table := _labels_in(path):
-        return label_table.splits(table)
-    return _named_splits(path) or {UNDIVIDED: functools.partial(class_folders.read, path)}
+        try:
+            return label_table.splits(table)
+        except tables.NoHeaderError as error:
+            raise TsrError(f"{error} To go by the folders' names, rename it.") from error
+    if found := _named_splits(path):
+        return found
+    for table in _tables_in(path):
+        _log.warning("Going by the folders' names. For the labels in %s, give it as --data.", table)
+    return {UNDIVIDED: functools.partial(class_folders.read, path)}
 
 
 def _tables_in(folder: Path) -> list[Path]:
@@ -33,10 +40,18 @@ def _labels_in(folder: Path) -> Path | None:
     return next((table for table in _tables_in(folder) if table.stem.lower() == "labels"), None)
 
 
+def _split_of(path: Path) -> str | None:
+    """Knows `train`, `train_labels.csv`, and a `seg_train` that has class folders in it."""
+    if not path.is_dir():
+        return split_name(re.sub(r"(?i)[_-](labels|data)$", "", path.stem))
+    words = re.split(r"[\W_]+", path.name) if files.subfolders(path) else [path.name]
+    return next(filter(None, map(split_name, words)), None)
+
+
 def _by_split(paths: list[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in paths:
-        name = split_name(re.sub(r"(?i)([_-]labels)?\.[ct]sv$", "", path.name))
+        name = _split_of(path)
         if name and found.setdefault(name, path) != path:
             raise TsrError(f"{found[name]} and {path} are both the {name} split; keep one.")
     return found
@@ -44,8 +59,12 @@ def _by_split(paths: list[Path]) -> dict[str, Path]:
 
 def _named_splits(root: Path) -> Splits:
     folders, split_tables = _by_split(files.subfolders(root)), _by_split(_tables_in(root))
-    # A lone folder of images named `train` is a class of sign, not a split.
-    if not split_tables and not any(files.subfolders(f) or _labels_in(f) for f in folders.values()):
+    names = [folder.name for folder in folders.values()]
+    # A lone `train` full of images, or a lone `train_crossing`, is a class of sign.
+    if len(names) == 1 and not split_name(names[0]):
+        folders = {}
+    divided = any(files.subfolders(folder) or _labels_in(folder) for folder in folders.values())
+    if not (split_tables or divided or {"train", "test"} <= set(map(split_name, names))):
         return {}
     if not split_tables:
         for other in files.subfolders(root):
@@ -57,5 +76,5 @@ def _named_splits(root: Path) -> Splits:
         if table := _labels_in(folder):
             split_tables.setdefault(name, table)
     for name, table in split_tables.items():
-        found[name] = functools.partial(label_table.read, table, folders.get(name))
+        found[name] = functools.partial(label_table.read, table, name, folders.get(name))
     return found

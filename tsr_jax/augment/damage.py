@@ -1,10 +1,13 @@
 """Loss of detail: blur, noise and things in the way."""
 
+import itertools
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, ScalarLike
 
 from tsr_jax.augment.geometry import pixel_centres
+from tsr_jax.augment.texture import smooth_noise
 
 
 def blur(
@@ -53,3 +56,44 @@ def add_occlusion(
     )
     colour = jnp.minimum(2 * brightness * image.mean((0, 1)), 1)
     return jnp.where(covered[..., None], colour, image)
+
+
+def random_motion_blur(
+    key: PRNGKeyArray, image: Float[Array, "s s c"], *, max_length: float = 0.17
+) -> Float[Array, "s s c"]:
+    """Smears along a line, up to a share of the side long, and more often level than upright."""
+    length, slope, side = jax.random.uniform(key, (3,))
+    angle = jnp.pi / 2 * slope**1.5 * jnp.sign(side - 0.5)
+    size = len(image)
+    reach = max(1, round(max_length * size / 2))
+    y, x = jnp.mgrid[-reach : reach + 1, -reach : reach + 1]
+    along, across = x * jnp.cos(angle) + y * jnp.sin(angle), y * jnp.cos(angle) - x * jnp.sin(angle)
+    half_px = (0.3 + 0.7 * length) * max_length * size / 2
+    kernel = jnp.clip(half_px + 0.5 - abs(along), 0, 1) * jnp.clip(1 - abs(across), 0, 1)
+    kernel /= kernel.sum()
+    padded = jnp.pad(image, ((reach, reach), (reach, reach), (0, 0)), "edge")
+    offsets = itertools.product(range(2 * reach + 1), repeat=2)
+    return jnp.asarray(sum(kernel[i, j] * padded[i : i + size, j : j + size] for i, j in offsets))
+
+
+def random_low_resolution(
+    key: PRNGKeyArray, image: Float[Array, "s s c"], *, min_px: int = 14, max_px: int = 30
+) -> Float[Array, "s s c"]:
+    """Shrinks to a few pixels a side and enlarges again, as for a distant sign."""
+    size = len(image)
+    count = jax.random.randint(key, (), min(min_px, size), min(max_px, size) + 1)
+    coarse = jnp.arange(size)[:, None]
+    distance = (jnp.arange(size) + 0.5) * count / size - 0.5 - coarse
+    weights = jnp.where(coarse < count, jnp.exp(-0.5 * (distance / 0.42) ** 2), 0) + 1e-12
+    there_and_back = (weights / weights.sum(0)).T @ (weights / weights.sum(1, keepdims=True))
+    return jnp.einsum("yh,hwc,xw->yxc", there_and_back, image, there_and_back)
+
+
+def add_sensor_noise(
+    key: PRNGKeyArray, image: Float[Array, "s s 3"], *, max_level: float = 0.2
+) -> Float[Array, "s s 3"]:
+    """Adds coarse, coloured speckle, up to a share of the image's own contrast."""
+    level_key, speckle_key = jax.random.split(key)
+    speckle = smooth_noise(speckle_key, len(image), 20, 4)
+    level = max_level * jax.random.uniform(level_key) * 2.5 * image.std()
+    return jnp.clip(image + level * (0.8 * speckle[..., 3:] + 0.6 * speckle[..., :3]), 0, 1)

@@ -6,7 +6,7 @@ A view is a 3x3 matrix from output to source coordinates (x, y, 1), where both i
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, ScalarLike, Shaped
 
 
 def pixel_centres(size: int) -> Float[Array, "2 size size"]:
@@ -55,13 +55,23 @@ def warp(
     x, y = pixel_centres(size)
     # Not a matrix product, which accelerators round to fewer bits than coordinates need.
     across, down, depth = (row[0] * x + row[1] * y + row[2] for row in view)
-    height, width, channels = image.shape
-    column = jnp.clip((across / depth + 1) * (width / 2) - 0.5, 0, width - 1)
-    row = jnp.clip((down / depth + 1) * (height / 2) - 0.5, 0, height - 1)
+    return sample(image[None], jnp.stack([across / depth, down / depth]), 0)
+
+
+def sample(
+    images: Shaped[Array, "n h w c"], points: Float[Array, "2 size size"], index: ScalarLike
+) -> Float[Array, "size size c"]:
+    """Reads one image of a stack bilinearly at points (x, y), without copying the image."""
+    _, height, width, channels = images.shape
+    column = jnp.clip((points[0] + 1) * (width / 2) - 0.5, 0, width - 1)
+    row = jnp.clip((points[1] + 1) * (height / 2) - 0.5, 0, height - 1)
     left, top = jnp.minimum(jnp.floor(column), width - 2), jnp.minimum(jnp.floor(row), height - 2)
     rightward, downward = (column - left)[..., None], (row - top)[..., None]
-    first = (top * width + left).astype(jnp.int32)
-    pixels = image.reshape(-1, channels)
-    a, b, c, d = (jnp.take(pixels, first + i, 0, mode="clip") for i in (0, 1, width, width + 1))
+    first = (top * width + left).astype(jnp.int32) + index * (height * width)
+    pixels = images.reshape(-1, channels)
+    a, b, c, d = (
+        jnp.take(pixels, first + i, 0, mode="clip").astype(jnp.float32)
+        for i in (0, 1, width, width + 1)
+    )
     upper, lower = a + (b - a) * rightward, c + (d - c) * rightward
     return upper + (lower - upper) * downward

@@ -48,3 +48,11 @@ def add_highlight(
     distance2 = (x - 1.4 * centre_x + 0.7) ** 2 + (y - 1.4 * centre_y + 0.7) ** 2
     glare = max_strength * strength * jnp.exp(-distance2 / (2 * (0.1 + 0.4 * spread) ** 2))
     return jnp.minimum(image + glare[..., None] * jnp.minimum(1, 3 * image.mean()), 1)
+
+
+def equalise(image: Float[Array, "h w 3"], *, levels: int = 16) -> Float[Array, "h w 3"]:
+    """Histogram normalisation: a tone curve that makes the shades about equally common."""
+    spread = (image - image.min()) / (jnp.ptp(image) + 1e-6)
+    ramps = jnp.clip(spread[..., None] * levels - jnp.arange(levels), 0, 1)
+    bins = jnp.minimum(jnp.floor(spread.mean(-1) * levels), levels - 1)
+    return jnp.sum(ramps * jnp.mean(bins[..., None] == jnp.arange(levels), (0, 1)), -1)

@@ -22,16 +22,16 @@ class UnreadableImageError(TsrError):
     """An image cannot be decoded. The message is the cause; the caller knows the name."""
 
 
-def decode(source: ImageSource) -> Pixels:
-    """Gives upright 8-bit RGB from a file, a file's bytes, a Pillow image or an array."""
+def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
+    """Gives upright 8-bit RGB, or RGBA, from a file, a file's bytes, a Pillow image or an array."""
     try:
         if isinstance(source, np.ndarray):
-            return _to_rgb(_from_array(source))
+            return _to_rgb(_from_array(source), keep_alpha)
         if isinstance(source, Image.Image):
-            return _to_rgb(source)
+            return _to_rgb(source, keep_alpha)
         file = io.BytesIO(source) if isinstance(source, bytes) else source
         with Image.open(file, formats=_FORMATS) as image:
-            return _to_rgb(image)
+            return _to_rgb(image, keep_alpha)
     except UnidentifiedImageError as error:
         cause = f"empty, or not one of {', '.join(_FORMATS)}"
         raise UnreadableImageError(cause) from error
@@ -67,7 +67,7 @@ def _to_8_bits(array: np.ndarray, white: int) -> np.ndarray:
     return np.rint(array * np.float32(255 / white)).astype(np.uint8)
 
 
-def _to_rgb(image: Image.Image) -> Pixels:
+def _to_rgb(image: Image.Image, keep_alpha: bool) -> Pixels:
     if image.width * image.height > MAX_PIXELS:
         raise _too_large()
     image = ImageOps.exif_transpose(image)
@@ -75,6 +75,8 @@ def _to_rgb(image: Image.Image) -> Pixels:
         deep = np.asarray(image)
         white = 1 if image.mode == "F" else 255 if image.mode == "I" and deep.max() < 256 else 65535
         image = Image.fromarray(_to_8_bits(deep, white))
+    if keep_alpha:
+        return np.asarray(image.convert("RGBA"))
     if image.has_transparency_data:
         backdrop = Image.new("RGBA", image.size, _BACKDROP)
         image = Image.alpha_composite(backdrop, image.convert("RGBA"))

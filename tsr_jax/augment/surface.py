@@ -1,0 +1,49 @@
+"""What printing, age and weather do to a sign's face."""
+
+import dm_pix
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from tsr_jax.augment.texture import smooth_noise
+
+
+def random_morphology(
+    key: PRNGKeyArray, image: Float[Array, "h w c"], *, max_amount: float = 0.6
+) -> Float[Array, "h w c"]:
+    """Goes part of the way to an erosion or a dilation: strokes grow bolder or thinner."""
+    padded = jnp.pad(image, ((1, 1), (1, 1), (0, 0)), "edge")
+    around = jnp.stack(
+        [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:], image]
+    )
+    amount = jax.random.uniform(key, minval=-max_amount, maxval=max_amount)
+    return image + abs(amount) * (jnp.where(amount > 0, around.max(0), around.min(0)) - image)
+
+
+def random_fading(key: PRNGKeyArray, image: Float[Array, "h w 3"]) -> Float[Array, "h w 3"]:
+    """Bleaches the colours. Red goes first, and turns orange or pink on the way."""
+    bleach, overall, yellowing = jax.random.uniform(key, (3,))
+    redness = jnp.clip(image[..., :1] - image[..., 1:].max(-1, keepdims=True), 0, 1)
+    pale = jnp.array([0.95, 0.85, 0.85]) - yellowing * jnp.array([0, 0.1, 0.55])
+    image = image + bleach**2 * jnp.minimum(1.3 * redness, 0.95) * (pale - image)
+    return image + 0.45 * overall**2 * (0.8 - image)
+
+
+def random_paint(key: PRNGKeyArray, image: Float[Array, "h w 3"]) -> Float[Array, "h w 3"]:
+    """Shifts the coloured parts only, since no two makers or cameras agree on red and blue."""
+    draws = jax.random.uniform(key, (5,), minval=-1)
+    lowest = image.min(-1, keepdims=True)
+    chroma = image.max(-1, keepdims=True) - lowest
+    grey = dm_pix.rgb_to_grayscale(image, keep_dims=True)
+    image = grey + (image - grey) * (0.9 + 0.3 * draws[3])
+    return jnp.clip(image * (1 + 0.4 * chroma * draws[4]) + 0.14 * chroma * draws[:3], 0, 1)
+
+
+def add_dirt(key: PRNGKeyArray, image: Float[Array, "s s 3"]) -> Float[Array, "s s 3"]:
+    """Adds grime, and small light or dark blots such as stickers and snow."""
+    field_key, draw_key = jax.random.split(key)
+    grime, blot = jnp.unstack(smooth_noise(field_key, len(image), 12, 2), axis=-1)
+    depth, rarity, shade, *tint = jax.random.uniform(draw_key, (6,))
+    image = image * (1 - 0.3 * depth * (1 + grime))[..., None]
+    cover = jnp.clip(8 * (blot - 0.55 - 0.4 * rarity), 0, 1)[..., None]
+    return image + cover * (0.8 * shade + 0.2 * jnp.array(tint) - image)

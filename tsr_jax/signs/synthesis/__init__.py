@@ -1,0 +1,1 @@
+"""Turns drawings into samples that look like photos, on the device."""

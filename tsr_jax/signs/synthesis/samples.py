@@ -1,0 +1,67 @@
+"""Synthetic samples as whole crops on the host, for validation and for people to look at."""
+
+from collections.abc import Iterator, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Int, UInt8
+
+from tsr_jax.data.decoded import Decoded, digest
+from tsr_jax.data.listing import Example
+from tsr_jax.signs.synthesis.config import Processes
+from tsr_jax.signs.synthesis.generator import Materials, generate
+from tsr_jax.signs.synthesis.source import Source
+from tsr_jax.training import devices
+
+_BATCH_SIZE = 64
+_VALIDATION_IMAGES = 2000
+# Training folds other numbers into its seed, so it never draws these samples.
+_STREAM = 2
+
+
+class Sampler:
+    def __init__(self, source: Source, size: int) -> None:
+        def make(materials: Materials, seed: Array, number: Array, drawing: Array) -> Array:
+            key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), _STREAM), number)
+            return jnp.round(255 * generate(key, materials, drawing, size=size)).astype(jnp.uint8)
+
+        self._source = source
+        self._inference = devices.Inference(
+            lambda materials, batch: jax.vmap(make, (None, 0, 0, 0))(materials, *batch), _BATCH_SIZE
+        )
+
+    def __call__(
+        self, drawings: Int[np.ndarray, " n"], processes: Processes, seed: int
+    ) -> Iterator[UInt8[np.ndarray, "size size 3"]]:
+        """Yields a sample of each drawing. It depends on the seed and its place alone."""
+        columns = np.stack(np.broadcast_arrays(seed, np.arange(len(drawings)), drawings)).astype(
+            np.int32
+        )
+        step = self._inference.batch_size
+        batches = (
+            tuple(columns[:, start : start + step]) for start in range(0, len(drawings), step)
+        )
+        for batch in self._inference(devices.replicate(self._source.materials(processes)), batches):
+            yield from batch
+
+
+def balanced_drawings(source: Source, per_class: int, seed: int) -> Int[np.ndarray, " n"]:
+    """Picks `per_class` variants of each class."""
+    rng = np.random.default_rng(seed)
+    variants = (
+        np.flatnonzero(source.labels == label) for label in np.unique(source.labels) if label >= 0
+    )
+    return np.concatenate([rng.choice(indices, per_class) for indices in variants])
+
+
+def validation_set(
+    source: Source, classes: Sequence[str], processes: Processes, size: int
+) -> Decoded:
+    drawings = balanced_drawings(source, min(200, -(-_VALIDATION_IMAGES // len(classes))), seed=0)
+    store = np.stack(list(Sampler(source, size)(drawings, processes, seed=0)))
+    examples = [
+        Example(f"synthetic/{i}", classes[label]) for i, label in enumerate(source.labels[drawings])
+    ]
+    digests = np.array([digest(image) for image in store], np.uint64)
+    return Decoded(examples, digests, np.arange(len(store)), store)

@@ -1,0 +1,107 @@
+"""Everything that the generator draws from, and how often it takes each drawing."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+
+from tsr_jax.data.class_names import class_indices
+from tsr_jax.data.readers import locate
+from tsr_jax.signs import catalogue
+from tsr_jax.signs.catalogue.designs import designs
+from tsr_jax.signs.catalogue.style import Style
+from tsr_jax.signs.drawings import CATALOGUE, Drawings, load_drawings, render_all
+from tsr_jax.signs.synthesis import backgrounds
+from tsr_jax.signs.synthesis.config import Processes
+from tsr_jax.signs.synthesis.generator import Materials
+
+NO_CLASS = -1
+_INVENTED_SIGNS = 800
+_NO_SIGN_SHARE = 0.3
+
+
+@dataclasses.dataclass(frozen=True)
+class Artwork:
+    """Where the generator's pictures come from, as the user named them.
+
+    Attributes:
+        drawings: A folder, `catalogue` or `catalogue:STYLE`.
+        names: A table from the drawings' codes to meanings.
+        backgrounds: A folder of photos without signs.
+    """
+
+    drawings: str = CATALOGUE
+    names: str | None = None
+    backgrounds: str | None = None
+
+    def load_drawings(self, image_size: int) -> Drawings:
+        return load_drawings(self.drawings, image_size * 3 // 2, self.names)
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """Drawings with their classes. The last one is blank, and gives a scene with no sign."""
+
+    artwork: Artwork
+    images: UInt8[np.ndarray, "n s s 4"]
+    labels: Int[np.ndarray, " n"]
+    backgrounds: UInt8[np.ndarray, "m b b 3"]
+    class_weights: Mapping[int, float] = dataclasses.field(default_factory=dict)
+
+    def materials(self, processes: Processes) -> Materials:
+        chances = {name: np.float32(chance) for name, chance in processes.to_dict().items()}
+        return Materials(self.images, self.backgrounds, chances)
+
+    def shares(self, unknown_share: float) -> Float[np.ndarray, " n"]:
+        """Classes are equally likely but for their weights, however many variants they have."""
+        known = self.labels != NO_CLASS
+        labels = self.labels[known]
+        weights = [self.class_weights.get(label, 1.0) for label in labels.tolist()]
+        each = weights / np.bincount(labels)[labels]
+        shares = np.full(len(known), unknown_share * (1 - _NO_SIGN_SHARE) / ((~known).sum() - 1))
+        shares[known] = (1 - unknown_share) * each / each.sum()
+        shares[-1] = unknown_share * _NO_SIGN_SHARE
+        return shares
+
+    def fingerprint(self) -> bytes:
+        """Covers the user's own pictures only, so that a run outlives a new renderer."""
+        content = hashlib.sha256(json.dumps([self.labels.tolist(), self.class_weights]).encode())
+        if self.artwork.drawings.partition(":")[0] == CATALOGUE:
+            content.update(self.artwork.drawings.encode())
+        else:
+            content.update(self.images[self.labels != NO_CLASS].tobytes())
+        if self.artwork.backgrounds:
+            content.update(self.backgrounds.tobytes())
+        return content.digest()
+
+
+def assemble(artwork: Artwork, drawn: Drawings, classes: Sequence[str]) -> Source:
+    """Adds backgrounds, and signs of no class. A drawing outside `classes` is of no class too."""
+    size = drawn.images.shape[1]
+    strangers = [*catalogue.invented_signs(_INVENTED_SIGNS, seed=0), *_near_misses(classes)]
+    extra = np.concatenate([render_all(strangers, size), np.zeros_like(drawn.images[:1])])
+    scenes = (
+        backgrounds.from_photos(locate(artwork.backgrounds))
+        if artwork.backgrounds
+        else backgrounds.painted()
+    )
+    labels = np.concatenate(
+        [class_indices(drawn.labels, classes), np.full(len(extra), NO_CLASS, np.int32)]
+    )
+    return Source(artwork, np.concatenate([drawn.images, extra]), labels, scenes)
+
+
+def _near_misses(classes: Sequence[str]) -> list[str]:
+    """The catalogue's other signs, such as a 40 for a model that has only 30 and 50.
+
+    A class with a name of its own could be any of them, so then none is safe to call unknown.
+    """
+    meanings = list(designs(Style()))
+    places = class_indices(classes, meanings)
+    others = set(meanings) - {meanings[place] for place in places}
+    if (places < 0).any() or not others:
+        return []
+    return [document for meaning, document in catalogue.signs() if meaning in others]

@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from tsr_jax.errors import TsrError
     from tsr_jax.jobs.evaluation import evaluate
     from tsr_jax.jobs.loading import load
+    from tsr_jax.jobs.refining import refine
     from tsr_jax.jobs.training import train
     from tsr_jax.runtime import prepare_process
 
-__all__ = ["TsrError", "evaluate", "load", "prepare_process", "train"]
+__all__ = ["TsrError", "evaluate", "load", "prepare_process", "refine", "train"]
 _HOMES = {
     "TsrError": "errors",
     "evaluate": "jobs.evaluation",
     "load": "jobs.loading",
     "prepare_process": "runtime",
+    "refine": "jobs.refining",
     "train": "jobs.training",
 }
 

@@ -59,7 +59,7 @@ def add_occlusion(
 
 
 def random_motion_blur(
-    key: PRNGKeyArray, image: Float[Array, "s s c"], *, max_length: float = 0.17
+    key: PRNGKeyArray, image: Float[Array, "s s c"], *, max_length: float = 0.15
 ) -> Float[Array, "s s c"]:
     """Smears along a line, up to a share of the side long, and more often level than upright."""
     length, slope, side = jax.random.uniform(key, (3,))
@@ -77,7 +77,7 @@ def random_motion_blur(
 
 
 def random_low_resolution(
-    key: PRNGKeyArray, image: Float[Array, "s s c"], *, min_px: int = 14, max_px: int = 30
+    key: PRNGKeyArray, image: Float[Array, "s s c"], *, min_px: int = 18, max_px: int = 32
 ) -> Float[Array, "s s c"]:
     """Shrinks to a few pixels a side and enlarges again, as for a distant sign."""
     size = len(image)

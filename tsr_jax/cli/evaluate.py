@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model", None, "A workdir, or a model file.", values)
+    flags.DEFINE_string("model", "signs", "A workdir, a model file, signs or signs_drawn.", values)
     flags.DEFINE_string("checkpoint", "best", "best, latest, or a step.", values)
     flags.DEFINE_string(
         "data", None, "A folder, a table of paths and labels, or tfds:NAME.", values
@@ -28,7 +28,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> int:
-    require(values, "model", "data")
+    require(values, "data")
     tsr_jax.prepare_process()
     scores = tsr_jax.evaluate(
         values.model, values.data, split=values.split, checkpoint=values.checkpoint, out=values.out
@@ -45,8 +45,12 @@ def run(values: flags.FlagValues) -> int:
             f"Accuracy {scores['accuracy']:.2%} (95% interval {low:.2%} to {high:.2%}) on "
             f"{scores['count']:,} images, at step {scores['step']}."
         )
+        print(f"`predict` would call {scores['rejected']:.2%} of them unknown.")
         if scores["skipped"]:
-            print(f"Skipped, since the model lacks their class: {scores['skipped']:,} images.")
+            print(
+                f"Skipped, since the model lacks their class: {scores['skipped']:,} images, "
+                f"of which it would call {scores['skipped_rejected']:.2%} unknown."
+            )
     if values.out:
         _log.info("Wrote %s", Path(values.out) / "report.html")
     return 0

@@ -5,8 +5,8 @@ Usage: tsr COMMAND [FLAGS]
 {commands}
 
 Example:
-  tsr train --data=gtsrb --workdir=runs/de
-  tsr predict --model=runs/de photos/
+  tsr predict photo.jpg
+  tsr train --drawings=my_drawings --workdir=runs/mine
 
 `tsr COMMAND --help` lists a command's flags.
 """
@@ -23,7 +23,7 @@ from absl import flags
 from tsr_jax.errors import TsrError
 
 # A command is a module with a docstring, `define_flags` and `run`. It imports JAX only in `run`.
-COMMANDS = ("train", "evaluate", "predict", "prepare")
+COMMANDS = ("train", "evaluate", "predict", "synth", "names", "refine", "prepare")
 _HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
 
 

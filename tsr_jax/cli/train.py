@@ -1,28 +1,24 @@
-"""Trains a sign classifier, or resumes its training.
+"""Trains a sign classifier on drawings, photos or both, or resumes its training.
 
 Example:
+  tsr train --workdir=runs/demo
+  tsr train --drawings=my_drawings --workdir=runs/mine
   tsr train --data=gtsrb --workdir=runs/de
-  tsr train --data=my_signs --init=runs/de --workdir=runs/mine --steps=500
 
 Ctrl-C saves and stops; the same command resumes.
 Every setting of a recipe is a flag: `tsr train --helpfull` lists them.
 """
 
 import shlex
-from typing import Any
 
 from absl import flags
 
 import tsr_jax
+from tsr_jax.cli import settings
 from tsr_jax.cli.required import require
 from tsr_jax.jobs import recipes
 
-MAIN_FLAGS = ("workdir", "data", "recipe", "init", "steps", "seed", "network", "head")
-_DEFINERS: dict[type, Any] = {
-    int: flags.DEFINE_integer,
-    float: flags.DEFINE_float,
-    str: flags.DEFINE_string,
-}
+MAIN_FLAGS = ("workdir", "data", *settings.ARTWORK, "recipe", "init", "steps", "seed", "network")
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -30,27 +26,35 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "data", None, "A folder, a table of paths and labels, or tfds:NAME.", values
     )
-    names = ", ".join(recipes.RECIPES)
-    flags.DEFINE_string("recipe", recipes.DEFAULT, f"The settings to start from: {names}.", values)
+    settings.define_artwork(values)
+    flags.DEFINE_string(
+        "recipe", None, f"{', '.join(recipes.RECIPES)}; by default, what suits.", values
+    )
     flags.DEFINE_string("init", None, "A model to fine-tune, also onto other classes.", values)
-    for field, default in recipes.named_recipe(recipes.DEFAULT).leaves():
-        description = field.metadata["description"]
-        if choices := field.metadata["choices"]:
-            description += f" One of {', '.join(choices)}."
-        _DEFINERS[type(default)](field.name, default, description, flag_values=values)
+    settings.define_settings(values, recipes.RECIPES["signs"])
 
 
 def run(values: flags.FlagValues) -> int:
-    require(values, "workdir", "data")
-    recipe = recipes.named_recipe(values.recipe)
-    settings = {name: values[name].value for name in recipe.to_dict() if values[name].present}
-    tsr_jax.prepare_process(recipe.override(settings).training.batch_size)
-    model = tsr_jax.train(
-        values.workdir, values.data, recipe=values.recipe, init=values.init, **settings
-    )
-    workdir, data = shlex.quote(values.workdir), shlex.quote(values.data)
-    print(f"Finished. The best checkpoint of {values.workdir} is step {model.stored.step}. Next:")
-    split = "" if model.stored.card.trained_on["has_test_split"] else " --split=validation"
-    print(f"  tsr evaluate --model={workdir} --data={data}{split} --out={workdir}/report")
-    print(f"  tsr predict --model={workdir} PHOTO...")
+    require(values, "workdir")
+    recipe = recipes.choose(values.recipe, values.data, values.drawings)
+    changes = settings.given(values, *recipe.to_dict())
+    tsr_jax.prepare_process(recipe.override(changes).training.batch_size)
+    sources = settings.given(values, "data", "recipe", "init", *settings.ARTWORK)
+    stored = tsr_jax.train(values.workdir, **sources, **changes).stored
+
+    workdir = shlex.quote(values.workdir)
+    print(f"Finished. The best checkpoint of {values.workdir} is step {stored.step}.")
+    if (stored.path / "report.html").exists():
+        print(f"Its report is {stored.path / 'report.html'}.")
+    print(f"Next:\n  tsr predict --model={workdir} PHOTO...")
+    if values.data:
+        split = "" if stored.card.trained_on["has_test_split"] else " --split=validation"
+        data = shlex.quote(values.data)
+        print(f"  tsr evaluate --model={workdir} --data={data}{split} --out={workdir}/report")
+    else:
+        print(f"  tsr evaluate --model={workdir} --data=LABELLED_PHOTOS --out={workdir}/report")
+        if values.drawings:
+            print(f"  tsr refine --model={workdir} --data=LABELLED_PHOTOS --workdir=runs/refined")
+        else:
+            print("  tsr train --drawings=YOUR_DRAWINGS --workdir=runs/mine")
     return 0

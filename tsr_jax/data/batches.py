@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import grain
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 Batch = TypeVar("Batch")
 
@@ -25,6 +25,12 @@ class Feed:
     end_step: int
     process_index: int = 0
     process_count: int = 1
+
+
+def weighted_slots(shares: Float[np.ndarray, " n"]) -> Int[np.ndarray, " slots"]:
+    """A pass in which each index comes up as often as its share asks, give or take one."""
+    ends = np.rint(np.cumsum(shares) / shares.sum() * max(1 << 16, 8 * len(shares))).astype(int)
+    return np.repeat(np.arange(len(shares), dtype=np.int32), np.diff(ends, prepend=0))
 
 
 def shuffled_batches(

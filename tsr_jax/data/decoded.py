@@ -20,7 +20,7 @@ from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
 # Raise this when the decoder gives other pixels, so that old caches are passed over.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 
 
 class Unreadable(NamedTuple):
@@ -35,6 +35,7 @@ class Decoded:
     Attributes:
         examples: Their names, labels and tracks.
         digests: A hash of each one's pixels at full size, equal for duplicates.
+        sides: The shorter side of each one at full size, in pixels.
         rows: Where each one is in `store`.
         store: The pixels of the whole split, mapped from the cache.
         unreadable: The images of the split that could not be decoded.
@@ -43,6 +44,7 @@ class Decoded:
 
     examples: Sequence[Example]
     digests: UInt64[np.ndarray, " n"]
+    sides: Int[np.ndarray, " n"]
     rows: Int[np.ndarray, " n"]
     store: UInt8[np.ndarray, "all size size 3"]
     unreadable: Sequence[Unreadable] = ()
@@ -63,7 +65,11 @@ class Decoded:
         indices = np.arange(len(self))[chosen]
         examples = [self.examples[index] for index in indices]
         return dataclasses.replace(
-            self, examples=examples, digests=self.digests[indices], rows=self.rows[indices]
+            self,
+            examples=examples,
+            digests=self.digests[indices],
+            sides=self.sides[indices],
+            rows=self.rows[indices],
         )
 
 
@@ -73,6 +79,13 @@ def digest(pixels: images.Pixels) -> int:
     return int.from_bytes(content.digest())
 
 
+def in_memory(examples: Sequence[Example], store: UInt8[np.ndarray, "n size size 3"]) -> Decoded:
+    digests = np.array([digest(pixels) for pixels in store], np.uint64)
+    return Decoded(
+        examples, digests, np.full(len(store), store.shape[1]), np.arange(len(store)), store
+    )
+
+
 def decode_all(listing: Listing, size: int) -> Decoded:
     """Gives the split at `size` pixels a side, and names in the log what cannot be read."""
     key = hashlib.sha256(f"{_CACHE_VERSION} {size}".encode())
@@ -80,7 +93,7 @@ def decode_all(listing: Listing, size: int) -> Decoded:
         key.update(ascii(stamp).encode())
     folder = storage.cache_folder("images") / key.hexdigest()[:32]
     folder.mkdir(parents=True, exist_ok=True)
-    record = np.dtype([("digest", "<u8"), ("pixels", np.uint8, (size, size, 3))])
+    record = np.dtype([("digest", "<u8"), ("side", "<u4"), ("pixels", np.uint8, (size, size, 3))])
     records_path, causes_path = folder / "records", folder / "unreadable.json"
     with filelock.FileLock(folder / "lock"):
         if not (records_path.exists() and causes_path.exists()):
@@ -96,9 +109,15 @@ def decode_all(listing: Listing, size: int) -> Decoded:
     if unreadable:
         _log.warning("Left out as unreadable: %d of %d images.", len(unreadable), len(records))
     rows = np.arange(len(records))
-    digests = np.array(records["digest"])
+    digests, sides = np.array(records["digest"]), np.array(records["side"])
     whole = Decoded(
-        listing.examples, digests, rows, records["pixels"], unreadable, listing.tracks_withheld
+        listing.examples,
+        digests,
+        sides,
+        rows,
+        records["pixels"],
+        unreadable,
+        listing.tracks_withheld,
     )
     return whole.select(~np.isin(rows, list(causes)))
 
@@ -114,5 +133,6 @@ def _fill(listing: Listing, size: int, records_path: Path, causes_path: Path) ->
             except images.UnreadableImageError as error:
                 causes[row], pixels = str(error), np.zeros((1, 1, 3), np.uint8)
             file.write(digest(pixels).to_bytes(8, "little"))
+            file.write(min(pixels.shape[:2]).to_bytes(4, "little"))
             file.write(images.resize(pixels, size).tobytes())
     storage.write_text(causes_path, json.dumps(causes))

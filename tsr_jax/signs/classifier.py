@@ -12,6 +12,7 @@ from jaxtyping import Float
 from tsr_jax.data import files, images
 from tsr_jax.data.decoded import Decoded, Unreadable
 from tsr_jax.errors import TsrError
+from tsr_jax.signs import unknown
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward, build_model
 from tsr_jax.signs.recipe import SignRecipe
@@ -27,9 +28,10 @@ class Prediction:
 
     Attributes:
         path: Its file, or `image N` for the one at place N among those given.
-        label: The likeliest class.
-        confidence: That class's probability.
-        probabilities: Every class's, in the order of the classifier's `classes`.
+        label: The likeliest class, or `unknown`.
+        confidence: That answer's probability.
+        probabilities: Every class's, in the order of the classifier's `classes`. What they
+            lack of 1 is the probability of `unknown`.
     """
 
     path: str
@@ -44,26 +46,28 @@ class SignClassifier:
         self.classes = tuple(stored.card.classes)
         self.recipe = SignRecipe().override(stored.card.recipe)
         self.preprocessing = Preprocessing(**stored.card.preprocessing)
+        self.threshold = unknown.threshold_of(stored.calibration)
         model = build_model(self.recipe.architecture, len(self.classes))
         self._forward = Forward(model, self.preprocessing)
         self._variables = devices.replicate(stored.variables)
 
-    def predict(self, given: Images) -> list[Prediction]:
+    def predict(self, given: Images, *, reject: bool = True) -> list[Prediction]:
         """Classifies a file, folder, Pillow image or array, or a list or 4-D array of them.
 
         Arrays are RGB, RGBA or grey with the channels last: 8 or 16 bits, or floats from 0 to 1.
+        With `reject=False`, the answer is never `unknown`.
 
         Raises:
             TsrError: If an image cannot be read. `stream` goes on instead.
         """
         predictions = []
-        for result in self.stream(given):
+        for result in self.stream(given, reject=reject):
             if isinstance(result, Unreadable):
                 raise TsrError(f"{result.name}: {result.cause}.")
             predictions.append(result)
         return predictions
 
-    def stream(self, given: Images) -> Iterator[Prediction | Unreadable]:
+    def stream(self, given: Images, *, reject: bool = True) -> Iterator[Prediction | Unreadable]:
         """Like `predict`, in bounded memory, with an `Unreadable` in the place of a bad image."""
         waiting: collections.deque[str | Unreadable] = collections.deque()
 
@@ -84,14 +88,15 @@ class SignClassifier:
             if batch:
                 yield np.stack(batch)
 
-        for log_probabilities in self._forward.on_batches(self._variables, batches()):
-            for row in np.exp(log_probabilities):
+        answers = (*self.classes, unknown.UNKNOWN)
+        for logits in self._forward.on_batches(self._variables, batches()):
+            for row in unknown.probabilities(logits, self.threshold if reject else -np.inf):
                 while isinstance(entry := waiting.popleft(), Unreadable):
                     yield entry
-                yield Prediction(entry, self.classes[row.argmax()], float(row.max()), row)
+                yield Prediction(entry, answers[row.argmax()], float(row.max()), row[:-1])
         yield from (entry for entry in waiting if isinstance(entry, Unreadable))
 
-    def log_probabilities(self, data: Decoded) -> Float[np.ndarray, "n classes"]:
+    def logits(self, data: Decoded) -> Float[np.ndarray, "n classes"]:
         return self._forward.on_data(self._variables, data)
 
 

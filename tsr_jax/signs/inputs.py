@@ -35,14 +35,17 @@ class Preprocessing:
     def for_size(cls, image_size: int) -> Self:
         return cls(image_size * 5 // 4, image_size, 0.9, "local_contrast")
 
-    def plain(self, pixels: UInt8[Array, "stored stored 3"]) -> Float[Array, "size size c"]:
-        view = geometry.centre_view(self.view_share)
-        image = geometry.warp(pixels / 255, view, self.image_size)
+    def normalise(self, image: Float[Array, "size size 3"]) -> Float[Array, "size size c"]:
         return _NORMALISATIONS[self.normalisation](image)
 
-    def augmented(
+    def plain(self, pixels: UInt8[Array, "stored stored 3"]) -> Float[Array, "size size c"]:
+        view = geometry.centre_view(self.view_share)
+        return self.normalise(geometry.warp(pixels / 255, view, self.image_size))
+
+    def changed(
         self, key: PRNGKeyArray, pixels: UInt8[Array, "stored stored 3"], config: Augmentation
-    ) -> Float[Array, "size size c"]:
+    ) -> Float[Array, "size size 3"]:
+        """The augmented view, not yet normalised."""
         changes: tuple[tuple[float, Callable[[PRNGKeyArray, Array], Array]], ...] = (
             (config.occlusion, damage.add_occlusion),
             (config.shadow, light.add_shadow),
@@ -65,4 +68,4 @@ class Preprocessing:
         for (chance, change), change_key, die in zip(changes, keys, dice, strict=True):
             if chance:
                 image = jnp.where(die < chance, change(change_key, image), image)
-        return _NORMALISATIONS[self.normalisation](image)
+        return image

@@ -29,12 +29,11 @@ def build_model(architecture: Architecture, class_count: int) -> classifier.Clas
 
 
 class Forward:
-    """Gives log-probabilities in float32, on all devices. Validation and prediction share it."""
+    """Gives logits in float32, on all devices. Validation and prediction share it."""
 
     def __init__(self, model: classifier.Classifier, preprocessing: Preprocessing) -> None:
-        def classify(variables: Variables, pixels: UInt8[Array, "n s s 3"]) -> Array:
-            logits = model.apply(variables, jax.vmap(preprocessing.plain)(pixels), Mode())
-            return jax.nn.log_softmax(logits)  # type: ignore[arg-type]
+        def classify(variables: Variables, pixels: UInt8[Array, "n s s 3"]) -> Tree:
+            return model.apply(variables, jax.vmap(preprocessing.plain)(pixels), Mode())
 
         each = _IMAGES_PER_DEVICE.get(jax.default_backend(), _IMAGES_PER_ACCELERATOR)
         self._inference = devices.Inference(classify, each * jax.local_device_count())

@@ -4,6 +4,7 @@ import dataclasses
 from typing import ClassVar
 
 from tsr_jax.config import Config, setting
+from tsr_jax.signs.synthesis.config import Synthesis
 from tsr_jax.training.config import Training
 
 _SHARE = (0, 1)
@@ -48,8 +49,12 @@ class SignRecipe(Config):
     architecture: Architecture = Architecture()
     objective: Objective = Objective()
     augmentation: Augmentation = Augmentation()
+    synthesis: Synthesis = Synthesis()
     training: Training = Training()
     validation_share: float = setting(
         0.1, "The share held out, if the data has no validation split.", within=(0, 0.5)
+    )
+    reject_share: float = setting(
+        0.01, "The share of rightly named validation images to call unknown.", within=(0, 0.5)
     )
     split_seed: int = setting(0, "Sets which tracks are held out, whatever the seed.")

@@ -16,7 +16,7 @@ _MOST_MISTAKES_OF_A_KIND = 3
 _MOST_CLASSES_IN_MATRIX = 120
 
 
-class _Mistake(NamedTuple):
+class Mistake(NamedTuple):
     name: str
     truth: str
     predicted: str
@@ -41,16 +41,16 @@ def write_report(path: Path, scores: Scores) -> None:
         confusions=[(*pair, count) for pair, count in pairs.most_common() if pair[0] != pair[1]],
         show_matrix=len(per_class) <= _MOST_CLASSES_IN_MATRIX,
         has_tracks=any(example.track for example in scores.data.examples),
-        mistakes=_worst_mistakes(scores),
+        mistakes=worst_mistakes(scores),
         curves=plots.training_curves(history, model.step),
     )
 
 
-def _worst_mistakes(scores: Scores) -> list[_Mistake]:
+def worst_mistakes(scores: Scores) -> list[Mistake]:
     classes = scores.model.card.classes
     wrong = np.flatnonzero(~scores.correct)
     shown: collections.Counter[tuple[str, str]] = collections.Counter()
-    mistakes: list[_Mistake] = []
+    mistakes: list[Mistake] = []
     for index in wrong[np.argsort(-scores.confidence[wrong], kind="stable")]:
         kind = classes[scores.truth[index]], classes[scores.predicted[index]]
         shown[kind] += 1
@@ -58,5 +58,5 @@ def _worst_mistakes(scores: Scores) -> list[_Mistake]:
             # A report is passed around, so it does not give away where the files are kept.
             name = "/".join(Path(scores.data.examples[index].name).parts[-2:])
             confidence = float(scores.confidence[index])
-            mistakes.append(_Mistake(name, *kind, confidence, scores.data.pixels(index)))
+            mistakes.append(Mistake(name, *kind, confidence, scores.data.pixels(index)))
     return mistakes

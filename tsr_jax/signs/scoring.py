@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from scipy import special
 
 from tsr_jax.data import splits
 from tsr_jax.data.class_names import class_indices, distinct_classes
@@ -33,6 +34,8 @@ class Scores:
 
     Attributes:
         skipped_classes: How many examples of each other class there were.
+        rejected: The share that `predict` would call unknown. Accuracy takes no account of that.
+        skipped_rejected: The same share among the examples of other classes.
     """
 
     model: StoredModel
@@ -43,6 +46,8 @@ class Scores:
     predicted: Int[np.ndarray, " n"]
     confidence: Float[np.ndarray, " n"]
     skipped_classes: dict[str, int]
+    rejected: float
+    skipped_rejected: float | None
 
     def __repr__(self) -> str:
         return f"Scores(accuracy={self.accuracy:.4f}, count={self.count}, skipped={self.skipped})"
@@ -87,12 +92,14 @@ class Scores:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        seen = self.seen("train") | (self.seen("validation") & (self.split != "validation"))
+        seen = self.seen("train") | (self.seen("validation") & ("validation" not in self.split))
         groups = self.groups()
         return {
             "accuracy": self.accuracy,
             "count": self.count,
             "skipped": self.skipped,
+            "rejected": self.rejected,
+            "skipped_rejected": self.skipped_rejected,
             "unreadable": len(self.data.unreadable),
             "interval": accuracy_interval(self.correct, groups),
             "groups": len(np.unique(groups)),
@@ -131,16 +138,17 @@ def score(classifier: SignClassifier, data: Decoded, data_name: str, split: str)
             "classes are matched by name, so rename them."
         )
     skipped = collections.Counter(labels[index] for index in np.flatnonzero(~known))
-    data = data.select(known)
-    log_probabilities = classifier.log_probabilities(data)
-    predicted, confidence = log_probabilities.argmax(-1), np.exp(log_probabilities.max(-1))
+    logits = classifier.logits(data)
+    rejected = logits.max(-1) < classifier.threshold
     return Scores(
-        classifier.stored,
-        data_name,
-        split,
-        data,
-        truth[known],
-        predicted,
-        confidence,
-        dict(skipped),
+        model=classifier.stored,
+        data_name=data_name,
+        split=split,
+        data=data.select(known),
+        truth=truth[known],
+        predicted=logits[known].argmax(-1),
+        confidence=special.softmax(logits[known], -1).max(-1),
+        skipped_classes=dict(skipped),
+        rejected=float(rejected[known].mean()),
+        skipped_rejected=None if known.all() else float(rejected[~known].mean()),
     )

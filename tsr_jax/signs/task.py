@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import PRNGKeyArray
+from scipy import special
 
 from tsr_jax.data import splits
 from tsr_jax.data.batches import Feed, shuffled_batches
 from tsr_jax.models import heads
 from tsr_jax.models.layers import Mode
-from tsr_jax.signs import transfer
+from tsr_jax.signs import transfer, unknown
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward, build_model
 from tsr_jax.signs.recipe import SignRecipe
@@ -28,12 +29,16 @@ class Labelled(NamedTuple):
     label: Any
 
 
-class Margins(NamedTuple):
+class Constants(NamedTuple):
     m1: Any
     m2: Any
+    materials: Any = None
 
 
 class SignTask:
+    # Whether some labels are -1, for images of no class.
+    learns_unknown = False
+
     def __init__(
         self,
         recipe: SignRecipe,
@@ -48,8 +53,11 @@ class SignTask:
             parent,
         )
         self.model = build_model(recipe.architecture, len(data.classes))
-        self.constants = Margins(np.float32(recipe.objective.m1), np.float32(recipe.objective.m2))
         self._forward = Forward(self.model, preprocessing)
+
+    @property
+    def constants(self) -> Constants:
+        return Constants(np.float32(self.recipe.objective.m1), np.float32(self.recipe.objective.m2))
 
     def init(self, key: PRNGKeyArray) -> Variables:
         def fresh(key: PRNGKeyArray) -> Variables:
@@ -61,14 +69,14 @@ class SignTask:
             return variables
         return transfer.inherit(variables, self.recipe, self.data.classes, self.parent)
 
-    def batches(self, feed: Feed) -> Generator[Labelled, None, None]:
+    def batches(self, feed: Feed) -> Generator[Any, None, None]:
         train = self.data.train
         labels = self.data.labels(train)
         return shuffled_batches(len(train), lambda i: Labelled(train.pixels(i), labels[i]), feed)
 
-    def augment(self, key: PRNGKeyArray, example: Labelled, constants: Margins) -> Labelled:
-        image = self.preprocessing.augmented(key, example.image, self.recipe.augmentation)
-        return Labelled(image, example.label)
+    def augment(self, key: PRNGKeyArray, example: Any, constants: Constants) -> Labelled:
+        image = self.preprocessing.changed(key, example.image, self.recipe.augmentation)
+        return Labelled(self.preprocessing.normalise(image), example.label)
 
     def loss(
         self,
@@ -76,12 +84,13 @@ class SignTask:
         batch: Labelled,
         key: PRNGKeyArray,
         mode: Mode,
-        constants: Margins,
+        constants: Constants,
     ) -> Loss:
         logits, collections = self.model.apply(
             variables, batch.image, mode, mutable=["batch_stats"], rngs={"dropout": key}
         )
-        accuracy = jnp.mean(logits.argmax(-1) == batch.label)
+        known = batch.label >= 0
+        accuracy = jnp.sum(logits.argmax(-1) == batch.label) / jnp.maximum(known.sum(), 1)
         targets = jax.nn.one_hot(batch.label, logits.shape[-1])
         architecture = self.recipe.architecture
         if architecture.head == "angular":
@@ -92,6 +101,10 @@ class SignTask:
                 m1=constants.m1,
                 m2=constants.m2,
             )
+        if self.learns_unknown:
+            # `unknown` is one more logit, fixed at zero: signs must beat it, and nothing else may.
+            logits = jnp.pad(logits, ((0, 0), (0, 1)))
+            targets = jnp.concatenate([targets, ~known[:, None]], -1)
         smoothed = optax.smooth_labels(targets, self.recipe.objective.label_smoothing)
         loss = optax.softmax_cross_entropy(logits, smoothed).mean()
         return Loss(loss, dict(collections), {"accuracy": accuracy})
@@ -106,10 +119,12 @@ class SignTask:
         if not held:
             return None
         labels = self.data.labels(held)
-        log_probabilities = self._forward.on_data(devices.replicate(variables), held)
+        logits = self._forward.on_data(devices.replicate(variables), held)
+        log_probabilities = special.log_softmax(logits, -1)
         wrong = log_probabilities.argmax(-1) != labels
         accuracy = float(np.mean(~wrong))
         track_accuracy = float(np.mean(np.bincount(splits.group_ids(held), wrong) == 0))
         loss = -float(np.mean(log_probabilities[np.arange(len(held)), labels]))
         metrics = {"accuracy": accuracy, "track_accuracy": track_accuracy, "loss": loss}
-        return Validation(metrics, (track_accuracy, accuracy, -loss))
+        calibration = unknown.calibrate(logits[~wrong], self.recipe.reject_share)
+        return Validation(metrics, (track_accuracy, accuracy, -loss), calibration)

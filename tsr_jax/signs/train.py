@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 
+import jax
 import numpy as np
 
 from tsr_jax.data.listing import Dataset
@@ -10,8 +11,10 @@ from tsr_jax.signs import report, scoring, training_data, transfer
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.synthesis.source import Artwork
+from tsr_jax.signs.synthesis.task import SyntheticTask
 from tsr_jax.signs.task import SignTask
-from tsr_jax.training import devices, loop
+from tsr_jax.training import devices, loop, optimizers
 from tsr_jax.training.card import Card
 from tsr_jax.training.stored import StoredModel, read_model
 from tsr_jax.training.workdir import Workdir
@@ -20,16 +23,38 @@ _log = logging.getLogger(__name__)
 
 
 def train(
-    recipe: SignRecipe, dataset: Dataset, workdir: Workdir, parent: StoredModel | None
+    recipe: SignRecipe,
+    dataset: Dataset | None,
+    artwork: Artwork | None,
+    workdir: Workdir,
+    parent: StoredModel | None,
 ) -> SignClassifier:
-    """Trains or resumes, then leaves the best weights as one file, and a validation report."""
+    """Makes the quick checks, then loads the data and runs."""
     devices.check_batch_size(recipe.training.batch_size)
     workdir.check_free_for(recipe)
-    preprocessing = Preprocessing.for_size(recipe.architecture.image_size)
     if parent:
         transfer.check_fits(recipe, parent)
-        preprocessing = Preprocessing(**parent.card.preprocessing)
-    data = training_data.load(dataset, recipe, preprocessing.stored_size)
+    data = training_data.load(dataset, artwork, recipe, _preprocessing(recipe, parent))
+    return run(recipe, data, workdir, parent)
+
+
+def _preprocessing(recipe: SignRecipe, parent: StoredModel | None) -> Preprocessing:
+    if parent:
+        return Preprocessing(**parent.card.preprocessing)
+    return Preprocessing.for_size(recipe.architecture.image_size)
+
+
+def run(
+    recipe: SignRecipe,
+    data: training_data.TrainingData,
+    workdir: Workdir,
+    parent: StoredModel | None,
+) -> SignClassifier:
+    """Trains or resumes, then leaves the best weights as one file, and a validation report."""
+    preprocessing = _preprocessing(recipe, parent)
+    task = (SyntheticTask if data.synthetic else SignTask)(recipe, preprocessing, data, parent)
+    if recipe.training.freeze:  # A layer that is not there is refused before anything is written.
+        optimizers.frozen(recipe.training.freeze, task.init(jax.random.key(0))["params"])
     trained_on = data.summary()
     seen = {"train": np.unique(data.train.digests), "validation": data.validation.digests}
     if parent:
@@ -48,10 +73,11 @@ def train(
     )
     with workdir.claim(card, recipe, seen):
         if not workdir.model_file.exists():
-            loop.fit(SignTask(recipe, preprocessing, data, parent), recipe.training, workdir)
+            loop.fit(task, recipe.training, workdir)
             read_model(workdir.path).export(workdir.model_file)
         classifier = SignClassifier(read_model(workdir.path))
         if data.validation and not workdir.report.exists():
-            scores = scoring.score(classifier, data.validation, dataset.name, "validation")
+            split = "synthetic validation" if data.synthetic_validation else "validation"
+            scores = scoring.score(classifier, data.validation, data.name, split)
             report.write_report(workdir.report, scores)
     return classifier

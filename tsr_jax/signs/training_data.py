@@ -9,51 +9,121 @@ from typing import Any
 import numpy as np
 
 from tsr_jax.data import class_names, splits
-from tsr_jax.data.decoded import Decoded, decode_all
+from tsr_jax.data.decoded import Decoded, decode_all, in_memory
 from tsr_jax.data.listing import Dataset
 from tsr_jax.errors import TsrError
+from tsr_jax.signs.drawings import Drawings
+from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.synthesis import samples
+from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
 
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class TrainingData:
+    """Real images to train on, a source of synthetic ones, or both.
+
+    Attributes:
+        synthetic_validation: Whether `validation` was generated, for want of real images.
+    """
+
     name: str
     classes: tuple[str, ...]
     train: Decoded
     validation: Decoded
     has_test_split: bool = False
+    synthetic: Source | None = None
+    synthetic_validation: bool = False
 
     def labels(self, part: Decoded) -> np.ndarray:
         return class_names.class_indices(part.labels, self.classes)
 
     def fingerprint(self) -> str:
         content = hashlib.sha256(json.dumps([self.classes, len(self.train)]).encode())
-        for part in (self.train, self.validation):
+        if self.synthetic:
+            content.update(self.synthetic.fingerprint())
+        # Generated pixels may differ in the last bit between kinds of device.
+        for part in (self.train,) if self.synthetic_validation else (self.train, self.validation):
             content.update(part.digests.astype("<u8").tobytes())
             content.update(self.labels(part).astype("<i4").tobytes())
         return content.hexdigest()
 
     def summary(self) -> dict[str, Any]:
-        return {
+        artwork = {"artwork": dataclasses.asdict(self.synthetic.artwork)} if self.synthetic else {}
+        return artwork | {
             "data": self.name,
             "has_test_split": self.has_test_split,
             "train_images": len(self.train),
             "validation_images": len(self.validation),
+            "synthetic_validation": self.synthetic_validation,
             "unreadable_images": len({*self.train.unreadable, *self.validation.unreadable}),
         }
 
 
-def load(dataset: Dataset, recipe: SignRecipe, stored_size: int) -> TrainingData:
+def load(
+    dataset: Dataset | None,
+    artwork: Artwork | None,
+    recipe: SignRecipe,
+    preprocessing: Preprocessing,
+) -> TrainingData:
+    size = preprocessing.stored_size
+    drawn = artwork.load_drawings(preprocessing.image_size) if artwork else None
+    nothing = in_memory([], np.zeros((0, size, size, 3), np.uint8))
+    data = _load_real(dataset, recipe, size) if dataset else TrainingData("", (), nothing, nothing)
+    if artwork and drawn:
+        data = dataclasses.replace(
+            data, name=data.name or artwork.drawings, classes=_joined(data, artwork, drawn)
+        )
+    if len(data.classes) < 2:
+        raise TsrError(
+            f"{data.name} has only the class {data.classes[0]}; a classifier needs two or more. "
+            "Give the folder that holds the classes, or the table of labels."
+        )
+    if artwork and drawn:
+        source = assemble(artwork, drawn, data.classes)
+        data = dataclasses.replace(data, synthetic=source)
+        if not data.validation:
+            generated = samples.validation_set(
+                source, data.classes, recipe.synthesis.processes, size
+            )
+            data = dataclasses.replace(data, validation=generated, synthetic_validation=True)
+    if not data.validation:
+        _log.warning(
+            "Nothing is held out (that takes about three tracks or distinct images of a class), "
+            "so the best checkpoint is the latest, and no answer will be unknown."
+        )
+    return data
+
+
+def _joined(real: TrainingData, artwork: Artwork, drawn: Drawings) -> tuple[str, ...]:
+    """The classes of both. One sign under two names would be two rival classes."""
+    names = class_names.distinct_classes(drawn.labels)
+    _log.info("%s: %d classes, %d drawings.", artwork.drawings, len(names), len(drawn.labels))
+    places = class_names.class_indices(names, real.classes)
+    new = [name for name, place in zip(names, places, strict=True) if place < 0]
+    if real.classes and len(new) == len(names):
+        raise TsrError(
+            f"{artwork.drawings} ({names[0]}, ...) and {real.name} ({real.classes[0]}, ...) have "
+            f"no class name in common; run `tsr names --drawings={artwork.drawings} > names.csv`, "
+            "check that table, and add --names=names.csv."
+        )
+    if real.classes and new:
+        _log.info(
+            "%d classes have only drawings (%s, ...). If %s has one under another name, stop and "
+            "map it with --names.",
+            len(new),
+            ", ".join(new[:3]),
+            real.name,
+        )
+    return class_names.distinct_classes([*real.classes, *new])
+
+
+def _load_real(dataset: Dataset, recipe: SignRecipe, stored_size: int) -> TrainingData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
     whole = decode_all(dataset.read("train"), stored_size)
     classes = class_names.distinct_classes(whole.labels)
-    if len(classes) < 2:
-        raise TsrError(
-            f"{dataset.name} has only the class {classes[0]}; a classifier needs two or more. "
-            "Give the folder that holds the class folders, or the table of labels."
-        )
     for spelling in sorted(set(whole.labels) - set(classes)):
         same = classes[class_names.class_indices([spelling], classes)[0]]
         _log.warning("The label %s is taken as the class %s.", spelling, same)
@@ -70,11 +140,6 @@ def load(dataset: Dataset, recipe: SignRecipe, stored_size: int) -> TrainingData
         len(train),
         len(validation),
     )
-    if not validation:
-        _log.warning(
-            "Nothing is held out (that takes about three tracks or distinct images of a class), "
-            "so the best checkpoint is the latest."
-        )
     return TrainingData(dataset.name, classes, train, validation, "test" in dataset.splits)
 
 

@@ -5,8 +5,9 @@ They hold one host copy of the state, so any number of devices can restore them.
 
 import contextlib
 import functools
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -18,6 +19,12 @@ from tsr_jax.training.step import State
 from tsr_jax.training.task import Variables
 
 _READ_ATTEMPTS = 5
+
+
+class Average(NamedTuple):
+    step: int
+    variables: Variables
+    calibration: dict[str, float]
 
 
 def _rank(metrics: Any) -> Any:
@@ -51,13 +58,18 @@ class Checkpoints:
     def latest_step(self) -> int | None:
         return self._manager.latest_step()
 
-    def save(self, state: State, rank: tuple[float, ...] | None) -> None:
+    def save(
+        self, state: State, rank: tuple[float, ...] | None, calibration: Mapping[str, float]
+    ) -> None:
         step, before = int(state.step), self.latest_step
         items = {
             "average": state.average,
             "progress": {"variables": state.variables, "optimizer": state.optimizer},
         }
-        args = ocp.args.Composite(**{name: ocp.args.StandardSave(x) for name, x in items.items()})
+        args = ocp.args.Composite(
+            calibration=ocp.args.JsonSave(dict(calibration)),
+            **{name: ocp.args.StandardSave(tree) for name, tree in items.items()},
+        )
         try:
             self._manager.save(
                 step, args=args, metrics={"rank": rank} if rank else None, force=True
@@ -91,14 +103,17 @@ class Checkpoints:
             )
         return int(checkpoint)
 
-    def restore_average(self, step: int) -> Variables:
-        return dict(self._restore(step, average=None)["average"])
+    def restore_average(self, step: int) -> Average:
+        restored = self._restore(step, average=None)
+        return Average(step, restored["average"], restored["calibration"])
 
     def _restore(self, step: int, **like: Any) -> Any:
         on_host = functools.partial(jax.tree.map, np.asarray)
         args = {name: ocp.args.StandardRestore(on_host(tree)) for name, tree in like.items()}
         try:
-            return self._manager.restore(step, args=ocp.args.Composite(**args))
+            return self._manager.restore(
+                step, args=ocp.args.Composite(calibration=ocp.args.JsonRestore(), **args)
+            )
         except Exception as error:  # Orbax raises a bare Exception for a damaged array.
             raise TsrError(
                 f"{self._folder / str(step)} cannot be read ({_cause(error)}); "
@@ -106,13 +121,12 @@ class Checkpoints:
             ) from error
 
 
-def read_average(folder: Path, checkpoint: str) -> tuple[int, Variables]:
+def read_average(folder: Path, checkpoint: str) -> Average:
     """A checkpoint's step and averaged weights, also while its run is training."""
 
-    def read() -> tuple[int, Variables]:
+    def read() -> Average:
         with Checkpoints(folder) as saved:
-            step = saved.find(checkpoint)
-            return step, saved.restore_average(step)
+            return saved.restore_average(saved.find(checkpoint))
 
     # The run may delete a checkpoint between our listing it and our reading it.
     for _ in range(_READ_ATTEMPTS - 1):

@@ -13,7 +13,7 @@ class Training(Config):
     steps: int = setting(2500, "Updates in the whole run.", within=(1, 2**31 - 1))
     batch_size: int = setting(64, "Examples in a step, over all devices.", within=(2, 2**20))
     seed: int = setting(0, "Sets the weights, order and augmentation.", within=(0, 2**31 - 1))
-    optimizer: str = setting("adamw", "The optimiser.", choices=("adamw", "sgd"))
+    optimizer: str = setting("adamw", "The optimiser.", choices=("adamw", "muon", "sgd"))
     learning_rate: float = setting(3e-3, "The peak of the schedule.")
     schedule: str = setting(
         "linear", "What follows the warm-up.", choices=("linear", "cosine", "constant")
@@ -22,6 +22,9 @@ class Training(Config):
     weight_decay: float = setting(0.05, "Decoupled decay of the kernels.")
     average_decay: float = setting(
         0.98, "Decay of the weight average; 0 for none.", within=(0, 0.99999)
+    )
+    freeze: str = setting(
+        "", "Layers that stay as they are, such as network or network/Conv_0,network/Conv_1."
     )
     precision: str = setting(
         "auto",
@@ -33,7 +36,7 @@ class Training(Config):
         25, "Steps between lines of metrics.", within=_POSITIVE, affects_result=False
     )
     checkpoint_every: int = setting(
-        250, "Steps between checkpoints.", within=_POSITIVE, affects_result=False
+        500, "Steps between checkpoints.", within=_POSITIVE, affects_result=False
     )
     keep_checkpoints: int = setting(
         3, "Recent checkpoints kept beside the best.", within=_POSITIVE, affects_result=False

@@ -97,24 +97,27 @@ def _run(
             log.write(step, "train", means)
             bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
             if saving:
-                _save(task, devices.first_copy(state), saved, log, validate=validating)
+                _save(task, devices.first_copy(state), saved, log, ranked=validating)
             if stopping:
                 raise StoppedError(step, signals[0])
             window, window_start = [], time.perf_counter()
 
 
 def _save(
-    task: Task, state: State, saved: checkpoints.Checkpoints, log: MetricsLog, *, validate: bool
+    task: Task, state: State, saved: checkpoints.Checkpoints, log: MetricsLog, *, ranked: bool
 ) -> None:
     step = int(state.step)
     _check_finite(state, step, saved)
-    validation = task.validate(state.average) if validate else None
-    if validation:
-        _check_finite(dict(validation.metrics), step, saved)
+    # Every checkpoint is calibrated, but only the scheduled ones compete: which is best must not
+    # depend on when a run was interrupted.
+    validation = task.validate(state.average)
+    _check_finite(validation and dict(validation.metrics), step, saved)
+    if validation and ranked:
         log.write(step, "validation", validation.metrics)
         scores = ", ".join(f"{name} {value:.4f}" for name, value in validation.metrics.items())
         _log.info("Step %d, validation: %s", step, scores)
-    saved.save(state, validation.rank if validation else None)
+    calibration = validation.calibration if validation else {}
+    saved.save(state, validation.rank if validation and ranked else None, calibration)
 
 
 def _means(window: list[Tree]) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """A trained model, read from a workdir or from the single file that a finished run leaves."""
 
 import dataclasses
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,6 +23,7 @@ class StoredModel:
     """One checkpoint's averaged weights, with their description.
 
     Attributes:
+        calibration: What the task fitted to these weights.
         seen: Digests of the images in its `train` and `validation` data.
     """
 
@@ -29,14 +31,23 @@ class StoredModel:
     card: Card
     step: int
     variables: Variables
+    calibration: Mapping[str, float]
     seen: Mapping[str, np.ndarray]
 
     def export(self, path: Path) -> None:
         tree = {"variables": self.variables, "seen": dict(self.seen)}
         arrays = traverse_util.flatten_dict(tree, sep="/")
-        metadata = {"card": self.card.to_json(), "step": str(self.step)}
+        metadata = {
+            "card": self.card.to_json(),
+            "step": str(self.step),
+            "calibration": json.dumps(self.calibration),
+        }
         with storage.replacing(path) as scratch:
             scratch.write_bytes(save({name: np.asarray(x) for name, x in arrays.items()}, metadata))
+
+
+def is_model(path: Path) -> bool:
+    return path.is_file() or Workdir(path).card.is_file() or Workdir(path).model_file.is_file()
 
 
 def read_model(model: str | os.PathLike[str], checkpoint: str | int = "best") -> StoredModel:
@@ -49,16 +60,16 @@ def read_model(model: str | os.PathLike[str], checkpoint: str | int = "best") ->
             if str(checkpoint) not in ("best", str(stored.step)):
                 raise TsrError(f"{path} holds only step {stored.step}; give its workdir instead.")
             return stored
-        if not workdir.card.is_file():
+        if not is_model(path):
             raise TsrError(f"{model} is not a model; give the --workdir of a `tsr train` run.")
-        if checkpoint == "best" and workdir.model_file.exists():
-            return dataclasses.replace(_read_file(workdir.model_file), path=path)
+        if workdir.model_file.exists() and (checkpoint == "best" or not workdir.card.exists()):
+            return dataclasses.replace(read_model(workdir.model_file, checkpoint), path=path)
 
         from tsr_jax.training.checkpoints import read_average  # Orbax takes a second to import.
 
         card = workdir.read_card()
-        step, variables = read_average(workdir.checkpoints, str(checkpoint))
-        return StoredModel(path, card, step, variables, load_file(workdir.seen))
+        average = read_average(workdir.checkpoints, str(checkpoint))
+        return StoredModel(path, card, *average, load_file(workdir.seen))
     except safetensors.SafetensorError as error:
         raise TsrError(f"{path} is damaged or not a model ({error}); copy it again.") from error
 
@@ -68,4 +79,5 @@ def _read_file(path: Path) -> StoredModel:
         metadata = file.metadata() or {}
     card = Card.from_json(metadata.get("card", ""), path)
     tree = traverse_util.unflatten_dict(load_file(path), sep="/")
-    return StoredModel(path, card, int(metadata["step"]), tree["variables"], tree["seen"])
+    step, calibration = int(metadata["step"]), json.loads(metadata["calibration"])
+    return StoredModel(path, card, step, tree["variables"], calibration, tree["seen"])

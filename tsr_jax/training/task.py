@@ -22,10 +22,17 @@ class Loss(NamedTuple):
 
 
 class Validation(NamedTuple):
-    """Scores to log, and the rank of the checkpoint: the highest, by tuple order, is the best."""
+    """What validation says of a checkpoint.
+
+    Attributes:
+        metrics: Scores to log.
+        rank: The highest, by tuple order, is the best checkpoint.
+        calibration: Values that were fitted to these weights, and are stored with them.
+    """
 
     metrics: Mapping[str, float]
     rank: tuple[float, ...]
+    calibration: Mapping[str, float] = {}
 
 
 class Task(Protocol):

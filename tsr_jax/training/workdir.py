@@ -56,7 +56,7 @@ class Workdir:
             ]
             if changed:
                 raise self._taken(f"another recipe ({'; '.join(changed)})")
-        elif self.path.exists() and not (self.path.is_dir() and self._is_empty()):
+        elif not self.is_free():
             raise TsrError(f"{self.path} is not empty and holds no run; choose a new --workdir.")
 
     @contextlib.contextmanager
@@ -84,7 +84,9 @@ class Workdir:
                     scratch.write_bytes(safetensors.save(dict(seen)))
             yield
 
-    def _is_empty(self) -> bool:
+    def is_free(self) -> bool:
+        if not self.path.is_dir():
+            return not self.path.exists()
         return all(
             entry.name.startswith(".") or entry.suffix in _LOG_SUFFIXES
             for entry in self.path.iterdir()

@@ -1,7 +1,7 @@
 """The few SVG shapes that signs are composed of.
 
 A plate spans -50 to 50 on both axes, with y downwards. Shapes take the colour of the `coloured`
-group around them, and lines take its weight.
+group around them.
 """
 
 import math
@@ -20,14 +20,18 @@ def coloured(colour: str, *shapes: str) -> str:
 
 def area(path: str, rounding: float = 0) -> str:
     """A filled outline, grown by `rounding` so that its corners are round."""
-    return f'<path d="{path}Z" fill-rule="evenodd" stroke="currentColor" stroke-width="{2 * rounding}"/>'
+    return f'<path d="{path}Z" fill-rule="evenodd" {_stroke(2 * rounding)}/>'
 
 
 def line(path: str, width: float, *, round_ends: bool = False) -> str:
     ends = (
         'stroke-linecap="round"' if round_ends else 'stroke-linejoin="miter" stroke-miterlimit="2"'
     )
-    return f'<path d="{path}" fill="none" stroke="currentColor" stroke-width="{width}" {ends}/>'
+    return f'<path d="{path}" fill="none" {_stroke(width)} {ends}/>'
+
+
+def _stroke(width: float) -> str:
+    return f'stroke="currentColor" stroke-width="{width}"'
 
 
 def limb(path: str, width: float) -> str:
@@ -39,11 +43,12 @@ def disc(x: float, y: float, radius: float) -> str:
 
 
 def ring(x: float, y: float, radius: float, width: float) -> str:
-    return f'<circle cx="{x}" cy="{y}" r="{radius}" fill="none" stroke="currentColor" stroke-width="{width}"/>'
+    return f'<circle cx="{x}" cy="{y}" r="{radius}" fill="none" {_stroke(width)}/>'
 
 
 def box(left: float, top: float, right: float, bottom: float, rounding: float = 0) -> str:
-    return f'<rect x="{left}" y="{top}" width="{right - left}" height="{bottom - top}" rx="{rounding}"/>'
+    width, height = right - left, bottom - top
+    return f'<rect x="{left}" y="{top}" width="{width}" height="{height}" rx="{rounding}"/>'
 
 
 def polygon(sides: int, inradius: float, turn_deg: float = 0, rounding: float = 0) -> str:

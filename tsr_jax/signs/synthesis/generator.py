@@ -15,7 +15,7 @@ from tsr_jax.augment import damage, geometry, light, surface
 from tsr_jax.augment.texture import smooth_noise
 
 # Under this correlation with the clean sign's edges, a sample counts as unreadable.
-_LEAST_READABLE = 0.3
+_LEAST_READABLE = 0.42
 
 
 class Materials(NamedTuple):
@@ -87,14 +87,16 @@ def generate(
     mild = scene + alpha * (mild_face - scene)
 
     image = _photograph(dice, _light(dice, face, scene, alpha))
-    unreadable = (_readability(image, clean, alpha) < _LEAST_READABLE) & (alpha.max() > 0)
+    # The pictogram counts most: a rim survives almost anything.
+    inner = (alpha[..., 0] > 0.99) * jnp.exp(-2 * jnp.sum(points**2, 0))
+    unreadable = (_readability(image, clean, inner) < _LEAST_READABLE) & (alpha.max() > 0)
     return jnp.where(unreadable & dice.wants("filter"), mild, image)
 
 
 def _onto_sign(dice: _Dice, frame: Float[Array, "2 s s"]) -> Float[Array, "2 s s"]:
     """Where each pixel falls on the drawing, so that all geometry is one resampling."""
     affine, slanted, odd_crop = (dice.wants(name) for name in ("affine", "perspective", "padding"))
-    fill = jnp.where(odd_crop, dice.between(0.5, 1.1), 0.79 + affine * dice.around_zero(0.17))
+    fill = jnp.where(odd_crop, dice.between(0.5, 1.1), 0.8 + affine * dice.around_zero(0.17))
     stray = affine * 0.13 + odd_crop * 0.14
     x, y = ((axis - stray * dice.around_zero(1)) / fill for axis in frame)
     stretch = jnp.exp(affine * dice.around_zero(0.12))
@@ -137,9 +139,9 @@ def _light(dice: _Dice, face: Array, scene: Array, alpha: Array) -> Float[Array,
     lit, dark, burnt = (dice.wants(name) for name in ("lighting", "darkness", "overexposure"))
     on_face = jnp.exp(lit * dice.between(-1.0, 0.1) + dark * dice.between(-1.7, -0.3))
     on_scene = jnp.exp(lit * dice.between(-1.3, 0.6) + dark * dice.between(-1.6, 0))
-    on_face = jnp.where(burnt, dice.between(1.1, 2.6), on_face)
+    on_face = jnp.where(burnt, dice.between(1.0, 2.1), on_face)
     uneven = 1 + lit * dice.between(0, 0.35) * smooth_noise(dice.key(), len(face), 3)
-    floor = lit * dice.between(0, 0.15)  # No ink is quite black.
+    floor = lit * dice.between(0, 0.12)  # No ink is quite black.
     face = (floor + (1 - floor) * face) * uneven * on_face
     image = scene * on_scene + alpha * (face - scene * on_scene)
     tint = jnp.stack([dice.around_zero(0.25), dice.around_zero(0.12), dice.around_zero(0.35)])
@@ -150,7 +152,7 @@ def _light(dice: _Dice, face: Array, scene: Array, alpha: Array) -> Float[Array,
 
 def _photograph(dice: _Dice, image: Array) -> Float[Array, "s s 3"]:
     image = dice.maybe("motion", damage.random_motion_blur, image)
-    image = dice.maybe("blur", lambda key, x: damage.random_blur(key, x, max_sigma=0.035), image)
+    image = dice.maybe("blur", lambda key, x: damage.random_blur(key, x, max_sigma=0.03), image)
     image = dice.maybe("low_resolution", damage.random_low_resolution, image)
     image = jnp.clip(image, 0, 1) ** jnp.exp(dice.wants("lighting") * dice.around_zero(0.5))
     image = dice.maybe("noise", damage.add_sensor_noise, image)
@@ -158,15 +160,15 @@ def _photograph(dice: _Dice, image: Array) -> Float[Array, "s s 3"]:
     return jnp.where(dice.wants("histogram"), light.equalise(image), image)
 
 
-def _readability(image: Array, clean: Array, alpha: Array) -> Array:
-    """The correlation of the sample's edges with the clean sign's, away from the sign's outline."""
-    step = max(1, len(image) // 16)
+def _readability(image: Array, clean: Array, weight: Float[Array, "s s"]) -> Array:
+    """The weighted correlation of the sample's edges with the clean sign's."""
+    step = max(1, len(image) // 24)
 
     def edges(picture: Array) -> Array:
-        grey, inside = picture.mean(-1), alpha[..., 0] > 0.99
-        down = (grey[step:] - grey[:-step]) * (inside[step:] & inside[:-step])
-        across = (grey[:, step:] - grey[:, :-step]) * (inside[:, step:] & inside[:, :-step])
-        return jnp.concatenate([down.ravel(), across.ravel()])
+        grey = picture.mean(-1)
+        down = (grey[step:] - grey[:-step]) * jnp.minimum(weight[step:], weight[:-step])
+        across = (grey.T[step:] - grey.T[:-step]) * jnp.minimum(weight.T[step:], weight.T[:-step])
+        return jnp.stack([down, across])
 
     ours, ideal = edges(image), edges(clean)
     return jnp.sum(ours * ideal) * jax.lax.rsqrt(jnp.sum(ours**2) * jnp.sum(ideal**2) + 1e-9)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int, UInt8
 
-from tsr_jax.data.decoded import Decoded, digest
+from tsr_jax.data.decoded import Decoded, in_memory
 from tsr_jax.data.listing import Example
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.generator import Materials, generate
@@ -63,5 +63,4 @@ def validation_set(
     examples = [
         Example(f"synthetic/{i}", classes[label]) for i, label in enumerate(source.labels[drawings])
     ]
-    digests = np.array([digest(image) for image in store], np.uint64)
-    return Decoded(examples, digests, np.arange(len(store)), store)
+    return in_memory(examples, store)

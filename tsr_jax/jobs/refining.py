@@ -1,0 +1,38 @@
+"""Refines a stored model on the generator."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from tsr_jax.data.readers import open_dataset
+from tsr_jax.errors import TsrError
+from tsr_jax.jobs.loading import load
+from tsr_jax.jobs.recipes import REFINEMENT
+from tsr_jax.signs import refine as signs
+from tsr_jax.signs.synthesis.source import Artwork
+from tsr_jax.training.workdir import Workdir
+
+
+def refine(
+    model: str | os.PathLike[str],
+    data: str | os.PathLike[str],
+    workdir: str | os.PathLike[str],
+    *,
+    rounds: int = 1,
+    drawings: str | os.PathLike[str] | None = None,
+    names: str | os.PathLike[str] | None = None,
+    backgrounds: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> list[signs.Round]:
+    """Runs the error-guided loop on real `data`, with the model's own drawings unless given."""
+    start = load(model)
+    if fixed := settings.keys() & start.recipe.architecture.to_dict().keys():
+        raise TsrError(f"Refining keeps the model's {', '.join(sorted(fixed))}; leave that out.")
+    given = {"drawings": drawings, "names": names, "backgrounds": backgrounds}
+    artwork = dataclasses.replace(
+        Artwork(**start.stored.card.trained_on.get("artwork", {})),
+        **{name: os.fspath(path) for name, path in given.items() if path is not None},
+    )
+    folder = Workdir(Path(workdir).expanduser())
+    return signs.refine(start, open_dataset(data), folder, artwork, rounds, REFINEMENT | settings)

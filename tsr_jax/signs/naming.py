@@ -1,0 +1,41 @@
+"""Proposes meanings for drawings that are named by a national code."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.drawings import load_drawings
+from tsr_jax.signs.unknown import UNKNOWN
+
+_DRAWING_PX, _MARGIN_PX, _GREY = 64, 8, 110
+
+
+class Proposal(NamedTuple):
+    """`name` is empty where the model is not sure; `guess` is its likeliest class all the same."""
+
+    code: str
+    name: str
+    guess: str
+    confidence: float
+
+
+def propose_names(model: SignClassifier, folder: str) -> Iterator[Proposal]:
+    """A meaning goes to the one code that fits it best, so that look-alikes are not merged."""
+    drawn = load_drawings(folder, _DRAWING_PX)
+    padded = np.pad(drawn.images, [(0, 0), (_MARGIN_PX,) * 2, (_MARGIN_PX,) * 2, (0, 0)])
+    crops = np.minimum(padded[..., :3] + _GREY * (1 - padded[..., 3:] / 255), 255).astype(np.uint8)
+    ranked = sorted(
+        zip(drawn.labels, model.predict(crops), strict=True),
+        key=lambda pair: -pair[1].probabilities.max(),
+    )
+    proposals: dict[str, Proposal] = {}
+    taken = {UNKNOWN}
+    for code, result in ranked:
+        if code not in proposals:
+            guess = model.classes[result.probabilities.argmax()]
+            name = "" if result.label in taken else result.label
+            proposals[code] = Proposal(code, name, guess, float(result.probabilities.max()))
+            taken.add(result.label)
+    return (proposals[code] for code in dict.fromkeys(drawn.labels))

@@ -1,0 +1,107 @@
+"""The error-guided loop of Cortés et al.: test on real images, adjust the generator, train on."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from tsr_jax.data.class_names import class_indices
+from tsr_jax.data.decoded import Decoded, decode_all
+from tsr_jax.data.listing import Dataset
+from tsr_jax.errors import TsrError
+from tsr_jax.report import page
+from tsr_jax.signs import diagnosis, report, scoring
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
+from tsr_jax.signs.train import run
+from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.training import devices
+from tsr_jax.training.workdir import Workdir
+
+_log = logging.getLogger(__name__)
+
+
+class Round(NamedTuple):
+    before: scoring.Scores
+    diagnosis: diagnosis.Diagnosis
+    after: scoring.Scores
+
+    @property
+    def kept(self) -> bool:
+        return self.after.accuracy > self.before.accuracy
+
+
+def refine(
+    model: SignClassifier,
+    dataset: Dataset,
+    workdir: Workdir,
+    artwork: Artwork,
+    rounds: int,
+    settings: Mapping[str, Any],
+) -> list[Round]:
+    """Leaves the best model so far and a report in the workdir, and each round in a subfolder.
+
+    The real images only ever judge: no round trains on them.
+    """
+    recipe = model.recipe.override(settings)
+    devices.check_batch_size(recipe.training.batch_size)
+    _check_free(workdir)
+    split = dataset.resolve("validation" if "validation" in dataset.splits else "train")
+    real = decode_all(dataset.read(split), model.preprocessing.stored_size)
+    scores = scoring.score(model, real, dataset.name, "validation")
+    if seen := scores.seen("train").sum():
+        _log.warning("The model trained on %d of these images, so they flatter it.", seen)
+    source = _source(model, artwork)
+    done: list[Round] = []
+    for number in range(1, rounds + 1):
+        found = diagnosis.diagnose(scores, recipe.synthesis.processes)
+        if not found.class_weights:
+            _log.info("There is no mistake to learn from.")
+            break
+        _log.info("Round %d starts from %.2f%%.", number, 100 * scores.accuracy)
+        places = class_indices(list(found.class_weights), model.classes).tolist()
+        weights = dict(zip(places, found.class_weights.values(), strict=True))
+        weighted = dataclasses.replace(source, class_weights=weights)
+        data = TrainingData(
+            dataset.name, model.classes, _none_of(real), scores.data, synthetic=weighted
+        )
+        proposed = recipe.override({**found.settings, "seed": recipe.training.seed + 1})
+        candidate = run(proposed, data, Workdir(workdir.path / f"round_{number}"), model.stored)
+        done.append(
+            Round(scores, found, scoring.score(candidate, real, dataset.name, "validation"))
+        )
+        if done[-1].kept:
+            model, scores, recipe = candidate, done[-1].after, proposed
+        else:
+            recipe = recipe.override({"seed": proposed.training.seed})
+    if done:
+        model.stored.export(workdir.model_file)
+        page.write_page(
+            workdir.report,
+            "tsr_jax.signs",
+            "refinement.html",
+            rounds=[(each, report.worst_mistakes(each.before)) for each in done],
+            final=scores,
+        )
+    return done
+
+
+def _none_of(data: Decoded) -> Decoded:
+    return data.select(data.rows[:0])
+
+
+def _source(model: SignClassifier, artwork: Artwork) -> Source:
+    drawn = artwork.load_drawings(model.preprocessing.image_size)
+    places = class_indices(model.classes, drawn.labels)
+    if missing := [name for name, place in zip(model.classes, places, strict=True) if place < 0]:
+        raise TsrError(
+            f"{artwork.drawings} has no drawing of {len(missing)} of the model's classes, such as "
+            f"{missing[0]}, and refining would forget them; give --drawings that has them all."
+        )
+    return assemble(artwork, drawn, model.classes)
+
+
+def _check_free(workdir: Workdir) -> None:
+    """Each round's own workdir refuses another model, other data and other settings."""
+    if not (workdir.path / "round_1").is_dir() and not workdir.is_free():
+        raise TsrError(f"{workdir.path} is not empty and holds no rounds; choose a new --workdir.")

@@ -5,6 +5,8 @@ import hashlib
 import numpy as np
 from PIL import Image, ImageDraw
 
+from tsr_jax.signs import catalogue
+
 CLASSES = ("=1+1", "<b>x", "Überholverbot")
 TINY = {
     "steps": 60,
@@ -51,6 +53,14 @@ def write_images(root, *paths):
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         pixels = np.frombuffer(hashlib.shake_128(str(path).encode()).digest(48), np.uint8)
         Image.fromarray(pixels.reshape(4, 4, 3)).save(root / path)
+
+
+def write_drawings(folder, meanings):
+    """An SVG from the catalogue for each name."""
+    documents = dict(catalogue.signs("germany"))
+    for name, meaning in meanings.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}.svg").write_text(documents[meaning])
 
 
 def contents(folder):

@@ -7,6 +7,7 @@ Each network and seed is saved as it ends, so the same command resumes.
 """
 
 import dataclasses
+import functools
 import json
 import os
 import statistics
@@ -19,12 +20,10 @@ from typing import Any
 from absl import app, flags
 
 import tsr_jax
-from tsr_jax import runtime, storage
+from experiments import frame
+from tsr_jax import runtime
 from tsr_jax.training.config import Training
 
-_WORKDIR = flags.DEFINE_string("workdir", None, "Where results go.", required=True)
-_SEEDS = flags.DEFINE_list("seeds", ["0"], "Each seed is a fresh pair of models.")
-_BUDGET = flags.DEFINE_enum("budget", "quick", ["quick", "paper"], "12 or 60 turns each.")
 _BATCH_SIZE = flags.DEFINE_integer("batch_size", 128, "Images in a step.")
 _TORCH_PYTHON = flags.DEFINE_string("torch_python", sys.executable, "A Python that has PyTorch.")
 _TURNS = {"quick": 12, "paper": 60}
@@ -62,7 +61,7 @@ def race(name: str, seed: int) -> list[tuple[float, float]]:
         images = _STEPS_PER_TURN * config.batch_size
         turns = [
             (images / runner.seconds_for(_STEPS_PER_TURN), images / ask(_STEPS_PER_TURN))
-            for _ in range(1 + _TURNS[_BUDGET.value])
+            for _ in range(1 + _TURNS[frame.BUDGET.value])
         ]
     return turns[1:]  # The first turn compiles and warms up.
 
@@ -74,7 +73,6 @@ def main(_: Sequence[str]) -> None:
 
     from experiments.benchmark.ours import NETWORKS
 
-    workdir = Path(_WORKDIR.value)
     results: dict[str, Any] = {
         "jax": jax.__version__,
         "cores": runtime.usable_cores(),
@@ -82,11 +80,10 @@ def main(_: Sequence[str]) -> None:
     }
     for name in NETWORKS:
         turns = []
-        for seed in _SEEDS.value:
-            path = workdir / f"{name}-{_BUDGET.value}-batch{_BATCH_SIZE.value}-seed{seed}.json"
-            if not path.exists():
-                storage.write_text(path, json.dumps(race(name, int(seed))))
-            turns += json.loads(path.read_text())
+        for seed in frame.seeds():
+            turns += frame.once(
+                f"{name}-batch{_BATCH_SIZE.value}-seed{seed}", functools.partial(race, name, seed)
+            )
         low, middle, high = statistics.quantiles(ours / theirs for ours, theirs in turns)
         results[name] = {
             "images_per_s": round(statistics.median(turn[0] for turn in turns)),
@@ -95,9 +92,7 @@ def main(_: Sequence[str]) -> None:
             "ratio_quartiles": [round(low, 2), round(high, 2)],
             "turns": len(turns),
         }
-    text = json.dumps(results, indent=2) + "\n"
-    storage.write_text(workdir / "benchmark.json", text)
-    print(text, end="")
+    frame.publish("benchmark", results)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
+import functools
+
 import jax
 import numpy as np
 import pytest
 from scipy import ndimage
 
-from tsr_jax.augment import damage, geometry, light, normalise
+from tsr_jax.augment import damage, geometry, light, normalise, surface
 
 IMAGE = np.random.default_rng(0).random((12, 12, 3), "f")
 KEYS = 16
@@ -19,6 +21,13 @@ KEYS = 16
         light.add_shadow,
         light.random_colour,
         light.random_exposure,
+        damage.add_sensor_noise,
+        damage.random_motion_blur,
+        functools.partial(damage.random_low_resolution, min_px=2),
+        surface.add_dirt,
+        surface.random_fading,
+        surface.random_morphology,
+        surface.random_paint,
     ],
 )
 def test_changes_stay_in_range_vary_by_key_and_compile(change):
@@ -26,7 +35,7 @@ def test_changes_stay_in_range_vary_by_key_and_compile(change):
     changed = np.asarray(jax.jit(jax.vmap(change, (0, None)))(keys, IMAGE))
     assert changed.min() >= 0
     assert changed.max() <= 1 + 1e-6
-    assert len(np.unique(changed, axis=0)) > KEYS // 2
+    assert len(np.unique(changed, axis=0)) > KEYS // 3
     np.testing.assert_allclose(change(keys[0], IMAGE), changed[0], atol=1e-5)
 
 

@@ -31,6 +31,8 @@ def test_every_setting_is_a_flag(capsys):
     [
         ("trian", "choose from train"),
         ("train --data=x", "--workdir is required"),
+        ("train --workdir=run --data=. --names=x", "give --drawings too"),
+        ("train --workdir=run --drawings=.", "no usable drawing"),
         ("train --data=x --workdir=run --stepz=3", "Did you mean: steps"),
         ("train --data=x --workdir=run --steps=many", "many"),
         ("train --data=x --workdir=run", "x: no such folder"),

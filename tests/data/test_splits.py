@@ -10,7 +10,7 @@ from tsr_jax.data.splits import choose_validation
 def data_of(rows):
     examples = [Example("", str(label), track) for label, track, _ in rows]
     digests = np.array([digest for *_, digest in rows], np.uint64)
-    return Decoded(examples, digests, np.arange(len(rows)), np.empty(0))
+    return Decoded(examples, digests, np.zeros(len(rows)), np.arange(len(rows)), np.empty(0))
 
 
 row = st.tuples(st.integers(0, 2), st.sampled_from(["", "", *"abcdefghijkl"]), st.integers(0, 99))

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import tsr_jax
-from tsr_jax.data import splits
+from tsr_jax.data import class_names, splits
 from tsr_jax.data.decoded import decode_all
 from tsr_jax.data.readers import open_dataset
+from tsr_jax.signs.drawings import load_drawings
 
 pytestmark = pytest.mark.real_data
 
@@ -49,6 +50,17 @@ def test_gtsrb_tracks_and_repeats():
     held = splits.choose_validation(train, 0.1, seed=0)
     assert held.mean() == pytest.approx(0.1, abs=0.01)
     assert len(set(train.select(held).labels)) == 43
+
+
+@pytest.mark.parametrize(("name", "floor"), [("signs", 0.993), ("signs_drawn", 0.97)])
+def test_shipped_models_on_gtsrb(name, floor):
+    assert tsr_jax.evaluate(name, folder("gtsrb")).accuracy >= floor
+
+
+def test_national_drawings_load_but_for_the_malformed_one(log):
+    assert set(load_drawings(str(folder("drawings/gtsrb")), 48).labels) == set(class_names.GTSRB)
+    assert len(load_drawings(str(folder("drawings/FR")), 48).labels) > 50
+    assert "FR_B55.svg is left out" in log.text
 
 
 def test_a_short_run_learns_belgian_signs(tmp_path):

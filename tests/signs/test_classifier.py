@@ -6,7 +6,7 @@ import tsr_jax
 from tests import samples
 from tsr_jax.data.batches import Feed
 from tsr_jax.data.readers import open_dataset
-from tsr_jax.signs import training_data
+from tsr_jax.signs import training_data, unknown
 from tsr_jax.signs.task import SignTask
 
 
@@ -24,7 +24,9 @@ def test_files_folders_arrays_and_pillow_images_agree(model, signs):
     for given in (paths, arrays, list(arrays), arrays / 255, map(Image.open, paths)):
         got = model.predict(given)
         assert [result.confidence for result in got] == [result.confidence for result in expected]
-    assert model.predict(arrays[0])[0].probabilities.sum() == pytest.approx(1, abs=1e-5)
+    assert model.predict(arrays[0], reject=False)[0].probabilities.sum() == pytest.approx(
+        1, abs=1e-5
+    )
     assert model.predict([]) == []
 
 
@@ -41,10 +43,10 @@ def test_training_evaluation_and_prediction_get_the_same_array(model, tmp_path, 
         (tmp_path / name).mkdir()
         Image.new("RGB", (31, 17), (255, 0, 0)).save(tmp_path / name / "red.png")
     red = np.full((20, 20, 3), (255, 0, 0), np.uint8)
-    data = training_data.load(open_dataset(tmp_path), model.recipe, 20)
+    data = training_data.load(open_dataset(tmp_path), None, model.recipe, model.preprocessing)
     (batch,) = SignTask(model.recipe, model.preprocessing, data).batches(Feed(2, 0, 0, 1))
     np.testing.assert_array_equal(batch.image, [red, red])
     np.testing.assert_array_equal(
-        np.exp(model.log_probabilities(data.train)),
+        unknown.probabilities(model.logits(data.train), model.threshold)[:, :-1],
         [result.probabilities for result in model.predict([red, tmp_path / "=1+1"])],
     )

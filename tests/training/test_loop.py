@@ -40,8 +40,8 @@ CONFIG = Training(
 class Line:
     constants = np.float32(3.0)
 
-    def __init__(self, ranks=(0, 0, 0, 0), on_batch=lambda step, x: x):
-        self.ranks, self.on_batch = iter(ranks), on_batch
+    def __init__(self, best_step=None, on_batch=lambda step, x: x):
+        self.best_step, self.on_batch = best_step, on_batch
 
     def init(self, key):
         return {"params": {"slope": jnp.zeros(())}}
@@ -49,6 +49,7 @@ class Line:
     def batches(self, feed):
         points = shuffled_batches(16, np.linspace(-1, 1, 16, dtype="f").__getitem__, feed)
         for step, x in enumerate(points, feed.first_step + 1):
+            self.step = step
             yield self.on_batch(step, x)
 
     def augment(self, key, x, slope):
@@ -59,11 +60,13 @@ class Line:
         return Loss(jnp.mean((variables["params"]["slope"] * x - y) ** 2), {}, {})
 
     def validate(self, variables):
-        return Validation({"slope": float(variables["params"]["slope"])}, (next(self.ranks),))
+        return Validation(
+            {"slope": float(variables["params"]["slope"])}, (int(self.step == self.best_step),)
+        )
 
 
 def average(path, checkpoint="latest"):
-    step, variables = read_average(Workdir(path).checkpoints, checkpoint)
+    step, variables, _ = read_average(Workdir(path).checkpoints, checkpoint)
     return step, variables["params"]["slope"]
 
 
@@ -73,7 +76,7 @@ def test_it_fits_logs_and_keeps_the_best_and_the_latest(tmp_path, compilations):
             compilations.clear()
         return x
 
-    fit(Line([1, 5, 2, 3], forget_the_set_up), CONFIG, Workdir(tmp_path))
+    fit(Line(20, forget_the_set_up), CONFIG, Workdir(tmp_path))
     assert len(compilations) == 1
     assert average(tmp_path) == (40, pytest.approx(3, abs=0.3))
     logged = {row["step"]: row.get("validation/slope") for row in read_metrics(tmp_path)}
@@ -99,7 +102,7 @@ def test_a_signal_saves_and_the_run_resumes_to_the_same_bits(tmp_path, number):
         return x
 
     with pytest.raises(StoppedError, match="step 13") as stop:
-        fit(Line(ranks=[9], on_batch=interrupt), CONFIG, Workdir(tmp_path / "broken"))
+        fit(Line(best_step=10, on_batch=interrupt), CONFIG, Workdir(tmp_path / "broken"))
     assert stop.value.exit_code == 128 + number
     with (tmp_path / "broken/metrics.jsonl").open("a") as log:
         log.write(json.dumps({"step": 39, "lost": 1}) + '\n{"step": 4')

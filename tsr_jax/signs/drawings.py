@@ -4,7 +4,6 @@ import dataclasses
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from jaxtyping import UInt8
@@ -27,10 +26,6 @@ class Drawings:
 
     labels: Sequence[str]
     images: UInt8[np.ndarray, "n size size 4"]
-
-    def select(self, mask: np.ndarray) -> Self:
-        labels = [self.labels[index] for index in np.flatnonzero(mask)]
-        return dataclasses.replace(self, labels=labels, images=self.images[mask])
 
 
 def load_drawings(source: str, size: int, names: str | None = None) -> Drawings:

@@ -45,13 +45,3 @@ class Synthesis(Config):
     unknown_share: float = setting(
         0.1, "The share of generated samples that are of no class.", within=(0, 0.9)
     )
-
-
-GROUPS = {
-    "geometry": ("affine", "perspective", "padding"),
-    "shape": ("elastic", "morphology"),
-    "wear": ("paint", "fading", "dirt", "occlusion"),
-    "backgrounds": ("background",),
-    "light": ("lighting", "darkness", "overexposure", "shadow", "highlight", "histogram"),
-    "camera": ("blur", "motion", "low_resolution", "noise"),
-}

@@ -1,0 +1,47 @@
+"""Accuracy on real photos with each group of the generator's processes left out.
+
+python -m experiments.ablation --workdir=runs/ablation --data=gtsrb
+"""
+
+import statistics
+from collections.abc import Sequence
+
+from absl import app, flags
+
+import tsr_jax
+from experiments import frame
+
+_DATA = flags.DEFINE_string("data", "gtsrb", "The real photos. Their test split is scored.")
+_DRAWINGS = flags.DEFINE_string("drawings", "catalogue:germany", "What to train on.")
+_STEPS = {"quick": 250, "paper": 10_000}
+_GROUPS = {
+    "nothing": (),
+    "geometry": ("affine", "perspective", "padding"),
+    "shape": ("elastic", "morphology"),
+    "wear": ("paint", "fading", "dirt", "occlusion"),
+    "backgrounds": ("background",),
+    "light": ("lighting", "darkness", "overexposure", "shadow", "highlight", "histogram"),
+    "camera": ("blur", "motion", "low_resolution", "noise"),
+}
+
+
+def accuracy_without(group: str, seed: int) -> float:
+    run = frame.workdir() / f"without_{group}-{frame.BUDGET.value}-seed{seed}"
+    steps = _STEPS[frame.BUDGET.value]
+    off = {f"synth_{process}": 0.0 for process in _GROUPS[group]}
+    tsr_jax.train(run, drawings=_DRAWINGS.value, steps=steps, validations=1, seed=seed, **off)
+    return tsr_jax.evaluate(run, _DATA.value).accuracy
+
+
+def main(_: Sequence[str]) -> None:
+    tsr_jax.prepare_process()
+    without = {}
+    for group in _GROUPS:
+        scores = [round(accuracy_without(group, seed), 4) for seed in frame.seeds()]
+        without[group] = {"mean": statistics.mean(scores), "by_seed": scores}
+    steps = _STEPS[frame.BUDGET.value]
+    frame.publish("ablation", {"drawings": _DRAWINGS.value, "steps": steps, "without": without})
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,36 @@
+"""The flags that every experiment takes, and how it saves and resumes."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from tsr_jax import storage
+
+_WORKDIR = flags.DEFINE_string("workdir", None, "Where runs and results go.", required=True)
+_SEEDS = flags.DEFINE_list("seeds", ["0"], "The experiment is repeated for each.")
+BUDGET = flags.DEFINE_enum("budget", "quick", ["quick", "paper"], "quick suits 2 cores.")
+
+
+def workdir() -> Path:
+    return Path(_WORKDIR.value)
+
+
+def seeds() -> list[int]:
+    return [int(seed) for seed in _SEEDS.value]
+
+
+def once(name: str, measure: Callable[[], Any]) -> Any:
+    """Measures, unless an earlier run of the same command has."""
+    path = workdir() / f"{name}-{BUDGET.value}.json"
+    if not path.exists():
+        storage.write_text(path, json.dumps(measure()))
+    return json.loads(path.read_text())
+
+
+def publish(name: str, results: Any) -> None:
+    text = json.dumps(results, indent=2) + "\n"
+    storage.write_text(workdir() / f"{name}.json", text)
+    print(text, end="")

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from tsr_jax.data import drawings
+from tsr_jax.data.images import UnreadableImageError
+
+
+def svg(body):
+    namespaces = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
+    return f'<svg {namespaces} width="50mm" height="50mm" viewBox="0 0 100 100">{body}</svg>'
+
+
+RING = '<circle cx="50" cy="50" r="{}" fill="{}" stroke="red" stroke-width="{}"/>'
+
+
+def assert_is_a_white_disc_with_a_red_rim(path):
+    square = drawings.to_square(drawings.read(path), 42).astype(int)
+    assert square[21, 21].tolist() == [255, 255, 255, 255]
+    np.testing.assert_allclose(square[21, 4], [255, 0, 0, 255], atol=12)
+    assert square[3, 3].tolist() == [0, 0, 0, 0]
+    assert (square[..., 3] / 255).sum() == pytest.approx(np.pi * 20**2, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        RING.format(45, "white", 10),
+        RING.format(45, "none", 10),
+        RING.format(9, "white", 2),
+        '<rect width="100" height="100" fill="white"/>' + RING.format(18, "white", 4),
+    ],
+    ids=["plain", "unpainted field", "wide margins", "white backdrop"],
+)
+def test_the_sign_is_cut_out_of_an_svg(tmp_path, body):
+    (tmp_path / "sign.SVG").write_text(svg(body))
+    assert_is_a_white_disc_with_a_red_rim(tmp_path / "sign.SVG")
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "backdrop"),
+    [("a.png", "RGB", "white"), ("a.jpg", "RGB", "white"), ("a.png", "RGBA", (0, 255, 0, 0))],
+)
+def test_the_sign_is_cut_out_of_a_picture(tmp_path, name, mode, backdrop):
+    image = Image.new(mode, (500, 400), backdrop)
+    ImageDraw.Draw(image).ellipse((30, 50, 330, 350), "white", "red", 32)
+    image.save(tmp_path / name, quality=95)
+    assert_is_a_white_disc_with_a_red_rim(tmp_path / name)
+
+
+def test_a_square_sign_that_fills_its_picture_is_kept_whole(tmp_path):
+    image = Image.new("RGB", (60, 60), "blue")
+    image.paste("white", (20, 10, 40, 50))
+    image.save(tmp_path / "a.png")
+    np.testing.assert_array_equal(drawings.read(tmp_path / "a.png"), image.convert("RGBA"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "SVG"),
+        (svg("<circle"), "SVG"),
+        ("<html/>", "SVG"),
+        (svg(""), "empty"),
+        (svg('<rect width="100" height="100" fill="white"/>'), "empty"),
+        (svg('<image width="99" height="99" xlink:href="{folder}/other.png"/>'), "outside picture"),
+        (svg('<image width="99" height="99" href="other.png"/>'), "outside picture"),
+        (
+            '<!DOCTYPE svg [<!ENTITY e SYSTEM "{folder}/other.png">]>' + svg("<text>&e;</text>"),
+            "SVG",
+        ),
+    ],
+)
+def test_an_unusable_svg_gives_its_cause_and_loads_nothing(tmp_path, content, message):
+    Image.effect_noise((20, 20), 80).save(tmp_path / "other.png")
+    (tmp_path / "sign.svg").write_text(content.format(folder=tmp_path))
+    with pytest.raises(UnreadableImageError, match=message):
+        drawings.read(tmp_path / "sign.svg")

@@ -17,7 +17,7 @@ RING = '<circle cx="50" cy="50" r="{}" fill="{}" stroke="red" stroke-width="{}"/
 def assert_is_a_white_disc_with_a_red_rim(path):
     square = drawings.to_square(drawings.read(path), 42).astype(int)
     assert square[21, 21].tolist() == [255, 255, 255, 255]
-    np.testing.assert_allclose(square[21, 4], [255, 0, 0, 255], atol=12)
+    np.testing.assert_allclose(square[21, 3], [255, 0, 0, 255], atol=12)
     assert square[3, 3].tolist() == [0, 0, 0, 0]
     assert (square[..., 3] / 255).sum() == pytest.approx(np.pi * 20**2, rel=0.04)
 

@@ -21,7 +21,7 @@ _GROUPS = {
     "wear": ("paint", "fading", "dirt", "occlusion"),
     "backgrounds": ("background",),
     "light": ("lighting", "darkness", "overexposure", "shadow", "highlight", "histogram"),
-    "camera": ("blur", "motion", "low_resolution", "noise"),
+    "camera": ("blur", "motion", "low_resolution", "fringes", "noise"),
 }
 
 

@@ -21,6 +21,7 @@ KEYS = 16
         light.add_shadow,
         light.random_colour,
         light.random_exposure,
+        damage.add_colour_fringes,
         damage.add_sensor_noise,
         damage.random_motion_blur,
         functools.partial(damage.random_low_resolution, min_px=2),

@@ -95,5 +95,25 @@ def add_sensor_noise(
     """Adds coarse, coloured speckle, up to a share of the image's own contrast."""
     level_key, speckle_key = jax.random.split(key)
     speckle = smooth_noise(speckle_key, len(image), 20, 4)
-    level = max_level * jax.random.uniform(level_key) * 2.5 * image.std()
+    # Less in the dark parts, or a bright sky would drown a sign that stands against it.
+    local = 0.15 + 1.5 * image.mean(-1, keepdims=True) / (image.max() + 1e-6)
+    level = max_level * jax.random.uniform(level_key) * 2.5 * image.std() * local
     return jnp.clip(image + level * (0.8 * speckle[..., 3:] + 0.6 * speckle[..., :3]), 0, 1)
+
+
+def add_colour_fringes(key: PRNGKeyArray, image: Float[Array, "h w 3"]) -> Float[Array, "h w 3"]:
+    """Passes the image through a Bayer sensor, which gives fine strokes rainbow edges."""
+    row_phase, column_phase, amount = jax.random.uniform(key, (3,))
+    rows, columns = jnp.indices(image.shape[:2])
+    site = (rows + (row_phase > 0.5)) % 2 + (columns + (column_phase > 0.5)) % 2
+    measured = (site[..., None] == jnp.arange(3)).astype(image.dtype)
+
+    def spread(x: Array) -> Array:
+        x = jnp.pad(x, ((1, 1), (1, 1), (0, 0)), "reflect")
+        x = x[:-2] + 2 * x[1:-1] + x[2:]
+        return x[:, :-2] + 2 * x[:, 1:-1] + x[:, 2:]
+
+    error = spread(image * measured) / jnp.array([4, 8, 4]) - image
+    # Cameras rebuild brightness better than colour.
+    fringes = error - 0.6 * error.mean(-1, keepdims=True)
+    return jnp.clip(image + (0.4 + 0.9 * amount) * fringes, 0, 1)

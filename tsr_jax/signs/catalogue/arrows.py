@@ -40,7 +40,7 @@ def u_turn(style: Style) -> str:
 
 
 def roundabout(style: Style) -> str:
-    arc = _shaft(style, "M24,-19 A31,31 0 0 0 -12,-28.5", 8) + _head(style, -24, -23, -115, 0.62)
+    arc = _shaft(style, "M24,-19 A31,31 0 0 0 -12,-28.5", 6.5) + _head(style, -22, -24, -112, 0.54)
     return "".join(placed(arc, turn_deg=turn) for turn in (8, 128, 248))
 
 

@@ -43,7 +43,7 @@ def text(characters: str, style: Style, *, width: float, height: float, stroke: 
     """Centres a line on the origin. The sizes are those of one character's centre line."""
     glyphs = _OLDER if style.older else _ROUNDED if style.digits == "rounded" else _ENGINEERED
     stroke *= style.weight
-    gap = stroke + 0.26 * width
+    gap = stroke + style.spacing * width
     advances = [width * (0.5 if character == "1" else 1) + gap for character in characters]
     left = (gap - sum(advances)) / 2
     paths = []

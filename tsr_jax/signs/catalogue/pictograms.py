@@ -60,8 +60,12 @@ def curve_right(style: Style) -> str:
 
 
 def double_curve_left(style: Style) -> str:
-    bends = "M6,18 V8 L-5,1 V-10" if style.barbed else "M6,18 V11 C6,3 -5,8 -5,-1 V-10"
-    return line(bends, 6 * style.weight) + area("M-8.4,-9 -5,-16 -1.6,-9")
+    bends = (
+        "M7,17 V3 Q7,1 5,2 L-4,5 Q-6,6 -6,3 V-8"
+        if style.barbed
+        else "M6,18 V11 C6,3 -6,8 -6,-1 V-8"
+    )
+    return line(bends, 6 * style.weight) + area("M-9.2,-7 -6,-14 -2.8,-7")
 
 
 def crossing_road(style: Style) -> str:
@@ -82,8 +86,8 @@ def hump(style: Style) -> str:
 
 
 def skid(style: Style) -> str:
-    tilted = placed(car(style), x=-1, y=4, scale=0.76, turn_deg=14)
-    marks = "M-8,5 C-20,9 2,10 -6,14 L-17,18 M6,8 C-6,11 20,12 8,16 L2,18"
+    tilted = placed(car(style), x=-1, y=4, scale=0.76, turn_deg=8 if style.older else 18)
+    marks = "M-9,6 C-20,10 -2,10 -8,14 L-17,17 M5,9 C-12,14 4,13 10,13 S18,16 13,18"
     return tilted + limb(marks, 2.2 * style.weight)
 
 
@@ -117,16 +121,16 @@ def walker(style: Style) -> str:
 
 def children(style: Style) -> str:
     tall = (
-        disc(3, -12, 3.2)
-        + limb("M4,-5 6,4", 6.4)
-        + limb("M5,4 1,10 2,17 M7,4 11,12 17,15", 3.3)
-        + limb("M3,-6 -2,-1 -5,-2 M6,-6 11,-4 12,1", 2.2)
+        disc(3, -14, 3.4)
+        + limb("M5,-6 6,3", 7)
+        + limb("M5,4 3,11 2,18 M7,4 11,12 17,16", 3.6)
+        + limb("M4,-7 -3,-2 M6,-7 12,-6 15,-2", 2.6)
     )
     small = (
-        disc(-10, -2, 2.6)
-        + limb("M-9.5,3 -8.5,9", 4.8)
-        + limb("M-9,9 -13,12 -13,17 M-8,9 -6,14 -2,16", 2.6)
-        + limb("M-10,3 -15,6 M-9,3 -4,3", 1.8)
+        disc(-10, -3, 2.8)
+        + limb("M-9.5,3 -8.5,9", 5.2)
+        + limb("M-9,9 -12,13 -12,18 M-8,9 -6,14 -3,17", 2.8)
+        + limb("M-10,3 -16,5 M-9,2 -3,-2", 2.1)
     )
     return tall + small + (area("M3,-2 0,8 H12 L8,-2") if style.older else "")
 
@@ -138,15 +142,16 @@ def bicycle(style: Style) -> str:
 
 
 def snowflake(style: Style) -> str:
-    arm = line("M0,0 V-15 M-4.6,-12.6 0,-8 4.6,-12.6", 2.3 * style.weight)
-    return placed(*(placed(arm, turn_deg=30 * style.older + 60 * i) for i in range(6)), y=3)
+    arm = line("M0,0 V-15 M-4.6,-12.6 0,-8 4.6,-12.6", 2.9 * style.weight)
+    return placed(*(placed(arm, turn_deg=30 * style.barbed + 60 * i) for i in range(6)), y=3)
 
 
 def deer(style: Style) -> str:
     """Leaping to the left."""
-    body = limb("M-5,3 7,8", 7) + limb("M-6,2 -7,-5", 3.6) + limb("M-7,-6 -11,-4.6", 2.6)
-    legs = limb("M-7,4 -14,3 -14,9 M-6,6 -11,8 -9,12 M8,9 13,14 21,17 M6,10 10,15 16,18", 2)
-    return body + legs + limb("M-6,-7 -4,-12 0,-15 M-4,-12 -5,-16 M-5,-9 0,-10", 1.3)
+    body = limb("M-5,3 8,6", 6.4) + limb("M-5,2 -5,-6", 3.4) + limb("M-5,-7 -9,-6", 2.6)
+    legs = limb("M-6,3 -14,1 -16,5 M9,7 12,12 20,16", 2.4)
+    antlers = "M-4,-8 -2,-12 2,-15 M-2,-12 -3,-16 M-3,-10 2,-11" if style.older else "M-4,-8 -2,-14"
+    return body + legs + limb(antlers, 1.4)
 
 
 def fence(style: Style) -> str:

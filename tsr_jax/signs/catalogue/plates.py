@@ -7,7 +7,7 @@ _TRIANGLE_INRADIUS = 31
 
 
 def fitted(style: Style, pictogram: str) -> str:
-    return stretched(pictogram, style.size * style.breadth, style.size)
+    return placed(stretched(pictogram, style.size * style.breadth, style.size), y=-style.lift)
 
 
 def _round(style: Style, colour: str) -> str:
@@ -57,7 +57,7 @@ def warning(style: Style, pictogram: str) -> str:
     plate = _triangle(
         style, style.warning_field, style.warning_rim, 7 if style.warning_rim == BLACK else 9
     )
-    return placed(plate, coloured(BLACK, fitted(style, pictogram)), y=13)
+    return placed(plate, coloured(BLACK, placed(fitted(style, pictogram), y=-1.5)), y=13)
 
 
 def give_way(style: Style) -> str:

@@ -30,6 +30,8 @@ class Style:
         weight: Multiplies the width of digits' and arrows' strokes.
         size: Multiplies the size of the pictogram.
         breadth: Multiplies its width alone.
+        lift: Raises the pictogram.
+        spacing: The gap between digits, as a share of their width.
     """
 
     digits: Literal["engineered", "rounded"] = "engineered"
@@ -43,15 +45,19 @@ class Style:
     weight: float = 1.0
     size: float = 1.0
     breadth: float = 1.0
+    lift: float = 0.0
+    spacing: float = 0.3
 
     def varied(self, rng: random.Random) -> Self:
         return dataclasses.replace(
             self,
-            rim=self.rim * rng.uniform(0.88, 1.12),
+            rim=self.rim * rng.uniform(0.88, 1.2),
             edge=self.edge * rng.uniform(0.3, 1.7),
-            weight=self.weight * rng.uniform(0.8, 1.2),
-            size=self.size * rng.uniform(0.92, 1.07),
+            weight=self.weight * rng.uniform(0.75, 1.2),
+            size=self.size * rng.uniform(0.89, 1.07),
             breadth=self.breadth * rng.uniform(0.92, 1.08),
+            lift=self.lift + rng.uniform(-2, 2),
+            spacing=self.spacing * rng.uniform(0.7, 1.3),
         )
 
 

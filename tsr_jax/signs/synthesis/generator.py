@@ -96,7 +96,7 @@ def generate(
 def _onto_sign(dice: _Dice, frame: Float[Array, "2 s s"]) -> Float[Array, "2 s s"]:
     """Where each pixel falls on the drawing, so that all geometry is one resampling."""
     affine, slanted, odd_crop = (dice.wants(name) for name in ("affine", "perspective", "padding"))
-    fill = jnp.where(odd_crop, dice.between(0.5, 1.1), 0.8 + affine * dice.around_zero(0.17))
+    fill = jnp.where(odd_crop, dice.between(0.48, 1.1), 0.75 + affine * dice.around_zero(0.22))
     stray = affine * 0.13 + odd_crop * 0.14
     x, y = ((axis - stray * dice.around_zero(1)) / fill for axis in frame)
     stretch = jnp.exp(affine * dice.around_zero(0.12))
@@ -139,12 +139,17 @@ def _light(dice: _Dice, face: Array, scene: Array, alpha: Array) -> Float[Array,
     lit, dark, burnt = (dice.wants(name) for name in ("lighting", "darkness", "overexposure"))
     on_face = jnp.exp(lit * dice.between(-1.0, 0.1) + dark * dice.between(-1.7, -0.3))
     on_scene = jnp.exp(lit * dice.between(-1.3, 0.6) + dark * dice.between(-1.6, 0))
+    against_the_sky = dark & (dice.between(0, 1) < 0.35)
+    scene = jnp.where(against_the_sky, scene + dice.between(0, 1), scene * on_scene)
+    on_face *= jnp.where(against_the_sky, dice.between(0.4, 1), 1)
     on_face = jnp.where(burnt, dice.between(1.0, 2.1), on_face)
     uneven = 1 + lit * dice.between(0, 0.35) * smooth_noise(dice.key(), len(face), 3)
     floor = lit * dice.between(0, 0.12)  # No ink is quite black.
     face = (floor + (1 - floor) * face) * uneven * on_face
-    image = scene * on_scene + alpha * (face - scene * on_scene)
+    image = scene + alpha * (face - scene)
     tint = jnp.stack([dice.around_zero(0.25), dice.around_zero(0.12), dice.around_zero(0.35)])
+    haze = jnp.stack([dice.between(0.7, 1), dice.between(0.6, 1), dice.between(0.7, 1.3)])
+    image += lit * dice.between(0, 1) ** 3 * 0.7 * jnp.minimum(on_face, 0.4) * haze
     image = dice.maybe("shadow", light.add_shadow, image * jnp.exp(lit * tint))
     image = dice.maybe("highlight", light.add_highlight, image)
     return dice.maybe("occlusion", damage.add_occlusion, image)
@@ -155,6 +160,7 @@ def _photograph(dice: _Dice, image: Array) -> Float[Array, "s s 3"]:
     image = dice.maybe("blur", lambda key, x: damage.random_blur(key, x, max_sigma=0.03), image)
     image = dice.maybe("low_resolution", damage.random_low_resolution, image)
     image = jnp.clip(image, 0, 1) ** jnp.exp(dice.wants("lighting") * dice.around_zero(0.5))
+    image = dice.maybe("fringes", damage.add_colour_fringes, image)
     image = dice.maybe("noise", damage.add_sensor_noise, image)
     image = jnp.round(255 * image) / 255
     return jnp.where(dice.wants("histogram"), light.equalise(image), image)

@@ -76,3 +76,28 @@ def test_an_unusable_svg_gives_its_cause_and_loads_nothing(tmp_path, content, me
     (tmp_path / "sign.svg").write_text(content.format(folder=tmp_path))
     with pytest.raises(UnreadableImageError, match=message):
         drawings.read(tmp_path / "sign.svg")
+
+
+@pytest.mark.parametrize("backdrop", ["white", "#f4efdc"])
+def test_specks_and_a_caption_are_not_part_of_the_sign(tmp_path, backdrop):
+    image = Image.new("RGB", (500, 400), backdrop)
+    draw = ImageDraw.Draw(image)
+    draw.ellipse((30, 20, 330, 320), "white", "red", 32)
+    draw.text((150, 350), "C3", "black", font_size=30)
+    draw.point([(480, 10), (490, 390)], "grey")
+    image.save(tmp_path / "a.png")
+    assert_is_a_white_disc_with_a_red_rim(tmp_path / "a.png")
+
+
+def test_a_tightly_cropped_triangle_loses_its_white_corners(tmp_path):
+    image = Image.new("RGB", (100, 100), "white")
+    ImageDraw.Draw(image).polygon((50, 0, 99, 99, 0, 99), "white", "red", 12)
+    image.save(tmp_path / "a.png")
+    assert drawings.read(tmp_path / "a.png")[..., 3].mean() == pytest.approx(127, abs=8)
+
+
+def test_text_is_drawn_even_if_its_font_is_missing(tmp_path, log):
+    text = '<text x="25" y="65" font-size="40" font-family="No Such Font">30</text>'
+    (tmp_path / "a.svg").write_text(svg(RING.format(45, "white", 10) + text))
+    assert (drawings.read(tmp_path / "a.svg") == (0, 0, 0, 255)).all(-1).mean() > 0.02
+    assert "another font" in log.text

@@ -59,7 +59,7 @@ def add_occlusion(
 
 
 def random_motion_blur(
-    key: PRNGKeyArray, image: Float[Array, "s s c"], *, max_length: float = 0.15
+    key: PRNGKeyArray, image: Float[Array, "s s c"], *, max_length: float = 0.18
 ) -> Float[Array, "s s c"]:
     """Smears along a line, up to a share of the side long, and more often level than upright."""
     length, slope, side = jax.random.uniform(key, (3,))

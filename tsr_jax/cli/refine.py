@@ -44,5 +44,5 @@ def run(values: flags.FlagValues) -> int:
     if rounds:
         print(f"Use it with --model={values.workdir}. The report is {values.workdir}/report.html.")
     else:
-        print(f"{values.model} names all of these photos rightly, so nothing was trained.")
+        print(f"{values.model} names all of these photos rightly, so it was copied as it is.")
     return 0

@@ -10,7 +10,7 @@ RECIPES = {
         {"image_size": 48, "steps": 5500, "checkpoint_every": 1100}
     ),
     "demo": _GENERATED.override({"steps": 800, "validations": 2}),
-    "drawings": _GENERATED.override({"steps": 2500}),
+    "drawings": _GENERATED.override({"steps": 2500, "validations": 2, "checkpoint_every": 625}),
 }
 # What a round of `refine` changes in the model's own recipe.
 REFINEMENT = {"steps": 400, "learning_rate": 1e-3, "validations": 2, "freeze": ""}

@@ -1,6 +1,6 @@
 """Refines a stored model on the generator."""
 
-import dataclasses
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from tsr_jax.jobs.recipes import REFINEMENT
 from tsr_jax.signs import refine as signs
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.training.workdir import Workdir
+
+_log = logging.getLogger(__name__)
 
 
 def refine(
@@ -30,9 +32,11 @@ def refine(
     if fixed := settings.keys() & start.recipe.architecture.to_dict().keys():
         raise TsrError(f"Refining keeps the model's {', '.join(sorted(fixed))}; leave that out.")
     given = {"drawings": drawings, "names": names, "backgrounds": backgrounds}
-    artwork = dataclasses.replace(
-        Artwork(**start.stored.card.trained_on.get("artwork", {})),
-        **{name: os.fspath(path) for name, path in given.items() if path is not None},
-    )
+    paths = {name: os.fspath(path) for name, path in given.items() if path is not None}
+    own = {} if drawings else start.stored.card.trained_on.get("artwork", {})
+    artwork = Artwork(**own | paths)
+    if own.keys() - paths.keys():
+        used = " ".join(f"--{name}={path}" for name, path in (own | paths).items() if path)
+        _log.info("Drawing as the model's own run did, with %s.", used)
     folder = Workdir(Path(workdir).expanduser())
     return signs.refine(start, open_dataset(data), folder, artwork, rounds, REFINEMENT | settings)

@@ -4,9 +4,11 @@ import dataclasses
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
+from scipy import ndimage
 
 from tsr_jax.data import drawings, files, tables
 from tsr_jax.data.class_names import class_key
@@ -14,9 +16,12 @@ from tsr_jax.data.images import UnreadableImageError
 from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
 from tsr_jax.signs import catalogue
+from tsr_jax.signs.unknown import UNKNOWN
 
 CATALOGUE = "catalogue"
 _SUFFIXES = files.IMAGE_SUFFIXES | {".svg"}
+_SAME_WITHIN = 16
+_OTHER_DRAWING_FORMATS = (".eps", ".pdf", ".ai", ".svgz", ".wmf", ".emf", ".dxf")
 _log = logging.getLogger(__name__)
 
 
@@ -26,6 +31,13 @@ class Drawings:
 
     labels: Sequence[str]
     images: UInt8[np.ndarray, "n size size 4"]
+
+
+class _Read(NamedTuple):
+    label: str
+    path: Path
+    image: np.ndarray
+    likeness: np.ndarray
 
 
 def load_drawings(source: str, size: int, names: str | None = None) -> Drawings:
@@ -60,7 +72,7 @@ def _read_folder(folder: Path, size: int, meanings: Mapping[str, str]) -> Drawin
     absent = sorted(meanings.keys() - {class_key(code) for code, _ in listed})
     if absent:
         _log.warning("%s has no drawing for %d codes, such as %s.", folder, len(absent), absent[0])
-    kept: dict[bytes, tuple[str, Path, np.ndarray]] = {}
+    kept: list[_Read] = []
     # Of two equal drawings, the one that was given a meaning stays.
     for code, path in sorted(listed, key=lambda entry: class_key(entry[0]) not in meanings):
         try:
@@ -69,13 +81,22 @@ def _read_folder(folder: Path, size: int, meanings: Mapping[str, str]) -> Drawin
             _log.warning("%s is left out: %s.", path, error)
             continue
         label = meanings.get(class_key(code), code)
-        first_label, first, _ = kept.setdefault(image.tobytes(), (label, path, image))
-        if class_key(first_label) != class_key(label):
-            _log.warning("%s is left out: it is the same drawing as %s.", path, first)
+        if class_key(label) == UNKNOWN:
+            raise TsrError(f"{path}: {UNKNOWN} is our answer for no class; rename the drawing.")
+        likeness = ndimage.gaussian_filter(image.astype(np.float32), (size / 48, size / 48, 0))
+        twin = next((x for x in kept if _look_the_same(x.likeness, likeness)), None)
+        if twin and class_key(twin.label) != class_key(label):
+            _log.warning("%s is left out: it is the same drawing as %s.", path, twin.path)
+        else:
+            kept.append(_Read(label, path, image, likeness))
     if not kept:
         raise TsrError(f"{folder} has no usable drawing; give a folder of NAME.svg or NAME.png.")
-    labels, _, images = zip(*kept.values(), strict=True)
-    return Drawings(labels, np.stack(images))
+    return Drawings(tuple(x.label for x in kept), np.stack([x.image for x in kept]))
+
+
+def _look_the_same(one: np.ndarray, other: np.ndarray) -> bool:
+    """True for one drawing saved at two sizes. A sparse look rules out most pairs quickly."""
+    return all(abs(one[::n, ::n] - other[::n, ::n]).max() < _SAME_WITHIN for n in (8, 1))
 
 
 def _list_folder(folder: Path) -> list[tuple[str, Path]]:
@@ -86,5 +107,8 @@ def _list_folder(folder: Path) -> list[tuple[str, Path]]:
         code, paths = (
             (entry.name, files.entries(entry)) if entry.is_dir() else (entry.stem, [entry])
         )
-        listed += [(code, path) for path in paths if path.suffix.lower() in _SUFFIXES]
+        usable = [(code, path) for path in paths if path.suffix.lower() in _SUFFIXES]
+        if not usable and (entry.is_dir() or entry.suffix.lower() in _OTHER_DRAWING_FORMATS):
+            _log.warning("%s is left out: it is not, and does not hold, an SVG or a PNG.", entry)
+        listed += usable
     return listed

@@ -53,6 +53,8 @@ def refine(
         _log.warning("The model trained on %d of these images, so they flatter it.", seen)
     source = _source(model, artwork)
     done: list[Round] = []
+    # Asking for fewer rounds than the workdir has must not put a worse model in its place.
+    rounds = max(rounds, len(list(workdir.path.glob("round_*"))))
     for number in range(1, rounds + 1):
         found = diagnosis.diagnose(scores, recipe.synthesis.processes)
         if not found.class_weights:
@@ -74,8 +76,9 @@ def refine(
             model, scores, recipe = candidate, done[-1].after, proposed
         else:
             recipe = recipe.override({"seed": proposed.training.seed})
-    if done:
+    if done or not workdir.model_file.exists():
         model.stored.export(workdir.model_file)
+    if done:
         page.write_page(
             workdir.report,
             "tsr_jax.signs",

@@ -109,13 +109,15 @@ def _joined(real: TrainingData, artwork: Artwork, drawn: Drawings) -> tuple[str,
             f"no class name in common; run `tsr names --drawings={artwork.drawings} > names.csv`, "
             "check that table, and add --names=names.csv."
         )
-    if real.classes and new:
-        _log.info(
-            "%d classes have only drawings (%s, ...). If %s has one under another name, stop and "
-            "map it with --names.",
+    places = class_names.class_indices(real.classes, names)
+    undrawn = [name for name, place in zip(real.classes, places, strict=True) if place < 0]
+    if undrawn and new:
+        _log.warning(
+            "These classes have photos but no drawing: %s. If one is among the %d that have only "
+            "drawings (%s, ...), the two would be rivals: stop, and join them with --names.",
+            ", ".join(undrawn),
             len(new),
             ", ".join(new[:3]),
-            real.name,
         )
     return class_names.distinct_classes([*real.classes, *new])
 

@@ -15,7 +15,7 @@ from tsr_jax.augment import damage, geometry, light, surface
 from tsr_jax.augment.texture import smooth_noise
 
 # Under this correlation with the clean sign's edges, a sample counts as unreadable.
-_LEAST_READABLE = 0.42
+_LEAST_READABLE = 0.34
 
 
 class Materials(NamedTuple):
@@ -106,7 +106,11 @@ def _onto_sign(dice: _Dice, frame: Float[Array, "2 s s"]) -> Float[Array, "2 s s
     y += (affine * 0.1 + slanted * 0.15) * dice.around_zero(1) * x
     depth = 1 + slanted * (dice.around_zero(0.13) * x + dice.around_zero(0.09) * y)
     ripple = smooth_noise(dice.key(), frame.shape[1], 5, 2).transpose(2, 0, 1)
-    return jnp.stack([x, y]) / depth + dice.wants("elastic") * dice.between(0.02, 0.08) * ripple
+    points = jnp.stack([x, y]) / depth
+    # Another maker's pictogram is a little larger or narrower inside the same rim.
+    swell = dice.around_zero(0.18) + jnp.stack([dice.around_zero(0.1), dice.around_zero(0.1)])
+    bulge = swell[:, None, None] * points * jnp.exp(-2.5 * jnp.sum(points**2, 0) ** 2)
+    return points + dice.wants("elastic") * (bulge + dice.between(0.02, 0.08) * ripple)
 
 
 def _scene(
@@ -142,7 +146,7 @@ def _light(dice: _Dice, face: Array, scene: Array, alpha: Array) -> Float[Array,
     against_the_sky = dark & (dice.between(0, 1) < 0.35)
     scene = jnp.where(against_the_sky, scene + dice.between(0, 1), scene * on_scene)
     on_face *= jnp.where(against_the_sky, dice.between(0.4, 1), 1)
-    on_face = jnp.where(burnt, dice.between(1.0, 2.1), on_face)
+    on_face = jnp.where(burnt, dice.between(1.0, 2.4), on_face)
     uneven = 1 + lit * dice.between(0, 0.35) * smooth_noise(dice.key(), len(face), 3)
     floor = lit * dice.between(0, 0.12)  # No ink is quite black.
     face = (floor + (1 - floor) * face) * uneven * on_face

@@ -9,7 +9,7 @@ RECIPES = {
     "signs_long": SignRecipe().override(
         {"image_size": 48, "steps": 5500, "checkpoint_every": 1100}
     ),
-    "demo": _GENERATED.override({"steps": 800, "validations": 2}),
+    "demo": _GENERATED.override({"steps": 900, "validations": 2, "checkpoint_every": 450}),
     "drawings": _GENERATED.override({"steps": 2500, "validations": 2, "checkpoint_every": 625}),
 }
 # What a round of `refine` changes in the model's own recipe.

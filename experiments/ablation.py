@@ -13,7 +13,7 @@ from experiments import frame
 
 _DATA = flags.DEFINE_string("data", "gtsrb", "The real photos. Their test split is scored.")
 _DRAWINGS = flags.DEFINE_string("drawings", "catalogue:germany", "What to train on.")
-_STEPS = {"quick": 250, "paper": 10_000}
+_STEPS = {"quick": 200, "paper": 10_000}
 _GROUPS = {
     "nothing": (),
     "geometry": ("affine", "perspective", "padding"),

@@ -55,7 +55,8 @@ def usable_cores() -> int:
 def _use_a_device_per_core(batch_size: int) -> None:
     """A core that has its own part of the batch beats cores that share every operation."""
     xla_flags = os.environ.get("XLA_FLAGS", "")
-    os.environ["XLA_FLAGS"] = " ".join([*_CPU_FLAGS, xla_flags])
+    ours = [flag for flag in _CPU_FLAGS if flag.partition("=")[0] not in xla_flags]
+    os.environ["XLA_FLAGS"] = " ".join([*ours, xla_flags]).strip()
 
     import jax
 

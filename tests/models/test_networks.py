@@ -22,9 +22,10 @@ def test_our_recipes_have_under_a_million_parameters(recipe):
 
 
 def test_the_classic_networks_have_their_published_sizes():
-    assert parameter_count(Architecture("resnet18", image_size=224), 1000, 3) == 11_689_512
+    resnet = Architecture("resnet18", image_size=224, head="softmax")
+    assert parameter_count(resnet, 1000, 3) == 11_689_512
     # AlexNet as one tower, with a 6x6x256 map before its dense layers.
-    alexnet = parameter_count(Architecture("alexnet", image_size=192), 1000, 3)
+    alexnet = parameter_count(Architecture("alexnet", image_size=192, head="softmax"), 1000, 3)
     assert alexnet == pytest.approx(62.38e6, rel=1e-3)
 
 

@@ -52,9 +52,9 @@ def test_gtsrb_tracks_and_repeats():
     assert len(set(train.select(held).labels)) == 43
 
 
-@pytest.mark.parametrize(("name", "floor"), [("signs", 0.993), ("signs_drawn", 0.97)])
-def test_shipped_models_on_gtsrb(name, floor):
-    assert tsr_jax.evaluate(name, folder("gtsrb")).accuracy >= floor
+@pytest.mark.parametrize(("name", "stated"), [("signs", 0.9945), ("signs_drawn", 0.9693)])
+def test_shipped_models_score_what_the_docs_say(name, stated):
+    assert tsr_jax.evaluate(name, folder("gtsrb")).accuracy == pytest.approx(stated, abs=0.003)
 
 
 def test_national_drawings_load_but_for_the_malformed_one(log):

@@ -11,6 +11,7 @@ from tsr_jax.cli.main import main
 from tsr_jax.data.decoded import in_memory
 from tsr_jax.data.listing import Example
 from tsr_jax.signs import diagnosis, refine
+from tsr_jax.signs.naming import propose_names
 from tsr_jax.signs.synthesis.config import Processes
 
 SETTINGS = {"steps": 60, "batch_size": 16, "image_size": 16, "width": 0.5, "validations": 1}
@@ -34,7 +35,8 @@ def folder(tmp_path_factory):
 
 
 def test_drawings_alone_teach_the_classes_and_end_with_a_report(folder):
-    assert tsr_jax.evaluate(folder / "run", folder / "photos").accuracy >= 0.6
+    proposals = propose_names(tsr_jax.load(folder / "run"), str(folder / "drawings"))
+    assert [proposal.guess for proposal in proposals] == ["blue", "red", "yellow"]
     assert "These images are synthetic" in (folder / "run/report.html").read_text(encoding="utf-8")
 
 

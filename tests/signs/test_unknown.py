@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import tsr_jax
 from tsr_jax.data import drawings
@@ -8,19 +9,24 @@ from tsr_jax.signs.synthesis import backgrounds
 from tsr_jax.training.stored import read_model
 
 
-def test_the_threshold_rejects_about_its_share():
-    logits = np.random.default_rng(0).normal(10, 1, (20_000, 1))
-    threshold = unknown.threshold_of(unknown.calibrate(logits, 0.02))
-    answers = unknown.probabilities(logits, threshold).argmax(-1)
-    assert np.mean(answers == 1) == pytest.approx(0.02, abs=0.001)
-
-
-def test_a_few_validation_images_do_not_make_it_strict():
-    rng = np.random.default_rng(0)
+def rejected_shares(tracks, frames):
+    """The true share that the threshold rejects, for each of many validation sets."""
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(tracks), frames)
+    sets = (
+        0.6 * rng.normal(size=tracks)[groups] + 0.8 * rng.normal(size=len(groups))
+        for _ in range(60)
+    )
     thresholds = [
-        unknown.threshold_of(unknown.calibrate(rng.normal(10, 1, (8, 1)), 0.01)) for _ in range(50)
+        unknown.threshold_of(unknown.calibrate(top[:, None], groups, 0.02)) for top in sets
     ]
-    assert np.mean(rng.normal(10, 1, (1000, 1)) < thresholds) < 0.02
+    return stats.norm.cdf(thresholds)
+
+
+@pytest.mark.parametrize(("tracks", "frames"), [(8, 1), (130, 30), (4000, 1)])
+def test_the_threshold_rarely_rejects_more_than_its_share(tracks, frames):
+    shares = rejected_shares(tracks, frames)
+    assert np.mean(shares > 0.02) <= 0.1
+    assert tracks < 100 or np.median(shares) > 0.008
 
 
 def test_each_checkpoint_has_its_own_threshold(trained):

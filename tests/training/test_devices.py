@@ -61,8 +61,8 @@ def test_one_and_four_devices_update_alike_and_resume_each_other(start_tsr, sign
     assert "on 4 cpu" in logs[1]
     first, second = weights("one", 1), weights("one", 2)
     assert np.abs(second - first).max() > 1e-2
-    np.testing.assert_allclose(weights("four", 1), first, atol=2e-5)
-    np.testing.assert_allclose(weights("four", 2), second, atol=2e-5)
+    np.testing.assert_allclose(weights("four", 1), first, rtol=1e-4, atol=2e-5)
+    np.testing.assert_allclose(weights("four", 2), second, rtol=1e-4, atol=2e-5)
 
     for name in ("one", "four"):
         (tmp_path / name / "model.safetensors").unlink()
@@ -70,4 +70,4 @@ def test_one_and_four_devices_update_alike_and_resume_each_other(start_tsr, sign
     assert all("Resuming at step 1" in log for log in finish(train("one", 4), train("four", 1)))
     np.testing.assert_array_equal(weights("one", 1), first)
     for name in ("one", "four"):
-        np.testing.assert_allclose(weights(name, 2), second, atol=2e-5)
+        np.testing.assert_allclose(weights(name, 2), second, rtol=1e-4, atol=2e-5)

@@ -55,6 +55,6 @@ class SignRecipe(Config):
         0.1, "The share held out, if the data has no validation split.", within=(0, 0.5)
     )
     reject_share: float = setting(
-        0.01, "The share of rightly named validation images to call unknown.", within=(0, 0.5)
+        0.02, "The most of its own signs that a model may call unknown.", within=(0, 0.5)
     )
     split_seed: int = setting(0, "Sets which tracks are held out, whatever the seed.")

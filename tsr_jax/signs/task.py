@@ -123,8 +123,11 @@ class SignTask:
         log_probabilities = special.log_softmax(logits, -1)
         wrong = log_probabilities.argmax(-1) != labels
         accuracy = float(np.mean(~wrong))
-        track_accuracy = float(np.mean(np.bincount(splits.group_ids(held), wrong) == 0))
+        groups = splits.group_ids(held)
+        track_accuracy = float(np.mean(np.bincount(groups, wrong) == 0))
         loss = -float(np.mean(log_probabilities[np.arange(len(held)), labels]))
         metrics = {"accuracy": accuracy, "track_accuracy": track_accuracy, "loss": loss}
-        calibration = unknown.calibrate(logits[~wrong], self.recipe.reject_share)
+        # A generated sample that is named wrongly is mostly unreadable, and fair to reject.
+        signs = ~(wrong & self.data.synthetic_validation)
+        calibration = unknown.calibrate(logits[signs], groups[signs], self.recipe.reject_share)
         return Validation(metrics, (track_accuracy, accuracy, -loss), calibration)

@@ -7,22 +7,32 @@ class than the others, and a 40 is far more like a 60 than like anything else.
 from collections.abc import Mapping
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy import special
+
+from tsr_jax.signs.interval import accuracy_interval
 
 UNKNOWN = "unknown"
 _THRESHOLD = "unknown_logit"
-# With few validation images even the lowest of them is high. Each one missing lowers it a little.
-_SLACK_FOR_ONE_IMAGE = 20
+_CANDIDATES = 50
+# Where too few images vouch for any threshold, it goes this many spreads under the lowest one.
+_SLACK = 2
 
 
-def calibrate(rightly_named: Float[np.ndarray, "n classes"], share: float) -> dict[str, float]:
-    """Sets the threshold above the top logit of `share` of some rightly named images."""
-    if not (len(rightly_named) and share):
+def calibrate(
+    logits: Float[np.ndarray, "n classes"], groups: Int[np.ndarray, " n"], most_share: float
+) -> dict[str, float]:
+    """Finds the highest threshold that, with 95% confidence, rejects at most a share of signs.
+
+    A plain quantile would trust the images as if no two showed the same sign, and reject more.
+    """
+    if not (len(logits) and most_share):
         return {}
-    top = rightly_named.max(-1)
-    slack = min(3, _SLACK_FOR_ONE_IMAGE / len(top)) * max(top.std(), 0.5)
-    return {_THRESHOLD: float(np.quantile(top, share) - slack)}
+    top = logits.max(-1)
+    for threshold in np.quantile(top, np.linspace(most_share, 0, _CANDIDATES)):
+        if accuracy_interval(top >= threshold, groups)[0] >= 1 - most_share:
+            return {_THRESHOLD: float(threshold)}
+    return {_THRESHOLD: float(top.min() - _SLACK * max(top.std(), 0.5))}
 
 
 def threshold_of(calibration: Mapping[str, float]) -> float:

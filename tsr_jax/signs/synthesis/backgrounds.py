@@ -1,5 +1,6 @@
 """What lies behind a synthetic sign: a user's photos, or roadside scenes painted by chance."""
 
+import functools
 import logging
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def from_photos(folder: Path) -> UInt8[np.ndarray, "n size size 3"]:
     return np.stack(photos)
 
 
+@functools.cache
 def painted() -> UInt8[np.ndarray, "n size size 3"]:
     rng = np.random.default_rng(0)
     return np.stack([_paint(rng) for _ in range(_PAINTED)])

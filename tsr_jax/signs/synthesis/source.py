@@ -1,6 +1,7 @@
 """Everything that the generator draws from, and how often it takes each drawing."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -81,8 +82,8 @@ class Source:
 def assemble(artwork: Artwork, drawn: Drawings, classes: Sequence[str]) -> Source:
     """Adds backgrounds, and signs of no class. A drawing outside `classes` is of no class too."""
     size = drawn.images.shape[1]
-    strangers = [*catalogue.invented_signs(_INVENTED_SIGNS, seed=0), *_near_misses(classes)]
-    extra = np.concatenate([render_all(strangers, size), np.zeros_like(drawn.images[:1])])
+    near_misses = [render_all([document], size) for document in _near_misses(classes)]
+    extra = np.concatenate([_invented(size), *near_misses, np.zeros_like(drawn.images[:1])])
     scenes = (
         backgrounds.from_photos(locate(artwork.backgrounds))
         if artwork.backgrounds
@@ -92,6 +93,11 @@ def assemble(artwork: Artwork, drawn: Drawings, classes: Sequence[str]) -> Sourc
         [class_indices(drawn.labels, classes), np.full(len(extra), NO_CLASS, np.int32)]
     )
     return Source(artwork, np.concatenate([drawn.images, extra]), labels, scenes)
+
+
+@functools.cache
+def _invented(size: int) -> UInt8[np.ndarray, "n size size 4"]:
+    return render_all(catalogue.invented_signs(_INVENTED_SIGNS, seed=0), size)
 
 
 def _near_misses(classes: Sequence[str]) -> list[str]:

@@ -4,9 +4,8 @@ python -m experiments.ablation --workdir=runs/ablation --data=gtsrb
 """
 
 import statistics
-from collections.abc import Sequence
 
-from absl import app, flags
+from absl import flags
 
 import tsr_jax
 from experiments import frame
@@ -33,7 +32,7 @@ def accuracy_without(group: str, seed: int) -> float:
     return tsr_jax.evaluate(run, _DATA.value).accuracy
 
 
-def main(_: Sequence[str]) -> None:
+def main() -> None:
     tsr_jax.prepare_process()
     without = {}
     for group in _GROUPS:
@@ -44,4 +43,4 @@ def main(_: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    frame.run(main)

@@ -5,13 +5,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from absl import flags
+from absl import app, flags, logging
 
 from tsr_jax import storage
 
 _WORKDIR = flags.DEFINE_string("workdir", None, "Where runs and results go.", required=True)
 _SEEDS = flags.DEFINE_list("seeds", ["0"], "The experiment is repeated for each.")
 BUDGET = flags.DEFINE_enum("budget", "quick", ["quick", "paper"], "quick suits 2 cores.")
+
+
+def run(main: Callable[[], None]) -> None:
+    def quietly(_: object) -> None:
+        logging.set_verbosity(logging.WARNING)  # Orbax logs pages at the level below.
+        main()
+
+    app.run(quietly)
 
 
 def workdir() -> Path:

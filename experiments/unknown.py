@@ -6,11 +6,11 @@ It reads gtsrb, btsc and gtsdb under $TSR_DATA. Choose settings with --split=tra
 """
 
 import collections
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from absl import app, flags
+from absl import flags
 
 import tsr_jax
 from experiments import frame
@@ -49,7 +49,7 @@ def sign_free_patches(seed: int) -> Iterator[np.ndarray]:
                 yield scene[y : y + side, x : x + side]
 
 
-def main(_: Sequence[str]) -> None:
+def main() -> None:
     tsr_jax.prepare_process()
     model = tsr_jax.load(_MODEL.value)
 
@@ -75,4 +75,4 @@ def main(_: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    frame.run(main)

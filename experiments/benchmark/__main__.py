@@ -13,7 +13,6 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +65,7 @@ def race(name: str, seed: int) -> list[tuple[float, float]]:
     return turns[1:]  # The first turn compiles and warms up.
 
 
-def main(_: Sequence[str]) -> None:
+def main() -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
     tsr_jax.prepare_process(_BATCH_SIZE.value)
     import jax
@@ -96,4 +95,4 @@ def main(_: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    frame.run(main)

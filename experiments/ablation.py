@@ -4,6 +4,7 @@ python -m experiments.ablation --workdir=runs/ablation --data=gtsrb
 """
 
 import statistics
+from typing import Any
 
 from absl import flags
 
@@ -27,7 +28,7 @@ _GROUPS = {
 def accuracy_without(group: str, seed: int) -> float:
     run = frame.workdir() / f"without_{group}-{frame.BUDGET.value}-seed{seed}"
     steps = _STEPS[frame.BUDGET.value]
-    off = {f"synth_{process}": 0.0 for process in _GROUPS[group]}
+    off: dict[str, Any] = {f"synth_{process}": 0.0 for process in _GROUPS[group]}
     tsr_jax.train(run, drawings=_DRAWINGS.value, steps=steps, validations=1, seed=seed, **off)
     return tsr_jax.evaluate(run, _DATA.value).accuracy
 

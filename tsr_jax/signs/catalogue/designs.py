@@ -1,6 +1,6 @@
 """Each sign of the catalogue, as a plate and a pictogram."""
 
-from tsr_jax.signs.catalogue import arrows, lettering, pictograms, plates
+from tsr_jax.signs.catalogue import arrows, chinese, lettering, pictograms, plates
 from tsr_jax.signs.catalogue.style import BLACK, BLUE, RED, WHITE, Style
 from tsr_jax.signs.catalogue.svg import box, coloured, line, mirrored, placed
 
@@ -10,9 +10,10 @@ _GREY = "#777777"
 
 def designs(style: Style) -> dict[str, str]:
     """The SVG shapes of every sign, by its meaning."""
-    return (
+    signs = (
         _limits(style) | _prohibitions(style) | _warnings(style) | _orders(style) | _others(style)
     )
+    return signs | chinese.redrawn(style, _ENDED_LIMITS) if style.chinese else signs
 
 
 def _with_twins(rightward: dict[str, str]) -> dict[str, str]:

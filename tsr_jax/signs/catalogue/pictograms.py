@@ -107,7 +107,7 @@ def worker(style: Style) -> str:
 
 def traffic_lights(style: Style) -> str:
     lamps = zip((RED, YELLOW, GREEN), (-12, 0.5, 13), strict=True)
-    housing = box(-7, -19, 7, 19.5, 2) if style.warning_rim == BLACK else ""
+    housing = box(-7, -19, 7, 19.5, 2) if style.chinese else ""
     return housing + "".join(coloured(colour, disc(0, y, 5.3)) for colour, y in lamps)
 
 

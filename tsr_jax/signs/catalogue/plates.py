@@ -15,17 +15,17 @@ def _round(style: Style, colour: str) -> str:
 
 
 def prohibition(
-    style: Style, pictogram: str = "", *, field: str | None = None, slashes: int = 0
+    style: Style, pictogram: str = "", *, field: str | None = None, rim: str = RED, slashes: int = 0
 ) -> str:
     inside = coloured(field or style.field, disc(0, 0, 50 - style.edge - 11.5 * style.rim))
     bars = ["M-30,-30 30,30", "M30,-30 -30,30"][:slashes]
     across = coloured(RED, *(line(bar, (9 if field else 6.5) * style.rim) for bar in bars))
-    return _round(style, RED) + inside + coloured(BLACK, fitted(style, pictogram)) + across
+    return _round(style, rim) + inside + coloured(BLACK, fitted(style, pictogram)) + across
 
 
 def end_of(style: Style, pictogram: str = "") -> str:
     """A greyed pictogram under a band of thin stripes, or under one bar."""
-    if style.barbed or style.warning_rim == BLACK:
+    if style.barbed or style.chinese:
         band = "".join(
             line(f"M{x},-47 {x},47", 1.6 * style.weight) for x in (-6.4, -3.2, 0, 3.2, 6.4)
         )

@@ -21,6 +21,7 @@ class Style:
     Attributes:
         digits: `engineered` has straight stems; `rounded` has curled ones.
         older: Whether pictograms are of the earlier, more figurative kind.
+        chinese: Whether some signs have China's own pictograms.
         barbed: Whether arrow heads are swept back, or plain triangles.
         field: The colour inside prohibitions.
         warning_field: The colour inside warnings.
@@ -36,6 +37,7 @@ class Style:
 
     digits: Literal["engineered", "rounded"] = "engineered"
     older: bool = False
+    chinese: bool = False
     barbed: bool = True
     field: str = WHITE
     warning_field: str = WHITE
@@ -68,6 +70,7 @@ STYLES = {
     "nordic": Style(barbed=False, field=YELLOW, warning_field=YELLOW, rim=0.85, weight=1.1),
     "china": Style(
         digits="rounded",
+        chinese=True,
         barbed=False,
         warning_field=YELLOW,
         warning_rim=BLACK,

@@ -18,7 +18,7 @@ _GROUPS = {
     "nothing": (),
     "geometry": ("affine", "perspective", "padding"),
     "shape": ("elastic", "morphology"),
-    "wear": ("paint", "fading", "dirt", "occlusion"),
+    "wear": ("paint", "fading", "dirt", "sticker", "occlusion"),
     "backgrounds": ("background",),
     "light": ("lighting", "darkness", "overexposure", "shadow", "highlight", "histogram"),
     "camera": ("blur", "motion", "low_resolution", "fringes", "noise"),

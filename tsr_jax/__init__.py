@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from tsr_jax.jobs.loading import load
     from tsr_jax.jobs.refining import refine
     from tsr_jax.jobs.training import train
+    from tsr_jax.jobs.tuning import tune
     from tsr_jax.runtime import prepare_process
 
-__all__ = ["TsrError", "evaluate", "load", "prepare_process", "refine", "train"]
+__all__ = ["TsrError", "evaluate", "load", "prepare_process", "refine", "train", "tune"]
 _HOMES = {
     "TsrError": "errors",
     "evaluate": "jobs.evaluation",
@@ -19,6 +20,7 @@ _HOMES = {
     "prepare_process": "runtime",
     "refine": "jobs.refining",
     "train": "jobs.training",
+    "tune": "jobs.tuning",
 }
 
 

@@ -8,7 +8,7 @@ import dataclasses
 import difflib
 import math
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from tsr_jax.errors import TsrError
@@ -23,9 +23,22 @@ def setting(
     within: tuple[float, float] = (0, math.inf),
     choices: Sequence[str] = (),
     affects_result: bool = True,
+    run_time: bool = False,
+    searchable: bool = True,
 ) -> T:
-    """Declares a leaf. One that does not affect the result may change when a run resumes."""
-    metadata = {"description": description, "within": within, "choices": choices}
+    """Declares a leaf.
+
+    Args:
+        default: Its value, which also sets its type.
+        description: The help of its flag.
+        within: The bounds of a number.
+        choices: The values that text may have.
+        affects_result: If not, it may change when a run resumes.
+        run_time: Whether one compiled step serves all of its values.
+        searchable: Whether trials that differ in it can be compared.
+    """
+    metadata: dict[str, Any] = {"description": description, "within": within, "choices": choices}
+    metadata |= {"run_time": run_time, "searchable": searchable and affects_result}
     return dataclasses.field(default=default, metadata=metadata, compare=affects_result)
 
 
@@ -50,13 +63,16 @@ class Config:
     def to_dict(self) -> dict[str, Any]:
         return {field.name: value for field, value in self.leaves()}
 
-    def override(self, values: Mapping[str, Any]) -> Self:
-        """A copy with the named settings changed, wherever they are in the tree."""
+    def check_names(self, names: Iterable[str]) -> None:
         known = self.to_dict()
-        for name in values.keys() - known.keys():
+        for name in names - known.keys():
             close = difflib.get_close_matches(name, known, n=1)
             remedy = f"did you mean {close[0]}?" if close else "see `tsr train --helpfull`."
             raise TsrError(f"The recipe has no setting {name}; {remedy}")
+
+    def override(self, values: Mapping[str, Any]) -> Self:
+        """A copy with the named settings changed, wherever they are in the tree."""
+        self.check_names(values)
         changes = {}
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)

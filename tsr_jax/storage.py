@@ -1,12 +1,16 @@
 """Where we keep files, and how we write them so that a crash leaves none half done."""
 
 import contextlib
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import platformdirs
+
+from tsr_jax.errors import TsrError
 
 
 def cache_folder(name: str) -> Path:
@@ -33,3 +37,21 @@ def write_text(path: Path, text: str) -> None:
     """Writes all of the text or none of it. Bytes of a file name that are not text are escaped."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+@contextlib.contextmanager
+def versioned(text: str | bytes, origin: Path, newest: int) -> Iterator[dict[str, Any]]:
+    """Yields the fields of one of our JSON files, to a block that may find them wanting."""
+    try:
+        fields = dict(json.loads(text))
+        version = fields.pop("format_version")
+        if version > newest:
+            raise TsrError(
+                f"{origin} has format {version}, and this tsr_jax reads up to {newest}; "
+                "upgrade tsr_jax."
+            )
+        yield fields
+    except (ValueError, TypeError, KeyError) as error:
+        raise TsrError(
+            f"{origin} is damaged or not ours ({error}); restore it from a copy."
+        ) from error

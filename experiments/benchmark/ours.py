@@ -94,13 +94,13 @@ class Runner:
         task = _NoiseTask(*NETWORKS[name])
         state = initial_state(task, config)
         self.parameters = sum(leaf.size for leaf in jax.tree.leaves(state.variables["params"]))
-        self._state = devices.replicate(state)
+        self._state, self._dials = devices.replicate((state, config.dials))
         self._batch = devices.divide(next(task.batches(Feed(config.batch_size, config.seed, 0, 1))))
         self._step = compile_step(task, config)
 
     def seconds_for(self, steps: int) -> float:
         start = time.perf_counter()
         for _ in range(steps):
-            self._state, _ = self._step(self._state, self._batch, ())
+            self._state, _ = self._step(self._state, self._batch, self._dials, ())
         jax.block_until_ready(self._state)
         return time.perf_counter() - start

@@ -1,5 +1,3 @@
-import functools
-
 import jax
 import numpy as np
 import pytest
@@ -24,8 +22,8 @@ KEYS = 16
         damage.add_colour_fringes,
         damage.add_sensor_noise,
         damage.random_motion_blur,
-        functools.partial(damage.random_low_resolution, min_px=2),
         surface.add_dirt,
+        surface.add_sticker,
         surface.random_fading,
         surface.random_morphology,
         surface.random_paint,
@@ -51,6 +49,17 @@ def test_blur_is_gaussian():
     expected = ndimage.gaussian_filter(IMAGE, (0.5, 0.9, 0))
     inside = np.s_[4:-4, 4:-4]
     np.testing.assert_allclose(damage.blur(IMAGE, 0.5, 0.9)[inside], expected[inside], atol=1e-3)
+
+
+def test_a_coarse_sensor_keeps_a_ramp_and_loses_a_checkerboard():
+    down, up = damage.random_sensor_grid(jax.random.key(0), 12, min_px=6, max_px=6)
+    rows, columns = np.indices((12, 12))
+    image = np.stack([columns, (rows + columns) % 2, 0 * rows], -1).astype("f")
+    coarse = damage.resample(image, down)
+    np.testing.assert_allclose(coarse[2, 1:5, 0], [2.5, 4.5, 6.5, 8.5], atol=0.02)
+    expected = np.stack([columns, 0 * rows + 0.5, 0 * rows], -1)
+    inside = np.s_[3:-3, 3:-3]
+    np.testing.assert_allclose(damage.resample(coarse, up)[inside], expected[inside], atol=0.15)
 
 
 def test_normalisation_takes_out_the_light_and_keeps_a_flat_image_finite():

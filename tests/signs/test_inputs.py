@@ -5,9 +5,9 @@ import pytest
 from tsr_jax.augment import geometry
 from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.signs.inputs import Preprocessing
-from tsr_jax.signs.recipe import Augmentation
+from tsr_jax.signs.recipe import Architecture, Augmentation
 
-PREPROCESSING = Preprocessing.for_size(32)
+PREPROCESSING = Preprocessing.of(Architecture())
 
 
 @pytest.mark.parametrize("config", {recipe.augmentation for recipe in RECIPES.values()})

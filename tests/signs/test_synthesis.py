@@ -8,7 +8,7 @@ from tsr_jax.data.batches import Feed
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.signs import training_data
 from tsr_jax.signs.inputs import Preprocessing
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import Architecture, SignRecipe
 from tsr_jax.signs.synthesis import export, source
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.samples import Sampler
@@ -92,7 +92,7 @@ def test_synth_writes_class_folders_on_the_users_backgrounds(artwork, tmp_path):
 def test_mixed_batches_have_their_shares_and_one_class_for_each_name(artwork, signs):
     recipe, preprocessing = (
         SignRecipe().override({"synthetic_share": 0.75}),
-        Preprocessing.for_size(16),
+        Preprocessing.of(Architecture(image_size=16)),
     )
     data = training_data.load(open_dataset(signs), artwork, recipe, preprocessing)
     assert sorted(data.classes) == sorted([A, B, C, "left", "right"])
@@ -115,3 +115,17 @@ def test_mixing_with_no_name_in_common_is_refused(signs, tmp_path):
 def test_other_catalogue_signs_are_unknown_only_where_they_cannot_be_a_users_class():
     assert len(source._near_misses(["stop", "danger"])) > 1000
     assert source._near_misses(["stop", "BE_A51"]) == []
+
+
+def test_look_alikes_get_more_samples_however_many_variants_a_class_has(tmp_path):
+    meanings = ("speed_limit_30", "speed_limit_80", "stop", "danger", "ahead_only")
+    drawings = {name: name for name in meanings[:-1]}
+    drawings |= {f"ahead/{number}": "ahead_only" for number in range(3)}
+    samples.write_drawings(tmp_path, drawings)
+    artwork = source.Artwork(str(tmp_path))
+    classes = [*meanings[:-1], "ahead"]
+    made = source.assemble(artwork, artwork.load_drawings(32), classes)
+    unknown, *shares = np.bincount(made.labels + 1, made.shares(0.1))
+    assert (unknown, sum(shares)) == pytest.approx((0.1, 0.9))
+    assert shares[0] == shares[1] > 2 * max(shares[2:])
+    assert max(shares[2:]) < 1.5 * min(shares[2:])

@@ -10,7 +10,7 @@ from tsr_jax.data.readers import open_dataset
 from tsr_jax.signs import training_data
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import Architecture, SignRecipe
 from tsr_jax.signs.task import SignTask
 
 A, B, C = samples.CLASSES
@@ -71,7 +71,7 @@ def test_a_given_validation_split_loses_repeats_and_unknown_classes(signs, tmp_p
     shutil.copy(signs / "train" / A / "0.png", tmp_path / "val" / A / "repeat.png")
     (tmp_path / "test.csv").write_text("The test split is never opened.")
     data = training_data.load(
-        open_dataset(tmp_path), None, SignRecipe(), Preprocessing.for_size(16)
+        open_dataset(tmp_path), None, SignRecipe(), Preprocessing.of(Architecture(image_size=16))
     )
     assert (len(data.train), len(data.validation)) == (60, 2)
     assert "repeat.png" in log.text

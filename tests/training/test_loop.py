@@ -137,10 +137,10 @@ def test_a_reader_survives_the_deletion_of_the_checkpoint_that_it_chose(tmp_path
 def test_the_state_is_donated_and_the_average_trails_the_weights():
     task, config = Line(), CONFIG.override({"average_decay": 0.05})
     step = compile_step(task, config)
-    start, constants = devices.replicate((initial_state(task, config), task.constants))
+    start, *rest = devices.replicate((initial_state(task, config), config.dials, task.constants))
     state, slopes = start, []
     for _ in range(2):
-        state, _ = step(state, devices.divide(np.ones(8, "f")), constants)
+        state, _ = step(state, devices.divide(np.ones(8, "f")), *rest)
         slopes.append(devices.first_copy(state.variables)["params"]["slope"])
     assert start.variables["params"]["slope"].is_deleted()
     expected = 0.05 * slopes[0] + 0.95 * slopes[1]
@@ -152,6 +152,6 @@ def test_the_state_is_donated_and_the_average_trails_the_weights():
 )
 def test_schedules(name, at_three_quarters):
     config = Training(steps=100, warmup_share=0.2, learning_rate=1.0, schedule=name)
-    rates = [optimizers.schedule(config)(step) for step in (0, 20, 80)]
+    rates = [optimizers.schedule(name, config.dials)(step) for step in (0, 20, 80)]
     assert rates == pytest.approx([1 / 21, 1, at_three_quarters], abs=1e-4)
-    assert optimizers.schedule(config.override({"steps": 1}))(0) == 1
+    assert optimizers.schedule(name, config.override({"steps": 1}).dials)(0) == 1

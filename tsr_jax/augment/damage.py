@@ -76,17 +76,19 @@ def random_motion_blur(
     return jnp.asarray(sum(kernel[i, j] * padded[i : i + size, j : j + size] for i, j in offsets))
 
 
-def random_low_resolution(
-    key: PRNGKeyArray, image: Float[Array, "s s c"], *, min_px: int = 18, max_px: int = 32
-) -> Float[Array, "s s c"]:
-    """Shrinks to a few pixels a side and enlarges again, as for a distant sign."""
-    size = len(image)
+def random_sensor_grid(
+    key: PRNGKeyArray, size: int, *, min_px: int = 18, max_px: int = 32
+) -> tuple[Float[Array, "size size"], Float[Array, "size size"]]:
+    """Matrices for `resample`: onto a distant sign's few pixels, at the top left, and back."""
     count = jax.random.randint(key, (), min(min_px, size), min(max_px, size) + 1)
     coarse = jnp.arange(size)[:, None]
     distance = (jnp.arange(size) + 0.5) * count / size - 0.5 - coarse
     weights = jnp.where(coarse < count, jnp.exp(-0.5 * (distance / 0.42) ** 2), 0) + 1e-12
-    there_and_back = (weights / weights.sum(0)).T @ (weights / weights.sum(1, keepdims=True))
-    return jnp.einsum("yh,hwc,xw->yxc", there_and_back, image, there_and_back)
+    return weights / weights.sum(1, keepdims=True), (weights / weights.sum(0)).T
+
+
+def resample(image: Float[Array, "s s c"], matrix: Float[Array, "s s"]) -> Float[Array, "s s c"]:
+    return jnp.einsum("yh,hwc,xw->yxc", matrix, image, matrix)
 
 
 def add_sensor_noise(

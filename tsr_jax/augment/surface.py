@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from tsr_jax.augment.geometry import pixel_centres
 from tsr_jax.augment.texture import smooth_noise
 
 
@@ -40,10 +41,22 @@ def random_paint(key: PRNGKeyArray, image: Float[Array, "h w 3"]) -> Float[Array
 
 
 def add_dirt(key: PRNGKeyArray, image: Float[Array, "s s 3"]) -> Float[Array, "s s 3"]:
-    """Adds grime, and small light or dark blots such as stickers and snow."""
+    """Adds grime, and small light or dark blots such as mud and snow."""
     field_key, draw_key = jax.random.split(key)
     grime, blot = jnp.unstack(smooth_noise(field_key, len(image), 12, 2), axis=-1)
     depth, rarity, shade, *tint = jax.random.uniform(draw_key, (6,))
     image = image * (1 - 0.3 * depth * (1 + grime))[..., None]
     cover = jnp.clip(8 * (blot - 0.55 - 0.4 * rarity), 0, 1)[..., None]
     return image + cover * (0.8 * shade + 0.2 * jnp.array(tint) - image)
+
+
+def add_sticker(key: PRNGKeyArray, image: Float[Array, "s s 3"]) -> Float[Array, "s s 3"]:
+    """Adds a small patch of any colour near the middle, where people stick things."""
+    draws = jax.random.uniform(key, (8,))
+    shift_x, shift_y, side, aspect, shade = draws[:5]
+    x, y = pixel_centres(len(image))
+    reach = jnp.maximum(
+        abs(x - 0.7 * shift_x + 0.35) * (0.6 + 0.7 * aspect), abs(y - shift_y + 0.5)
+    )
+    cover = jnp.clip((0.07 + 0.15 * side - reach) * len(image) / 2 + 0.5, 0, 1)[..., None]
+    return image + cover * (0.65 * shade + 0.35 * draws[5:] - image)

@@ -10,6 +10,7 @@ Every setting of a recipe is a flag: `tsr train --helpfull` lists them.
 """
 
 import shlex
+from typing import Any
 
 from absl import flags
 
@@ -34,13 +35,18 @@ def define_flags(values: flags.FlagValues) -> None:
     settings.define_settings(values, recipes.RECIPES["signs"])
 
 
-def run(values: flags.FlagValues) -> int:
-    require(values, "workdir")
+def prepare(values: flags.FlagValues) -> dict[str, Any]:
+    """Sets the process up for the run that the flags describe, and gives them as keywords."""
     recipe = recipes.choose(values.recipe, values.data, values.drawings)
     changes = settings.given(values, *recipe.to_dict())
     tsr_jax.prepare_process(recipe.override(changes).training.batch_size)
-    sources = settings.given(values, "data", "recipe", "init", *settings.ARTWORK)
-    stored = tsr_jax.train(values.workdir, **sources, **changes).stored
+    return changes | settings.given(values, "data", "recipe", "init", *settings.ARTWORK)
+
+
+def run(values: flags.FlagValues) -> int:
+    require(values, "workdir")
+    given = prepare(values)
+    stored = tsr_jax.train(values.workdir, **given).stored
 
     workdir = shlex.quote(values.workdir)
     print(f"Finished. The best checkpoint of {values.workdir} is step {stored.step}.")

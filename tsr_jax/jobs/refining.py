@@ -9,6 +9,7 @@ from tsr_jax.data.readers import open_dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import load
 from tsr_jax.jobs.recipes import REFINEMENT
+from tsr_jax.jobs.training import take_artwork
 from tsr_jax.signs import refine as signs
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.training.workdir import Workdir
@@ -22,18 +23,17 @@ def refine(
     workdir: str | os.PathLike[str],
     *,
     rounds: int = 1,
-    drawings: str | os.PathLike[str] | None = None,
-    names: str | os.PathLike[str] | None = None,
-    backgrounds: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> list[signs.Round]:
-    """Runs the error-guided loop on real `data`, with the model's own drawings unless given."""
+    """Runs the error-guided loop on real `data`.
+
+    It draws as the model's own run did, unless `drawings`, `names` or `backgrounds` is given.
+    """
     start = load(model)
     if fixed := settings.keys() & start.recipe.architecture.to_dict().keys():
         raise TsrError(f"Refining keeps the model's {', '.join(sorted(fixed))}; leave that out.")
-    given = {"drawings": drawings, "names": names, "backgrounds": backgrounds}
-    paths = {name: os.fspath(path) for name, path in given.items() if path is not None}
-    own = {} if drawings else start.stored.card.trained_on.get("artwork", {})
+    paths = take_artwork(settings)
+    own = {} if "drawings" in paths else start.stored.card.trained_on.get("artwork", {})
     artwork = Artwork(**own | paths)
     if own.keys() - paths.keys():
         used = " ".join(f"--{name}={path}" for name, path in (own | paths).items() if path)

@@ -1,5 +1,6 @@
 """Trains from a recipe's name, the data's name and a few changed settings."""
 
+import dataclasses
 import os
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,18 @@ from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.training.workdir import Workdir
 
+Location = str | os.PathLike[str] | None
+
 
 def train(
     workdir: str | os.PathLike[str],
-    data: str | os.PathLike[str] | None = None,
+    data: Location = None,
     *,
-    drawings: str | os.PathLike[str] | None = None,
-    names: str | os.PathLike[str] | None = None,
-    backgrounds: str | os.PathLike[str] | None = None,
+    drawings: Location = None,
+    names: Location = None,
+    backgrounds: Location = None,
     recipe: str | None = None,
-    init: str | os.PathLike[str] | None = None,
+    init: Location = None,
     **settings: Any,
 ) -> SignClassifier:
     """Trains in a workdir, or resumes there, and returns the best model.
@@ -37,18 +40,31 @@ def train(
         init: A model to fine-tune. Its architecture replaces the recipe's.
         **settings: Changes to the recipe, such as `steps=500`.
     """
-    chosen = recipes.choose(recipe, data, drawings)
-    given = {"drawings": drawings, "names": names, "backgrounds": backgrounds}
-    paths = {name: os.fspath(path) for name, path in given.items() if path is not None}
-    if data is not None and drawings is None and paths:
+    artwork = {"drawings": drawings, "names": names, "backgrounds": backgrounds}
+    plan = plan_training(data, recipe=recipe, init=init, **artwork, **settings)
+    return signs.train(plan, Workdir(Path(workdir).expanduser()))
+
+
+def plan_training(
+    data: Location, *, recipe: str | None = None, init: Location = None, **settings: Any
+) -> signs.Plan:
+    """Resolves the arguments of `train`."""
+    paths = take_artwork(settings)
+    chosen = recipes.choose(recipe, data, paths.get("drawings"))
+    if data is not None and paths and "drawings" not in paths:
         raise TsrError(f"--{next(iter(paths))} is for drawings; give --drawings too.")
     parent = None if init is None else load(init)
     if parent:
         chosen = chosen.override(parent.recipe.architecture.to_dict())
-    return signs.train(
+    return signs.Plan(
         chosen.override(settings),
         None if data is None else open_dataset(data),
         Artwork(**paths) if paths or data is None else None,
-        Workdir(Path(workdir).expanduser()),
         parent.stored if parent else None,
     )
+
+
+def take_artwork(settings: dict[str, Any]) -> dict[str, str]:
+    """Takes `drawings`, `names` and `backgrounds` out of keyword arguments, if they are given."""
+    given = {field.name: settings.pop(field.name, None) for field in dataclasses.fields(Artwork)}
+    return {name: os.fspath(path) for name, path in given.items() if path is not None}

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
 from tsr_jax.augment import damage, geometry, light, normalise
-from tsr_jax.signs.recipe import Augmentation
+from tsr_jax.signs.recipe import Architecture, Augmentation
 
 _NORMALISATIONS = {"local_contrast": normalise.with_local_contrast}
 
@@ -32,8 +32,9 @@ class Preprocessing:
     normalisation: str
 
     @classmethod
-    def for_size(cls, image_size: int) -> Self:
-        return cls(image_size * 5 // 4, image_size, 0.9, "local_contrast")
+    def of(cls, architecture: Architecture) -> Self:
+        size = architecture.image_size
+        return cls(size * 5 // 4, size, architecture.view_share, "local_contrast")
 
     def normalise(self, image: Float[Array, "size size 3"]) -> Float[Array, "size size c"]:
         return _NORMALISATIONS[self.normalisation](image)

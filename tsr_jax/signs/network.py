@@ -36,7 +36,7 @@ class Forward:
             return model.apply(variables, jax.vmap(preprocessing.plain)(pixels), Mode())
 
         each = _IMAGES_PER_DEVICE.get(jax.default_backend(), _IMAGES_PER_ACCELERATOR)
-        self._inference = devices.Inference(classify, each * jax.local_device_count())
+        self._inference = devices.Inference(classify, each * devices.local_count())
         self.batch_size = self._inference.batch_size
 
     def on_batches(

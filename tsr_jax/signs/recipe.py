@@ -17,16 +17,23 @@ class Architecture(Config):
     network: str = setting("compact", "The network.", choices=("compact", "resnet18", "alexnet"))
     width: float = setting(1.0, "Multiplies the network's channels.", within=(0.01, 16))
     image_size: int = setting(32, "The side of the network's input, in pixels.", within=(16, 512))
+    view_share: float = setting(
+        0.9, "The middle part of a crop's side that the network sees.", within=(0.5, 1)
+    )
     head: str = setting("angular", "The head.", choices=("softmax", "angular"))
     logit_scale: float = setting(16.0, "The angular head's s.", within=(1, 256))
 
 
 @dataclasses.dataclass(frozen=True)
 class Objective(Config):
-    m1: float = setting(1.0, "The angular head's factor on the target angle.", within=(0.5, 4))
-    m2: float = setting(0.3, "The angular head's margin on the target cosine.", within=_SHARE)
+    m1: float = setting(
+        1.0, "The angular head's factor on the target angle.", within=(0.5, 4), run_time=True
+    )
+    m2: float = setting(
+        0.3, "The angular head's margin on the target cosine.", within=_SHARE, run_time=True
+    )
     label_smoothing: float = setting(
-        0.1, "The share of a label spread over all classes.", within=(0, 0.9)
+        0.1, "The share of a label spread over all classes.", within=(0, 0.9), run_time=True
     )
 
 
@@ -52,9 +59,17 @@ class SignRecipe(Config):
     synthesis: Synthesis = Synthesis()
     training: Training = Training()
     validation_share: float = setting(
-        0.1, "The share held out, if the data has no validation split.", within=(0, 0.5)
+        0.1,
+        "The share held out, if the data has no validation split.",
+        within=(0, 0.5),
+        searchable=False,
     )
     reject_share: float = setting(
-        0.02, "The most of its own signs that a model may call unknown.", within=(0, 0.5)
+        0.02,
+        "The most of its own signs that a model may call unknown.",
+        within=(0, 0.5),
+        searchable=False,
     )
-    split_seed: int = setting(0, "Sets which tracks are held out, whatever the seed.")
+    split_seed: int = setting(
+        0, "Sets which tracks are held out, whatever the seed.", searchable=False
+    )

@@ -32,6 +32,7 @@ class Labelled(NamedTuple):
 class Constants(NamedTuple):
     m1: Any
     m2: Any
+    label_smoothing: Any
     materials: Any = None
 
 
@@ -54,20 +55,21 @@ class SignTask:
         )
         self.model = build_model(recipe.architecture, len(data.classes))
         self._forward = Forward(self.model, preprocessing)
+        self._fresh = jax.jit(self.fresh)
 
     @property
     def constants(self) -> Constants:
-        return Constants(np.float32(self.recipe.objective.m1), np.float32(self.recipe.objective.m2))
+        return Constants(**self.recipe.objective.to_dict())
 
     def init(self, key: PRNGKeyArray) -> Variables:
-        def fresh(key: PRNGKeyArray) -> Variables:
-            blank = jnp.zeros(self.data.train.store.shape[1:], jnp.uint8)
-            return dict(self.model.init(key, self.preprocessing.plain(blank)[None], Mode()))
-
-        variables: Variables = jax.jit(fresh)(key)
+        variables: Variables = self._fresh(key)
         if self.parent is None:
             return variables
         return transfer.inherit(variables, self.recipe, self.data.classes, self.parent)
+
+    def fresh(self, key: PRNGKeyArray) -> Variables:
+        blank = jnp.zeros(self.data.train.store.shape[1:], jnp.uint8)
+        return dict(self.model.init(key, self.preprocessing.plain(blank)[None], Mode()))
 
     def batches(self, feed: Feed) -> Generator[Any, None, None]:
         train = self.data.train
@@ -105,7 +107,7 @@ class SignTask:
             # `unknown` is one more logit, fixed at zero: signs must beat it, and nothing else may.
             logits = jnp.pad(logits, ((0, 0), (0, 1)))
             targets = jnp.concatenate([targets, ~known[:, None]], -1)
-        smoothed = optax.smooth_labels(targets, self.recipe.objective.label_smoothing)
+        smoothed = optax.smooth_labels(targets, constants.label_smoothing)
         loss = optax.softmax_cross_entropy(logits, smoothed).mean()
         return Loss(loss, dict(collections), {"accuracy": accuracy})
 

@@ -17,8 +17,9 @@ _log = logging.getLogger(__name__)
 
 
 def check_fits(recipe: SignRecipe, parent: StoredModel) -> None:
-    for name in ("network", "width", "image_size"):
-        theirs, ours = parent.card.recipe[name], getattr(recipe.architecture, name)
+    settings = parent.card.recipe | parent.card.preprocessing
+    for name in ("network", "width", "image_size", "view_share"):
+        theirs, ours = settings[name], getattr(recipe.architecture, name)
         if theirs != ours:
             raise TsrError(f"{parent.path} has {name}={theirs}, not {ours}; leave out --{name}.")
 

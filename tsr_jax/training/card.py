@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any, Self
 
-from tsr_jax.errors import TsrError
+from tsr_jax import storage
 
 # The version of the card, the workdir's layout, the checkpoints and the model file together.
 FORMAT_VERSION = 1
@@ -45,16 +45,5 @@ class Card:
 
     @classmethod
     def from_json(cls, text: str | bytes, origin: Path) -> Self:
-        try:
-            fields = dict(json.loads(text))
-            version = fields.pop("format_version")
-            if version > FORMAT_VERSION:
-                raise TsrError(
-                    f"{origin} has format {version}, and this tsr_jax reads up to "
-                    f"{FORMAT_VERSION}; upgrade tsr_jax."
-                )
+        with storage.versioned(text, origin, FORMAT_VERSION) as fields:
             return cls(**fields)
-        except (ValueError, TypeError, KeyError) as error:
-            raise TsrError(
-                f"{origin} is damaged or not ours ({error}); restore it from a copy."
-            ) from error

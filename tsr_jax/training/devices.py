@@ -1,6 +1,8 @@
 """Runs functions on all devices. This is the only file that uses `jax.pmap`."""
 
-from collections.abc import Callable, Iterable, Iterator
+import contextlib
+import contextvars
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -11,11 +13,42 @@ from tsr_jax.errors import TsrError
 from tsr_jax.training.task import Tree
 
 AXIS = "devices"
+_team: contextvars.ContextVar[Sequence[Any] | None] = contextvars.ContextVar("team", default=None)
+
+
+def teams(count: int) -> list[Sequence[Any]]:
+    """All of this process's devices for one worker, or one device for each of several."""
+    local = jax.local_devices()
+    if count > len(local):
+        raise TsrError(
+            f"{count} workers need a device each, and there are {len(local)}; "
+            f"try --workers={len(local)}."
+        )
+    return [local] if count == 1 else [[device] for device in local[:count]]
+
+
+@contextlib.contextmanager
+def only(team: Sequence[Any]) -> Iterator[None]:
+    """Confines what this thread compiles and runs to some of the devices."""
+    if len(team) == jax.local_device_count():
+        yield
+        return
+    token = _team.set(team)
+    try:
+        with jax.default_device(team[0]):
+            yield
+    finally:
+        _team.reset(token)
+
+
+def local_count() -> int:
+    return len(_team.get() or jax.local_devices())
 
 
 def parallel(function: Callable[..., Tree], *, donate_first: bool = False) -> Callable[..., Tree]:
     """Compiles a function whose arguments and results have the devices on axis 0."""
-    return jax.pmap(function, AXIS, donate_argnums=(0,) if donate_first else ())
+    donated = (0,) if donate_first else ()
+    return jax.pmap(function, AXIS, devices=_team.get(), donate_argnums=donated)
 
 
 def _unchanged(tree: Tree) -> Tree:
@@ -24,7 +57,7 @@ def _unchanged(tree: Tree) -> Tree:
 
 def replicate(tree: Tree) -> Tree:
     """Puts a copy on every device, laid out as a step's results are, so that it compiles once."""
-    count = jax.local_device_count()
+    count = local_count()
     copies = jax.tree.map(lambda x: np.broadcast_to(x, (count, *np.shape(x))), tree)
     return parallel(_unchanged)(copies) if jax.tree.leaves(tree) else tree
 
@@ -36,7 +69,7 @@ def first_copy(tree: Tree) -> Tree:
 
 def divide(batch: Tree) -> Tree:
     """Gives each of this process's devices an equal run of the examples."""
-    count = jax.local_device_count()
+    count = local_count()
     return jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), batch)
 
 
@@ -63,7 +96,7 @@ class Inference:
     """Applies `function(variables, batch)` on all local devices, at one compiled shape."""
 
     def __init__(self, function: Callable[[Tree, Tree], Tree], batch_size: int) -> None:
-        count = jax.local_device_count()
+        count = local_count()
         self.batch_size = -(-batch_size // count) * count
         self._function = parallel(function)
 

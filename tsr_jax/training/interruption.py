@@ -13,8 +13,8 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 class StoppedError(TsrError):
     """A run was asked to stop, and has saved."""
 
-    def __init__(self, step: int, signal_number: int) -> None:
-        super().__init__(f"Stopped and saved at step {step}; run the same command to resume.")
+    def __init__(self, when: str, signal_number: int) -> None:
+        super().__init__(f"Stopped and saved {when}; run the same command to resume.")
         self.exit_code = 128 + signal_number
 
 

@@ -1,13 +1,14 @@
 """The training loop."""
 
+import collections
 import contextlib
 import logging
-import sys
 import time
+from collections.abc import Generator
+from typing import NamedTuple
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
 from tsr_jax.data.batches import Feed
 from tsr_jax.errors import TsrError
@@ -15,13 +16,22 @@ from tsr_jax.training import checkpoints, devices
 from tsr_jax.training.config import Training
 from tsr_jax.training.interruption import StoppedError, deferred_signals
 from tsr_jax.training.metrics import MetricsLog
-from tsr_jax.training.step import State, compile_step, initial_state
+from tsr_jax.training.progress import progress_bar
+from tsr_jax.training.step import State, Step, compile_step, initial_state
 from tsr_jax.training.task import Task, Tree
 from tsr_jax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
 # Enough to keep an accelerator busy, and few enough for the bar and Ctrl-C to be prompt.
 _STEPS_IN_FLIGHT = 2
+
+
+class Update(NamedTuple):
+    """The devices' state and metrics after a step."""
+
+    step: int
+    state: State
+    metrics: Tree
 
 
 def fit(task: Task, config: Training, workdir: Workdir) -> None:
@@ -56,31 +66,41 @@ def fit(task: Task, config: Training, workdir: Workdir) -> None:
             ) from error
 
 
-def _run(
-    task: Task, config: Training, state: State, saved: checkpoints.Checkpoints, log: MetricsLog
-) -> None:
+def updates(
+    task: Task, config: Training, train_step: Step, state: State, end_step: int
+) -> Generator[Update, None, None]:
+    """Trains on from a state on the host. Each update's state is consumed by the next."""
     first_step = int(state.step)
-    feed = Feed(
-        config.batch_size,
-        config.seed,
-        first_step,
-        config.steps,
-        jax.process_index(),
-        jax.process_count(),
-    )
-    train_step = compile_step(task, config)
-    state, constants = devices.replicate((state, task.constants))
+    process = jax.process_index(), jax.process_count()
+    feed = Feed(config.batch_size, config.seed, first_step, end_step, *process)
+    state, dials, constants = devices.replicate((state, config.dials, task.constants))
+    in_flight: collections.deque[Tree] = collections.deque(maxlen=_STEPS_IN_FLIGHT)
+    with contextlib.closing(task.batches(feed)) as batches:
+        for step, batch in enumerate(batches, first_step + 1):
+            state, metrics = train_step(state, devices.divide(batch), dials, constants)
+            in_flight.append(metrics)
+            jax.block_until_ready(in_flight[0])
+            yield Update(step, state, metrics)
+
+
+def is_finite(tree: Tree) -> bool:
+    return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
+
+
+def _run(
+    task: Task, config: Training, start: State, saved: checkpoints.Checkpoints, log: MetricsLog
+) -> None:
+    first_step = int(start.step)
     window: list[Tree] = []
+    training = updates(task, config, compile_step(task, config), start, config.steps)
     with (
         deferred_signals() as signals,
-        contextlib.closing(task.batches(feed)) as batches,
-        _progress_bar(first_step, config.steps) as bar,
+        contextlib.closing(training),
+        progress_bar("Training", "step", first_step, config.steps) as bar,
     ):
         window_start = time.perf_counter()
-        for step, batch in enumerate(batches, first_step + 1):
-            state, metrics = train_step(state, devices.divide(batch), constants)
+        for step, state, metrics in training:
             window.append(metrics)
-            jax.block_until_ready(window[-_STEPS_IN_FLIGHT:][0])
             if step == first_step + 1:
                 bar.unpause()  # Compilation says nothing about the time left.
             bar.update()
@@ -99,7 +119,7 @@ def _run(
             if saving:
                 _save(task, devices.first_copy(state), saved, log, ranked=validating)
             if stopping:
-                raise StoppedError(step, signals[0])
+                raise StoppedError(f"at step {step}", signals[0])
             window, window_start = [], time.perf_counter()
 
 
@@ -126,22 +146,9 @@ def _means(window: list[Tree]) -> dict[str, float]:
 
 
 def _check_finite(tree: Tree, step: int, saved: checkpoints.Checkpoints) -> None:
-    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
+    if not is_finite(tree):
         raise TsrError(
             f"Training diverged: the loss or the weights are not finite by step {step}. "
             f"{checkpoints.describe(saved.latest_step)} "
             "Try a lower --learning_rate in a new workdir."
         )
-
-
-def _progress_bar(first_step: int, steps: int) -> "tqdm[None]":
-    interval_s = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(
-        desc="Training",
-        total=steps,
-        initial=first_step,
-        unit="step",
-        smoothing=0.05,
-        mininterval=interval_s,
-        maxinterval=2 * interval_s + 10,
-    )

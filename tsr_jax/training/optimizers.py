@@ -1,32 +1,36 @@
 """The Optax optimiser and schedule that a recipe asks for."""
 
 import jax
+import jax.numpy as jnp
 import optax
 
 from tsr_jax.errors import TsrError
-from tsr_jax.training.config import Training
+from tsr_jax.training.config import Dials, Training
 from tsr_jax.training.task import Tree
 
 
-def schedule(config: Training) -> optax.Schedule:
+def schedule(shape: str, dials: Dials) -> optax.Schedule:
     """Rises to the peak, then falls towards zero. No step has a rate of zero."""
-    peak = config.learning_rate
-    warmup_steps = int(config.warmup_share * config.steps)
-    rest = config.steps - warmup_steps
     after = {
-        "linear": optax.linear_schedule(peak, 0.0, rest),
-        "cosine": optax.cosine_decay_schedule(peak, rest),
-        "constant": optax.constant_schedule(peak),
-    }[config.schedule]
-    warmup = optax.linear_schedule(peak / (warmup_steps + 1), peak, max(1, warmup_steps))
-    return optax.join_schedules([warmup, after], [warmup_steps])
+        "linear": optax.linear_schedule(1.0, 0.0, 1),
+        "cosine": optax.cosine_decay_schedule(1.0, 1),
+        "constant": optax.constant_schedule(1.0),
+    }[shape]
+
+    def rate(step: Tree) -> jax.Array:
+        rising = (step + 1) / (dials.warmup_steps + 1)
+        falling = after((step - dials.warmup_steps) / (dials.steps - dials.warmup_steps))
+        return dials.learning_rate * jnp.where(step < dials.warmup_steps, rising, falling)
+
+    return rate
 
 
-def optimizer(config: Training) -> optax.GradientTransformation:
+def optimizer(config: Training, dials: Dials) -> optax.GradientTransformation:
+    rule = _update_rule(config.optimizer, schedule(config.schedule, dials), dials.weight_decay)
     if not config.freeze:
-        return _update_rule(config)
+        return rule
     still = optax.masked(optax.set_to_zero(), lambda params: frozen(config.freeze, params))
-    return optax.chain(_update_rule(config), still)
+    return optax.chain(rule, still)
 
 
 def frozen(layers: str, params: Tree) -> Tree:
@@ -42,25 +46,23 @@ def frozen(layers: str, params: Tree) -> Tree:
     return jax.tree.map(lambda path: path.startswith(prefixes), paths)
 
 
-def _update_rule(config: Training) -> optax.GradientTransformation:
-    if config.optimizer == "muon":
+def _update_rule(name: str, rate: optax.Schedule, decay: Tree) -> optax.GradientTransformation:
+    if name == "muon":
         return optax.contrib.muon(
-            schedule(config),
+            rate,
             ns_steps=3,
             beta=0.9,
-            weight_decay=config.weight_decay,
+            weight_decay=decay,
             muon_weight_dimension_numbers=_hidden_kernels,
             consistent_rms=0.2,  # Updates as large as AdamW's, so that like rates suit both.
         )
     direction = (
-        optax.scale_by_adam(b2=0.99)
-        if config.optimizer == "adamw"
-        else optax.trace(decay=0.9, nesterov=True)
+        optax.scale_by_adam(b2=0.99) if name == "adamw" else optax.trace(decay=0.9, nesterov=True)
     )
     return optax.chain(
         direction,
-        optax.add_decayed_weights(config.weight_decay, _kernels),
-        optax.scale_by_learning_rate(schedule(config)),
+        optax.add_decayed_weights(decay, _kernels),
+        optax.scale_by_learning_rate(rate),
     )
 
 

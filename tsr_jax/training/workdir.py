@@ -42,6 +42,10 @@ class Workdir:
     def report(self) -> Path:
         return self.path / "report.html"
 
+    @property
+    def search(self) -> Path:
+        return self.path / "search.json"
+
     def read_card(self) -> Card:
         return Card.from_json(self.card.read_bytes(), self.card)
 
@@ -63,14 +67,7 @@ class Workdir:
     def claim(self, card: Card, recipe: Config, seen: Mapping[str, np.ndarray]) -> Iterator[None]:
         """Holds the folder for a new run, or for the same run to resume."""
         self.check_free_for(recipe)
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            held = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise TsrError(
-                f"Another run is training in {self.path}; stop it, or choose a new --workdir."
-            ) from None
-        with held:
+        with self.locked():
             self.check_free_for(recipe)  # Another run may have come and gone meanwhile.
             if not self.card.exists():
                 storage.write_text(self.card, card.to_json())
@@ -82,6 +79,18 @@ class Workdir:
             if not self.seen.exists():
                 with storage.replacing(self.seen) as scratch:
                     scratch.write_bytes(safetensors.save(dict(seen)))
+            yield
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
+        except filelock.Timeout:
+            raise TsrError(
+                f"Another run is training in {self.path}; stop it, or choose a new --workdir."
+            ) from None
+        with held:
             yield
 
     def is_free(self) -> bool:

@@ -9,6 +9,8 @@ from tsr_jax.signs.catalogue.designs import designs
 from tsr_jax.signs.catalogue.invented import invented
 from tsr_jax.signs.catalogue.style import STYLES
 
+# Seldom posted in the regions that we draw, so a blurred 100 should not be read as a 105.
+RARE = tuple(f"speed_limit_{limit}" for limit in range(55, 135, 10))
 _VARIANTS_OF_ONE_STYLE = 8
 _VARIANTS_IN_THE_MIX = {"germany": 7, "germany_older": 4, "benelux": 2, "china": 2, "nordic": 1}
 

@@ -83,6 +83,7 @@ def generate(
     mild_face = face
     face = dice.maybe("fading", surface.random_fading, face)
     face = dice.maybe("dirt", surface.add_dirt, face)
+    face = dice.maybe("sticker", surface.add_sticker, face)
     scene = _scene(dice, materials.backgrounds, frame, points)
     mild = scene + alpha * (mild_face - scene)
 
@@ -162,9 +163,12 @@ def _light(dice: _Dice, face: Array, scene: Array, alpha: Array) -> Float[Array,
 def _photograph(dice: _Dice, image: Array) -> Float[Array, "s s 3"]:
     image = dice.maybe("motion", damage.random_motion_blur, image)
     image = dice.maybe("blur", lambda key, x: damage.random_blur(key, x, max_sigma=0.03), image)
-    image = dice.maybe("low_resolution", damage.random_low_resolution, image)
+    distant, grid = dice.wants("low_resolution"), damage.random_sensor_grid(dice.key(), len(image))
+    # Fringes are as coarse as the sensor's pixels, so they are worst on a distant sign's digits.
+    image = jnp.where(distant, damage.resample(image, grid[0]), image)
     image = jnp.clip(image, 0, 1) ** jnp.exp(dice.wants("lighting") * dice.around_zero(0.5))
     image = dice.maybe("fringes", damage.add_colour_fringes, image)
+    image = jnp.where(distant, damage.resample(image, grid[1]), image)
     image = dice.maybe("noise", damage.add_sensor_noise, image)
     image = jnp.round(255 * image) / 255
     return jnp.where(dice.wants("histogram"), light.equalise(image), image)

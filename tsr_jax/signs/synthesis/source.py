@@ -15,13 +15,14 @@ from tsr_jax.signs import catalogue
 from tsr_jax.signs.catalogue.designs import designs
 from tsr_jax.signs.catalogue.style import Style
 from tsr_jax.signs.drawings import CATALOGUE, Drawings, load_drawings, render_all
-from tsr_jax.signs.synthesis import backgrounds
+from tsr_jax.signs.synthesis import backgrounds, look_alikes
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.generator import Materials
 
 NO_CLASS = -1
 _INVENTED_SIGNS = 800
 _NO_SIGN_SHARE = 0.3
+_RARE_WEIGHT = 0.4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,18 +39,28 @@ class Artwork:
     names: str | None = None
     backgrounds: str | None = None
 
+    @property
+    def is_catalogue(self) -> bool:
+        return self.drawings.partition(":")[0] == CATALOGUE
+
     def load_drawings(self, image_size: int) -> Drawings:
         return load_drawings(self.drawings, image_size * 3 // 2, self.names)
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """Drawings with their classes. The last one is blank, and gives a scene with no sign."""
+    """Drawings with their classes. The last one is blank, and gives a scene with no sign.
+
+    Attributes:
+        emphasis: How often the class of each drawing that has one is taken, relative to others.
+        class_weights: Further factors on that, from `refine`.
+    """
 
     artwork: Artwork
     images: UInt8[np.ndarray, "n s s 4"]
     labels: Int[np.ndarray, " n"]
     backgrounds: UInt8[np.ndarray, "m b b 3"]
+    emphasis: Float[np.ndarray, " known"]
     class_weights: Mapping[int, float] = dataclasses.field(default_factory=dict)
 
     def materials(self, processes: Processes) -> Materials:
@@ -57,11 +68,11 @@ class Source:
         return Materials(self.images, self.backgrounds, chances)
 
     def shares(self, unknown_share: float) -> Float[np.ndarray, " n"]:
-        """Classes are equally likely but for their weights, however many variants they have."""
+        """A class's share does not depend on how many variants it has."""
         known = self.labels != NO_CLASS
         labels = self.labels[known]
         weights = [self.class_weights.get(label, 1.0) for label in labels.tolist()]
-        each = weights / np.bincount(labels)[labels]
+        each = self.emphasis * weights / np.bincount(labels)[labels]
         shares = np.full(len(known), unknown_share * (1 - _NO_SIGN_SHARE) / ((~known).sum() - 1))
         shares[known] = (1 - unknown_share) * each / each.sum()
         shares[-1] = unknown_share * _NO_SIGN_SHARE
@@ -70,7 +81,7 @@ class Source:
     def fingerprint(self) -> bytes:
         """Covers the user's own pictures only, so that a run outlives a new renderer."""
         content = hashlib.sha256(json.dumps([self.labels.tolist(), self.class_weights]).encode())
-        if self.artwork.drawings.partition(":")[0] == CATALOGUE:
+        if self.artwork.is_catalogue:
             content.update(self.artwork.drawings.encode())
         else:
             content.update(self.images[self.labels != NO_CLASS].tobytes())
@@ -82,7 +93,7 @@ class Source:
 def assemble(artwork: Artwork, drawn: Drawings, classes: Sequence[str]) -> Source:
     """Adds backgrounds, and signs of no class. A drawing outside `classes` is of no class too."""
     size = drawn.images.shape[1]
-    near_misses = [render_all([document], size) for document in _near_misses(classes)]
+    near_misses = [render_all(found, size)] if (found := _near_misses(classes)) else []
     extra = np.concatenate([_invented(size), *near_misses, np.zeros_like(drawn.images[:1])])
     scenes = (
         backgrounds.from_photos(locate(artwork.backgrounds))
@@ -92,7 +103,11 @@ def assemble(artwork: Artwork, drawn: Drawings, classes: Sequence[str]) -> Sourc
     labels = np.concatenate(
         [class_indices(drawn.labels, classes), np.full(len(extra), NO_CLASS, np.int32)]
     )
-    return Source(artwork, np.concatenate([drawn.images, extra]), labels, scenes)
+    images, known = np.concatenate([drawn.images, extra]), labels != NO_CLASS
+    seldom = catalogue.RARE if artwork.is_catalogue else ()
+    rare = class_indices(classes, seldom)[labels[known]] >= 0
+    emphasis = look_alikes.weights(images[known], labels[known]) * np.where(rare, _RARE_WEIGHT, 1)
+    return Source(artwork, images, labels, scenes, emphasis)
 
 
 @functools.cache

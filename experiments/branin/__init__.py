@@ -1,0 +1,1 @@
+"""The search on Branin's function, beside random search and Optuna."""

@@ -1,0 +1,68 @@
+import shutil
+
+import pytest
+
+import tsr_jax
+from tests import samples
+from tsr_jax.cli.main import main
+from tsr_jax.data import images
+from tsr_jax.search.journal import Journal
+
+
+def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
+    signs, tmp_path, capsys, monkeypatch, compilations
+):
+    data, workdir = shutil.copytree(signs, tmp_path / "signs"), tmp_path / "tuned"
+    opened, decode = [], images.decode
+    monkeypatch.setattr(images, "decode", lambda source: opened.append(source) or decode(source))
+    flags = [f"--data={data}", f"--workdir={workdir}", *samples.as_flags(samples.TINY)]
+
+    assert main(["tune", *flags, "--trials=9", "--nofinal"]) == 0
+    assert sum("train_step" in name for name in compilations) == 1
+    assert not (workdir / "model.safetensors").exists()
+    earlier = Journal.read(workdir / "search.json").trials
+    assert main(["tune", *flags, "--trials=10"]) == 0
+    assert len(opened) == 60
+    assert not any("signs/test" in str(path) for path in opened)
+
+    trials, model = Journal.read(workdir / "search.json").trials, tsr_jax.load(workdir)
+    assert (trials[:9], len(trials)) == (earlier, 10)
+    assert len({trial.loss for trial in trials}) == 10
+    margins = model.recipe.objective
+    assert f"Chose --m1={margins.m1} --m2={margins.m2}," in capsys.readouterr().out.splitlines()[-4]
+    assert {"m1": margins.m1, "m2": margins.m2} in [trial.point for trial in trials]
+    assert model.stored.card.recipe["steps"] == samples.TINY["steps"]
+    assert tsr_jax.evaluate(workdir, data).accuracy == 1
+    assert (workdir / "report.html").read_text(encoding="utf-8").count("<img") == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--space=m1=2:1", "reversed"),
+        ("--space=", "space is empty"),
+        ("--space=learningrate=0.1:1", "did you mean learning_rate"),
+        ("--space=m2=0:2", "from 0 to 1"),
+        ("--space=network=0:1", "not a number"),
+        ("--space=validation_share=0.1:0.2", "cannot be searched"),
+        ("--space=batch_size=10:64", "multiples of 8"),
+        ("--space=synth_blur=0:1", "needs --drawings"),
+        ("--space=width=0.5:1 --shared_warmup=0.5", "needs --shared_warmup=0"),
+        ("--head=softmax", "needs --head=angular"),
+        ("--workers=64", "need a device each"),
+        ("--trials=0", "trials must be"),
+        ("--validation_share=0", "no validation images"),
+        ("--freeze=nothing", "no layer nothing"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(flags, message, signs, tmp_path, capsys):
+    assert main(["tune", f"--data={signs}", f"--workdir={tmp_path}/new", *flags.split()]) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_training_run_is_not_taken_over(trained, signs):
+    before = samples.contents(trained)
+    with pytest.raises(tsr_jax.TsrError, match="holds no search"):
+        tsr_jax.tune(trained, signs, space={"m2": (0, 0.5)})
+    assert samples.contents(trained) == before

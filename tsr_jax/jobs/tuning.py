@@ -1,0 +1,99 @@
+"""Searches a recipe's settings, and trains with the ones that it chooses."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tsr_jax.errors import TsrError
+from tsr_jax.jobs.recipes import MARGIN_SPACE
+from tsr_jax.jobs.training import Location, plan_training
+from tsr_jax.search.journal import Trial
+from tsr_jax.search.space import Range, parse_ranges
+from tsr_jax.signs import tuning as signs
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.training.tuning import Tuner, space_of
+from tsr_jax.training.tuning_config import Tuning
+from tsr_jax.training.workdir import Workdir
+
+_TRIALS_IN_A_RUN = 8
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuned:
+    """The end of a search.
+
+    Attributes:
+        chosen: The trial whose `point` holds the settings to use.
+        model: The model that was trained in full with them, unless that was turned off.
+    """
+
+    chosen: Trial
+    trials: tuple[Trial, ...]
+    model: SignClassifier | None
+
+
+def tune(
+    workdir: str | os.PathLike[str],
+    data: Location = None,
+    *,
+    space: str | Mapping[str, Sequence[Any]] = MARGIN_SPACE,
+    final: bool = True,
+    **settings: Any,
+) -> Tuned:
+    """Runs a search in a workdir, or resumes it or adds trials there.
+
+    Args:
+        workdir: A new folder, or that of the same search.
+        data: As for `train`. Its test split is never read.
+        space: Text such as `m2=0:0.5,learning_rate=1e-4:1e-2:log`, or a mapping from each
+            setting to `(low, high)` or `(low, high, "log")`.
+        final: Whether to train in full with the chosen settings.
+        **settings: `trials`, `trial_steps`, `shared_warmup`, `sampler`, `workers`, and whatever
+            `train` takes.
+    """
+    own = {name: settings.pop(name) for name in Tuning().to_dict() if name in settings}
+    plan = plan_training(data, **settings)
+    searched = space_of(plan.recipe, _ranges(space))
+    defaults: dict[str, Any] = {} if {"m1", "m2"} >= set(searched.names) else {"shared_warmup": 0}
+    config = Tuning().override(defaults | own)
+    steps = config.trial_steps or -(-plan.recipe.training.steps // _TRIALS_IN_A_RUN)
+    config = config.override({"trial_steps": steps})
+    signs.check_searchable(plan, searched.names, shared_warmup=config.shared_warmup > 0)
+    folder = Workdir(Path(workdir).expanduser())
+    tuner = Tuner(folder, plan.recipe, searched, config)
+    subject = signs.SignSubject(plan)
+    with folder.locked():
+        chosen = tuner.run(subject)
+
+        def report(run: str | None) -> None:
+            from tsr_jax.search.report import write_report  # Matplotlib is slow to import.
+
+            text = {
+                "metric": subject.metric,
+                "data_name": Path(subject.data.name).name,
+                "final": run,
+            }
+            write_report(folder.report, tuner.journal, tuner.search.belief(), chosen, **text)
+
+        run, model = Workdir(folder.path / f"trial_{chosen.number}"), None
+        if not run.model_file.exists():
+            report(None)
+        if final or run.model_file.exists():
+            model = subject.train(plan.recipe.override(chosen.point), run)
+            model.stored.export(folder.model_file)
+            report(run.path.name)
+        else:  # The model of an earlier choice stays in its own folder.
+            folder.model_file.unlink(missing_ok=True)
+    return Tuned(chosen, tuner.journal.trials, model)
+
+
+def _ranges(space: str | Mapping[str, Sequence[Any]]) -> list[Range]:
+    if isinstance(space, str):
+        return parse_ranges(space)
+    try:
+        parts = [f"{name}={':'.join(map(str, bounds))}" for name, bounds in space.items()]
+    except (TypeError, AttributeError):
+        raise TsrError(f"{space!r} is not a space; give (low, high) for each name.") from None
+    return parse_ranges(",".join(parts))

@@ -1,0 +1,1 @@
+"""Bayesian optimisation of any costly, noisy function of a few numbers."""

@@ -1,0 +1,133 @@
+"""The page that reports a search."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import BoundaryNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from tsr_jax.report import page, plots
+from tsr_jax.search.belief import Belief
+from tsr_jax.search.journal import Journal, Trial, score_at
+from tsr_jax.search.space import Range
+
+_GRID = 48
+_BLUE, _RED = "#1a5fb4", "#c01c28"
+
+
+def write_report(path: Path, journal: Journal, belief: Belief, chosen: Trial, **text: Any) -> None:
+    """`text` gives the template its `metric`, its `data_name`, and the `final` run or `None`."""
+    first = journal.trials[0]
+    means, stddevs = belief.posterior(journal.space.to_unit([t.point for t in journal.trials]))
+    place = journal.trials.index(chosen)
+    ours, theirs = score_at(means[[place, 0]])
+    count = len(journal.space)
+    pairs = [(axis, (axis + 1) % count) for axis in range(0, count, 2)]
+    page.write_page(
+        path,
+        "tsr_jax.search",
+        "search.html",
+        journal=journal,
+        chosen=chosen,
+        first=first,
+        expected=np.minimum(score_at(means), 1),
+        gain=ours - theirs,
+        clear=means[0] - means[place] > 2 * np.hypot(stddevs[0], stddevs[place]),
+        noise=(1 - min(ours, 1)) * belief.noise,
+        at_edge=[r.name for r in journal.space.ranges if chosen.point[r.name] in (r.low, r.high)],
+        maps=[_map(journal, belief, chosen, *pair) for pair in pairs]
+        if count > 1
+        else [_curve(journal, belief, chosen)],
+        progress=_progress(journal.trials, chosen),
+        **text,
+    )
+
+
+def _map(journal: Journal, belief: Belief, chosen: Trial, across: int, up: int) -> str:
+    """The posterior and the acquisition on the plane of two settings, through the chosen point."""
+    ranges = journal.space.ranges[across], journal.space.ranges[up]
+    units = np.meshgrid(*[np.linspace(0, 1, _GRID)] * 2)
+    points = np.repeat(journal.space.to_unit([chosen.point]), _GRID**2, 0)
+    points[:, across], points[:, up] = (unit.ravel() for unit in units)
+    mean, stddev = belief.posterior(points)
+    score = np.clip(score_at(mean), 0, 1)
+    panels = {
+        "Expected score (posterior mean)": score,
+        "Uncertainty of the log error": stddev,
+        "Expected improvement": belief.expected_improvement(points),
+    }
+    x, y = (each.along(unit) for each, unit in zip(ranges, units, strict=True))
+    figure = Figure(figsize=(13, 4), layout="constrained")
+    for axes, (title, values) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        # Equal areas for the score's colours, or one broken corner would take them all.
+        even = np.unique(np.quantile(values, np.linspace(0, 1, 11)))
+        scale: dict[str, Any] = {"levels": 10}
+        if values is score and len(even) > 2:
+            scale = {"levels": even, "norm": BoundaryNorm(even, 256)}
+        filled = axes.contourf(x, y, values.reshape(x.shape), **scale)
+        figure.colorbar(filled, format=PercentFormatter(1, 2) if values is score else None)
+        _mark(axes, journal.trials, chosen, lambda t: [t.point[each.name] for each in ranges])
+        axes.set(title=title, **_axis("x", ranges[0]), **_axis("y", ranges[1]))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return plots.as_picture(figure)
+
+
+def _curve(journal: Journal, belief: Belief, chosen: Trial) -> str:
+    (only,) = journal.space.ranges
+    points = np.linspace(0, 1, _GRID**2)[:, None]
+    x, (mean, stddev) = only.along(points[:, 0]), belief.posterior(points)
+    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    low, middle, high = (np.clip(score_at(mean + k * stddev), 0, 1) for k in (2, 0, -2))
+    left.fill_between(x[::16], low[::16], high[::16], color=_BLUE, alpha=0.15)
+    left.plot(x, middle, color=_BLUE)
+    _mark(left, journal.trials, chosen, lambda t: [t.point[only.name], t.score or middle.min()])
+    left.set(title="Expected score, with two standard deviations", **_axis("x", only))
+    left.yaxis.set_major_formatter(PercentFormatter(1))
+    left.legend()
+    right.plot(x, belief.expected_improvement(points), color=_BLUE)
+    right.set(title="Expected improvement", **_axis("x", only))
+    return plots.as_picture(figure)
+
+
+def _progress(trials: Sequence[Trial], chosen: Trial) -> str:
+    scores = np.array([trial.score for trial in trials], float)
+    # A few broken trials would squash the rest, so they sit on the bottom edge.
+    middle, top = np.nanmedian(scores), np.nanmax(scores)
+    floor = max(np.nanmin(scores), middle - 5 * max(top - middle, 1e-3))
+    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    axes = figure.subplots()
+    best = np.maximum(np.fmax.accumulate(scores), floor)
+    axes.step([t.number for t in trials], best, where="post", color=_BLUE, label="best so far")
+    _mark(axes, trials, chosen, lambda t: [t.number, max(t.score or 0, floor)])
+    axes.set(xlabel="trial", ylabel="score (the lowest are at the edge)")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside right center", frameon=False)
+    return plots.as_picture(figure)
+
+
+def _mark(axes: Axes, trials: Sequence[Trial], chosen: Trial, place: Any) -> None:
+    groups = (
+        ("trial", [t for t in trials if t.score is not None], "o", "white", 24),
+        ("diverged", [t for t in trials if t.score is None], "X", _RED, 50),
+        ("chosen", [chosen], "*", _RED, 190),
+    )
+    for label, members, marker, colour, size in groups:
+        if members:
+            x, y = np.transpose([place(trial) for trial in members])
+            style: dict[str, Any] = {
+                "edgecolors": "black",
+                "linewidths": 0.6,
+                "clip_on": False,
+                "zorder": 3,
+            }
+            axes.scatter(x, y, size, colour, marker=marker, label=label, **style)
+
+
+def _axis(which: str, of: Range) -> dict[str, str]:
+    return {f"{which}label": of.name, f"{which}scale": "log" if of.log else "linear"}

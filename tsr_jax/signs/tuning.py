@@ -1,0 +1,65 @@
+"""Sign classification, as the subject of a search."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tsr_jax.errors import TsrError
+from tsr_jax.signs import train
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.task import SignTask
+from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.training.workdir import Workdir
+
+
+def check_searchable(plan: train.Plan, names: Iterable[str], *, shared_warmup: bool) -> None:
+    """Refuses settings that would change nothing here, or that the start of a trial fixes."""
+    recipe = plan.recipe
+    architecture = recipe.architecture.to_dict().keys() - {"logit_scale"}
+    reasons = (
+        (
+            {"m1", "m2", "logit_scale"},
+            recipe.architecture.head != "angular",
+            "needs --head=angular",
+        ),
+        (recipe.synthesis.to_dict(), not plan.artwork, "needs --drawings"),
+        ({"synthetic_share", *recipe.augmentation.to_dict()}, not plan.dataset, "needs --data"),
+        (architecture, plan.parent, "is fixed by --init"),
+        (architecture, shared_warmup, "needs --shared_warmup=0"),
+    )
+    for name in names:
+        for settings, applies, reason in reasons:
+            if applies and name in settings:
+                raise TsrError(f"{name} cannot be searched here: it {reason}.")
+
+
+class SignSubject:
+    metric = "accuracy"
+
+    def __init__(self, plan: train.Plan) -> None:
+        self._plan = plan
+        self.data = plan.load()
+        if not self.data.validation:
+            raise TsrError(
+                f"{self.data.name} gives no validation images to compare trials on; "
+                "add images, or raise --validation_share."
+            )
+        self.task(plan.recipe)
+        train.warn_of_overlap(self.data, plan.parent)
+
+    def identity(self) -> dict[str, Any]:
+        parent = self._plan.parent
+        return {"data": self.data.fingerprint()[:16], "init": parent and parent.card.identity}
+
+    def task(self, recipe: SignRecipe) -> SignTask:
+        return train.make_task(recipe, self._data_for(recipe), self._plan.parent)
+
+    def train(self, recipe: SignRecipe, workdir: Workdir) -> SignClassifier:
+        return train.run(recipe, self._data_for(recipe), workdir, self._plan.parent)
+
+    def _data_for(self, recipe: SignRecipe) -> TrainingData:
+        """Only the size follows a trial, so that all trials are scored on the same images."""
+        size, ours = recipe.architecture.image_size, self._plan.recipe
+        if size == ours.architecture.image_size:
+            return self.data
+        return self._plan._replace(recipe=ours.override({"image_size": size})).load()

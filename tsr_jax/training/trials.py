@@ -1,0 +1,86 @@
+"""Short runs of one task under many recipes, which share what can be shared and save nothing."""
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from tsr_jax.training import devices, loop
+from tsr_jax.training.step import State, Step, compile_step, initial_state
+from tsr_jax.training.task import Task
+
+# A `Config` with a `Training` under `training`.
+Recipe = Any
+
+
+class AbandonedError(Exception):
+    """A trial was told to stop before its end."""
+
+
+@dataclasses.dataclass
+class WarmUp:
+    """The first steps of a recipe. Whichever worker needs them first trains them for all."""
+
+    recipe: Recipe
+    steps: int
+    lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
+    state: State | None = None
+
+
+class _Compiled(NamedTuple):
+    settings: dict[str, Any]
+    task: Task
+    step: Step
+
+
+class TrialRunner:
+    """One worker's trials. It compiles again only when a setting that is compiled in changes."""
+
+    def __init__(
+        self, make_task: Callable[[Recipe], Task], warm_up: WarmUp, stopping: Callable[[], bool]
+    ) -> None:
+        self._make_task, self._warm_up, self._stopping = make_task, warm_up, stopping
+        self._compiled: _Compiled | None = None
+
+    def __call__(self, recipe: Recipe) -> Mapping[str, float] | None:
+        """The validation metrics at the end, or `None` if training diverged."""
+        start = self._start(recipe)
+        state = start and self._train(recipe, start, recipe.training.steps)
+        validation = state and self._compile(recipe).task.validate(state.average)
+        if validation and loop.is_finite(dict(validation.metrics)):
+            return validation.metrics
+        return None
+
+    def _start(self, recipe: Recipe) -> State | None:
+        shared = self._warm_up
+        if not shared.steps:
+            return self._fresh(recipe)
+        with shared.lock:
+            if shared.state is None:
+                fresh = self._fresh(shared.recipe)
+                shared.state = self._train(shared.recipe, fresh, shared.steps)
+            return shared.state
+
+    def _fresh(self, recipe: Recipe) -> State:
+        return initial_state(self._compile(recipe).task, recipe.training)
+
+    def _train(self, recipe: Recipe, state: State, end_step: int) -> State | None:
+        config, step = recipe.training, self._compile(recipe).step
+        updates = loop.updates(self._make_task(recipe), config, step, state, end_step)
+        with contextlib.closing(updates):
+            for update in updates:
+                if self._stopping():
+                    raise AbandonedError
+                checking = update.step % config.log_every == 0
+                if checking and not loop.is_finite(devices.first_copy(update.metrics)):
+                    return None
+        state = devices.first_copy(update.state)
+        return state if loop.is_finite(state) else None
+
+    def _compile(self, recipe: Recipe) -> _Compiled:
+        settings = {f.name: value for f, value in recipe.leaves() if not f.metadata["run_time"]}
+        if self._compiled is None or self._compiled.settings != settings:
+            task = self._make_task(recipe)
+            self._compiled = _Compiled(settings, task, compile_step(task, recipe.training))
+        return self._compiled

@@ -1,0 +1,171 @@
+"""Searches a recipe's settings for any kind of model: asks, trains, records, and asks again."""
+
+import concurrent.futures
+import contextlib
+import dataclasses
+import logging
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from tsr_jax.config import Config
+from tsr_jax.errors import TsrError
+from tsr_jax.search.journal import Journal, Trial
+from tsr_jax.search.optimiser import BayesianSearch, RandomSearch, Suggestion
+from tsr_jax.search.space import Range, Space
+from tsr_jax.training import devices
+from tsr_jax.training.interruption import StoppedError, deferred_signals
+from tsr_jax.training.progress import progress_bar
+from tsr_jax.training.task import Task
+from tsr_jax.training.trials import AbandonedError, Recipe, TrialRunner, WarmUp
+from tsr_jax.training.tuning_config import Tuning
+from tsr_jax.training.workdir import Workdir
+
+# So that every batch size that is tried divides among up to eight devices.
+_MULTIPLES = {"batch_size": 8}
+_log = logging.getLogger(__name__)
+
+
+class Subject(Protocol):
+    """A kind of model with its data.
+
+    Attributes:
+        metric: The validation metric to raise, from 0 to 1. One named `loss` breaks ties.
+    """
+
+    metric: str
+
+    def identity(self) -> dict[str, Any]:
+        """What tells this data and this starting model from others, by name."""
+
+    def task(self, recipe: Recipe) -> Task:
+        """A task with validation data, made without compiling anything."""
+
+
+def space_of(recipe: Config, ranges: Sequence[Range]) -> Space:
+    """Checks ranges against a recipe's settings, and puts them in its order."""
+    fields = {field.name: field for field, _ in recipe.leaves()}
+    checked = []
+    for each in ranges:
+        recipe.check_names([each.name])
+        field = fields[each.name]
+        if not isinstance(field.default, int | float):
+            raise TsrError(f"{each.name} is not a number; run a search for each of its values.")
+        if not field.metadata["searchable"]:
+            raise TsrError(f"{each.name} cannot be searched: trials could not be compared by it.")
+        whole = isinstance(field.default, int)
+        checked.append(dataclasses.replace(each, multiple_of=whole * _MULTIPLES.get(each.name, 1)))
+        for bound in (0, 1):
+            recipe.override({each.name: checked[-1].from_unit(bound)})
+    return Space(sorted(checked, key=lambda each: list(fields).index(each.name)))
+
+
+class Tuner:
+    """A search in a workdir. Making one only checks that the workdir is free for it."""
+
+    def __init__(self, workdir: Workdir, recipe: Recipe, space: Space, config: Tuning) -> None:
+        self._workdir, self._recipe, self._config = workdir, recipe, config
+        self._teams = devices.teams(config.workers)
+        if config.workers == 1:
+            devices.check_batch_size(recipe.training.batch_size)
+        leaves = [*recipe.leaves(), *config.leaves()]
+        self.journal = Journal(space, {f.name: value for f, value in leaves if f.compare})
+        self._stored(self.journal)
+        start: dict[str, Any] = {"seed": recipe.training.seed, "first": recipe.to_dict()}
+        self.search = (
+            BayesianSearch(space, trials=config.trials, **start)
+            if config.sampler == "bayesian"
+            else RandomSearch(space, **start)
+        )
+        self._lock, self._started = threading.Lock(), 0
+
+    def run(self, subject: Subject) -> Trial:
+        """Runs the trials that are missing, and gives the chosen one. Hold the workdir's lock."""
+        terms = self.journal.terms | subject.identity()
+        wanted = dataclasses.replace(self.journal, terms=terms)
+        self.journal = self._stored(wanted) or wanted
+        self.journal.write(self._workdir.search)
+        for trial in self.journal.trials:
+            self.search.tell(Suggestion(trial.number, trial.point), trial.cost)
+        self._started = len(self.journal.trials)
+        if self._started:
+            _log.info("%d trials are done already.", self._started)
+        if self._started < self._config.trials:
+            self._run_workers(subject)
+        best = self.search.best()
+        if best is None:
+            raise TsrError(
+                f"All {len(self.journal.trials)} trials diverged; try a lower --learning_rate or "
+                "another --space in a new --workdir."
+            )
+        return next(trial for trial in self.journal.trials if trial.number == best.number)
+
+    def _stored(self, wanted: Journal) -> Journal | None:
+        path = self._workdir.path
+        if not self._workdir.search.exists():
+            if not self._workdir.is_free():
+                raise TsrError(f"{path} is not empty and holds no search; choose a new --workdir.")
+            return None
+        stored = Journal.read(self._workdir.search)
+        theirs, ours = ({"space": str(each.space), **each.terms} for each in (stored, wanted))
+        if changed := [
+            f"{k}={theirs.get(k)}, not {v}" for k, v in ours.items() if theirs.get(k) != v
+        ]:
+            raise TsrError(
+                f"{path} holds another search ({'; '.join(changed)}), and its trials stay; "
+                "repeat its command to resume, or choose a new --workdir."
+            )
+        return stored
+
+    def _run_workers(self, subject: Subject) -> None:
+        config, failed = self._config, threading.Event()
+        short = self._recipe.override({"steps": config.trial_steps})
+        warm_up = WarmUp(short, int(config.shared_warmup * config.trial_steps))
+        _log.info(
+            "Searching %s with trials of %d steps, of which the first %d are shared.",
+            *(self.journal.space, config.trial_steps, warm_up.steps),
+        )
+
+        def work(team: Sequence[Any]) -> None:
+            runner = TrialRunner(subject.task, warm_up, lambda: bool(signals) or failed.is_set())
+            with devices.only(team), contextlib.suppress(AbandonedError):
+                while not signals and (suggestion := self._ask()):
+                    began = time.perf_counter()
+                    # A seed for each trial, so that the noise that is learnt is the true one.
+                    seed = (short.training.seed + suggestion.number) % 2**31
+                    metrics = runner(short.override({**suggestion.point, "seed": seed}))
+                    self._record(suggestion, metrics or {}, subject, time.perf_counter() - began)
+                    bar.update()
+
+        with (
+            deferred_signals() as signals,
+            progress_bar("Searching", "trial", self._started, config.trials) as bar,
+            concurrent.futures.ThreadPoolExecutor(len(self._teams)) as pool,
+        ):
+            workers = [pool.submit(work, team) for team in self._teams]
+            try:
+                for worker in concurrent.futures.as_completed(workers):
+                    worker.result()
+            finally:
+                failed.set()
+        if signals:
+            raise StoppedError(f"after {len(self.journal.trials)} trials", signals[0])
+
+    def _ask(self) -> Suggestion | None:
+        with self._lock:
+            self._started += 1
+            return self.search.ask() if self._started <= self._config.trials else None
+
+    def _record(
+        self, suggestion: Suggestion, metrics: Mapping[str, float], subject: Subject, seconds: float
+    ) -> None:
+        score = metrics[subject.metric] if metrics else None
+        trial = Trial(*suggestion, score, metrics.get("loss"), round(seconds, 2))
+        with self._lock:
+            self.journal = self.journal.with_trial(trial)
+            self.journal.write(self._workdir.search)
+            self.search.tell(suggestion, trial.cost)
+        where = " ".join(f"{name}={value}" for name, value in trial.point.items())
+        outcome = "diverged" if score is None else f"{subject.metric} {score:.4f}"
+        _log.info("Trial %d, %s: %s", trial.number, where, outcome)

@@ -77,7 +77,7 @@ def random_motion_blur(
 
 
 def random_sensor_grid(
-    key: PRNGKeyArray, size: int, *, min_px: int = 18, max_px: int = 32
+    key: PRNGKeyArray, size: int, *, min_px: int = 21, max_px: int = 32
 ) -> tuple[Float[Array, "size size"], Float[Array, "size size"]]:
     """Matrices for `resample`: onto a distant sign's few pixels, at the top left, and back."""
     count = jax.random.randint(key, (), min(min_px, size), min(max_px, size) + 1)

@@ -11,8 +11,8 @@ RECIPES = {
     "signs_long": SignRecipe().override(
         {"image_size": 48, "steps": 5500, "checkpoint_every": 1100}
     ),
-    "demo": _GENERATED.override({"steps": 800, "validations": 1, "checkpoint_every": 400}),
-    "drawings": _GENERATED.override({"steps": 4500, "validations": 1, "checkpoint_every": 500}),
+    "demo": _GENERATED.override({"steps": 900, "validations": 1, "checkpoint_every": 450}),
+    "drawings": _GENERATED.override({"steps": 5000, "validations": 1, "checkpoint_every": 500}),
 }
 # What `tune` searches unless it is told otherwise.
 MARGIN_SPACE = "m1=0.9:1.6,m2=0:0.6"

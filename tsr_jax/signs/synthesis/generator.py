@@ -72,7 +72,8 @@ def generate(
     """Makes the middle `view_share` of a crop of the drawing at an index."""
     dice = _Dice(key, materials.chances)
     frame = geometry.pixel_centres(size) * view_share
-    points = _onto_sign(dice, frame)
+    distant = dice.wants("low_resolution")
+    points = _onto_sign(dice, frame, distant)
     sign = geometry.sample(materials.drawings, points, drawing) / 255
     alpha = sign[..., 3:]
     # Beyond its edge the face is white, so that thinning a stroke does not eat the rim.
@@ -87,17 +88,19 @@ def generate(
     scene = _scene(dice, materials.backgrounds, frame, points)
     mild = scene + alpha * (mild_face - scene)
 
-    image = _photograph(dice, _light(dice, face, scene, alpha))
+    image = _photograph(dice, _light(dice, face, scene, alpha), distant)
     # The pictogram counts most: a rim survives almost anything.
     inner = (alpha[..., 0] > 0.99) * jnp.exp(-2 * jnp.sum(points**2, 0))
     unreadable = (_readability(image, clean, inner) < _LEAST_READABLE) & (alpha.max() > 0)
     return jnp.where(unreadable & dice.wants("filter"), mild, image)
 
 
-def _onto_sign(dice: _Dice, frame: Float[Array, "2 s s"]) -> Float[Array, "2 s s"]:
+def _onto_sign(dice: _Dice, frame: Float[Array, "2 s s"], distant: Array) -> Float[Array, "2 s s"]:
     """Where each pixel falls on the drawing, so that all geometry is one resampling."""
     affine, slanted, odd_crop = (dice.wants(name) for name in ("affine", "perspective", "padding"))
-    fill = jnp.where(odd_crop, dice.between(0.48, 1.1), 0.75 + affine * dice.around_zero(0.22))
+    # A margin of a few pixels takes more of a distant sign's crop.
+    usual = jnp.where(distant, dice.around_zero(0.14) - 0.13, dice.around_zero(0.22))
+    fill = jnp.where(odd_crop, dice.between(0.48, 1.1), 0.76 + affine * usual)
     stray = affine * 0.13 + odd_crop * 0.14
     x, y = ((axis - stray * dice.around_zero(1)) / fill for axis in frame)
     stretch = jnp.exp(affine * dice.around_zero(0.12))
@@ -160,10 +163,10 @@ def _light(dice: _Dice, face: Array, scene: Array, alpha: Array) -> Float[Array,
     return dice.maybe("occlusion", damage.add_occlusion, image)
 
 
-def _photograph(dice: _Dice, image: Array) -> Float[Array, "s s 3"]:
+def _photograph(dice: _Dice, image: Array, distant: Array) -> Float[Array, "s s 3"]:
     image = dice.maybe("motion", damage.random_motion_blur, image)
     image = dice.maybe("blur", lambda key, x: damage.random_blur(key, x, max_sigma=0.03), image)
-    distant, grid = dice.wants("low_resolution"), damage.random_sensor_grid(dice.key(), len(image))
+    grid = damage.random_sensor_grid(dice.key(), len(image))
     # Fringes are as coarse as the sensor's pixels, so they are worst on a distant sign's digits.
     image = jnp.where(distant, damage.resample(image, grid[0]), image)
     image = jnp.clip(image, 0, 1) ** jnp.exp(dice.wants("lighting") * dice.around_zero(0.5))

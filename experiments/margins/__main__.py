@@ -15,14 +15,14 @@ from absl import flags
 import tsr_jax
 from experiments import frame
 from experiments.margins import geometry, subset
-from tsr_jax.jobs.recipes import MARGIN_SPACE
+from tsr_jax.training.tuning_config import Tuning
 
 _DATA = flags.DEFINE_string("data", "gtsrb", "GTSRB.")
 _PAPER_SPACE = "m1=0.5:1,m2=0.1:0.5"
-SEARCHES = {
+SEARCHES: dict[str, dict[str, Any]] = {
     "random": {"space": _PAPER_SPACE, "sampler": "random"},
     "bayesian": {"space": _PAPER_SPACE},
-    "default_ranges": {"space": MARGIN_SPACE},
+    "our_defaults": {"shared_warmup": Tuning().shared_warmup, "trial_steps": 0},
 }
 # A look at far more than anyone would search, from which the default ranges are read.
 SURVEY = {"space": "m1=0.5:3,m2=0:1", "sampler": "random", "trials": 80}
@@ -50,8 +50,8 @@ def table() -> Path:
 
 def search(name: str, settings: dict[str, Any]) -> Any:
     folder = frame.workdir() / f"search_{name}-{frame.BUDGET.value}"
-    given = FIXED["fixed"] | _TRIALS[frame.BUDGET.value] | settings
-    return tsr_jax.tune(folder, table(), final=False, shared_warmup=0, **given)
+    given = FIXED["fixed"] | _TRIALS[frame.BUDGET.value] | {"shared_warmup": 0} | settings
+    return tsr_jax.tune(folder, table(), final=False, **given)
 
 
 def head(arm: str) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 
 import pytest
@@ -6,7 +7,7 @@ import tsr_jax
 from tests import samples
 from tsr_jax.cli.main import main
 from tsr_jax.data import images
-from tsr_jax.search.journal import Journal
+from tsr_jax.search.journal import Journal, Trial
 
 
 def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
@@ -34,6 +35,26 @@ def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
     assert model.stored.card.recipe["steps"] == samples.TINY["steps"]
     assert tsr_jax.evaluate(workdir, data).accuracy == 1
     assert (workdir / "report.html").read_text(encoding="utf-8").count("<img") == 2
+
+    journal, stored = Journal.read(workdir / "search.json"), samples.contents(workdir)
+    worse = [dataclasses.replace(trial, score=0.5 - trial.number / 1e3) for trial in trials]
+    corner = Trial(11, {"m1": 1.55, "m2": 0.59}, 1.0, 0.0, 0.0)
+    best = [dataclasses.replace(corner, number=number) for number in (11, 12, 13)]
+    dataclasses.replace(journal, trials=(*worse, *best)).write(workdir / "search.json")
+    assert main(["tune", *flags, "--trials=13", "--nofinal"]) == 0
+    assert "earlier choice" in (workdir / "report.html").read_text(encoding="utf-8")
+    assert tsr_jax.load(workdir).recipe.objective == margins
+    assert main(["tune", *flags, "--trials=13"]) == 0
+    assert tsr_jax.load(workdir).recipe.objective.m2 == 0.59
+    assert all(path.read_bytes() == stored[path] for path in stored if path.parent != workdir)
+
+
+def test_workers_can_search_the_image_size(signs, tmp_path):
+    settings = {**samples.TINY, "sampler": "random", "trials": 2, "workers": 2, "final": False}
+    tuned = tsr_jax.tune(tmp_path, signs, space={"image_size": (16, 32)}, **settings)
+    assert tuned.trials[0].point == {"image_size": 16}
+    assert tuned.trials[1].point["image_size"] in (24, 32)
+    assert all(trial.score is not None for trial in tuned.trials)
 
 
 @pytest.mark.parametrize(

@@ -99,10 +99,10 @@ def test_it_compiles_once_shares_a_warm_up_and_outlives_divergence(tmp_path, com
     trials = outcomes(tmp_path)
     assert trials[0][1] == {"target": 1.0}
     assert [score is None for _, _, score in trials] == [p["target"] > 4 for _, p, _ in trials]
-    text = {"metric": "fit", "data_name": "<b>", "final": None}
+    text = {"metric": "fit", "data_name": "<b>", "final": None, "outdated": False}
     write_report(tmp_path / "report.html", tuner.journal, tuner.search.belief(), chosen, **text)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<td>diverged" in page
+    assert "<td>failed" in page
     assert "more than twice the uncertainty" in page
     assert "<b>" not in page
 
@@ -167,8 +167,17 @@ def test_another_search_is_refused_and_the_trials_stay(tmp_path):
 
 
 def test_a_search_in_which_all_diverges_says_so(tmp_path):
-    with pytest.raises(TsrError, match="All 2 trials diverged"):
+    with pytest.raises(TsrError, match="All 2 trials failed"):
         tune(tmp_path, space="target=5:6", trials=2, sampler="random")
+
+
+def test_a_trial_that_does_not_fit_in_memory_is_recorded_and_the_search_goes_on(tmp_path):
+    def ask_for_an_exabyte(feed):
+        if feed.seed == 2:
+            jnp.zeros((2**29, 2**29)).block_until_ready()
+
+    tune(tmp_path, Lines(ask_for_an_exabyte), "target=0:4", trials=3, sampler="random")
+    assert [score is None for _, _, score in outcomes(tmp_path)] == [False, True, False]
 
 
 def test_the_loss_only_breaks_ties():

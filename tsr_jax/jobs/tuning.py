@@ -1,6 +1,7 @@
 """Searches a recipe's settings, and trains with the ones that it chooses."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,11 +14,13 @@ from tsr_jax.search.journal import Trial
 from tsr_jax.search.space import Range, parse_ranges
 from tsr_jax.signs import tuning as signs
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.training.stored import read_model
 from tsr_jax.training.tuning import Tuner, space_of
 from tsr_jax.training.tuning_config import Tuning
 from tsr_jax.training.workdir import Workdir
 
 _TRIALS_IN_A_RUN = 8
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,26 +70,29 @@ def tune(
     with folder.locked():
         chosen = tuner.run(subject)
 
-        def report(run: str | None) -> None:
+        def report(**text: Any) -> None:
             from tsr_jax.search.report import write_report  # Matplotlib is slow to import.
 
-            text = {
-                "metric": subject.metric,
-                "data_name": Path(subject.data.name).name,
-                "final": run,
-            }
+            text |= {"metric": subject.metric, "data_name": Path(subject.data.name).name}
             write_report(folder.report, tuner.journal, tuner.search.belief(), chosen, **text)
 
         run, model = Workdir(folder.path / f"trial_{chosen.number}"), None
         if not run.model_file.exists():
-            report(None)
+            report(final=None, outdated=_holds_another_choice(folder, chosen))
         if final or run.model_file.exists():
             model = subject.train(plan.recipe.override(chosen.point), run)
             model.stored.export(folder.model_file)
-            report(run.path.name)
-        else:  # The model of an earlier choice stays in its own folder.
-            folder.model_file.unlink(missing_ok=True)
+            report(final=run.path.name, outdated=False)
     return Tuned(chosen, tuner.journal.trials, model)
+
+
+def _holds_another_choice(folder: Workdir, chosen: Trial) -> bool:
+    if not folder.model_file.exists():
+        return False
+    outdated = not chosen.point.items() <= read_model(folder.model_file).card.recipe.items()
+    if outdated:
+        _log.warning("%s is that of an earlier choice until a full run ends.", folder.model_file)
+    return outdated
 
 
 def _ranges(space: str | Mapping[str, Sequence[Any]]) -> list[Range]:

@@ -14,21 +14,18 @@ class Belief:
     Args:
         points: Where the function was tried.
         values: What it gave. One that is not finite counts as the worst of the others.
-        room: The most points that are expected, so that all fits share one compilation.
 
     Attributes:
         leader: The place of the finite trial with the lowest posterior mean. The lowest value
             would mostly pick the luckiest.
     """
 
-    def __init__(
-        self, points: Float[np.ndarray, "n d"], values: Float[np.ndarray, " n"], room: int = 0
-    ) -> None:
+    def __init__(self, points: Float[np.ndarray, "n d"], values: Float[np.ndarray, " n"]) -> None:
         finite = np.isfinite(values)
         values = np.where(finite, values, values[finite].max())
         self._centre, self._spread = values.mean(), values.std() if np.ptp(values) else 1.0
         self._points, self._values = points, (values - self._centre) / self._spread
-        self._seen = Observations.padded(points, self._values, room)
+        self._seen = Observations.padded(points, self._values)
         with jax.enable_x64():
             self.hyperparameters = gaussian_process.fit(self._seen)
         means = self._posterior(self._seen.points)[0][: len(points)]
@@ -56,7 +53,7 @@ class Belief:
         """The best first. Pending points are taken to give the mean value, which repels others."""
         points = np.concatenate([self._points, pending])
         values = np.pad(self._values, (0, len(pending)))
-        seen = Observations.padded(points, values, len(self._seen.values))
+        seen = Observations.padded(points, values)
         with jax.enable_x64():
             return acquisition.ranked_candidates(
                 self.hyperparameters, seen, self._best, points[self.leader], rng

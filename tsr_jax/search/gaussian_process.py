@@ -35,7 +35,7 @@ _PRIORS = Hyperparameters(
 
 
 class Observations(NamedTuple):
-    """Points and values, padded so that one compilation serves a whole search.
+    """Points and values, padded so that one compilation serves 64 trials.
 
     The padding lies so far from everything else that the kernel between them is exactly zero.
     """
@@ -45,10 +45,8 @@ class Observations(NamedTuple):
     padding: int
 
     @classmethod
-    def padded(
-        cls, points: Float[np.ndarray, "n d"], values: Float[np.ndarray, " n"], room: int = 0
-    ) -> Self:
-        rows = _ROWS_AT_A_TIME * math.ceil(max(len(points), room) / _ROWS_AT_A_TIME)
+    def padded(cls, points: Float[np.ndarray, "n d"], values: Float[np.ndarray, " n"]) -> Self:
+        rows = _ROWS_AT_A_TIME * math.ceil(len(points) / _ROWS_AT_A_TIME)
         padding = rows - len(points)
         far = np.outer(1e5 * np.arange(1, padding + 1), np.ones(points.shape[1]))
         return cls(np.concatenate([points, far]), np.pad(values, (0, padding)), padding)

@@ -21,7 +21,7 @@ class Trial:
     """A trial that has ended.
 
     Attributes:
-        score: From 0 to 1, higher being better, or `None` if training diverged.
+        score: From 0 to 1, higher being better, or `None` if the trial failed.
         loss: Breaks ties between scores, lower being better.
     """
 

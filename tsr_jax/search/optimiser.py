@@ -1,5 +1,6 @@
 """Ask for a point, and tell what the function gave there. Lower is better."""
 
+import functools
 import itertools
 import math
 from collections.abc import Mapping
@@ -63,11 +64,11 @@ class RandomSearch:
         number = sorted(self._told)[self._leader()]
         return Suggestion(number, dict(self._told[number][0]))
 
-    def belief(self, room: int = 0) -> "Belief":
+    def belief(self) -> "Belief":
         """The Gaussian process of the trials, at least one of which must have succeeded."""
         from tsr_jax.search.belief import Belief  # GPJax takes seconds to import.
 
-        return Belief(self.space.to_unit(self._points()), self._values(), room)
+        return Belief(self.space.to_unit(self._points()), self._values())
 
     def _propose(self, number: int, rng: np.random.Generator) -> np.ndarray:
         return rng.random(len(self.space))
@@ -87,39 +88,14 @@ class RandomSearch:
 
 
 class BayesianSearch(RandomSearch):
-    """Starts with a Sobol sequence, follows expected improvement, and chooses by posterior mean.
-
-    Args:
-        trials: How many are planned. More may follow, at the price of a compilation.
-    """
-
-    def __init__(
-        self,
-        space: Space,
-        *,
-        seed: int = 0,
-        first: Mapping[str, float] | None = None,
-        trials: int = 50,
-    ) -> None:
-        super().__init__(space, seed=seed, first=first)
-        self._room, self._compiled = trials, False
-        self._start = 2 * len(space) + 4
+    """Starts with a Sobol sequence, follows expected improvement, and chooses by posterior mean."""
 
     def ask(self) -> Suggestion:
-        if not self._compiled:  # Now, so that no later suggestion keeps a device waiting.
-            from tsr_jax.search.belief import Belief
-
-            corners = np.outer([0.0, 1.0], np.ones(len(self.space)))
-            rehearsal = Belief(corners, corners[:, 0], self._room)
-            rehearsal.candidates(corners[:0], np.random.default_rng(0))
-            self._compiled = True
+        _rehearse(len(self.space))
         return super().ask()
 
-    def belief(self, room: int = 0) -> "Belief":
-        return super().belief(max(room, self._room))
-
     def _propose(self, number: int, rng: np.random.Generator) -> np.ndarray:
-        if number <= self._start or self._successes() < 2:
+        if number <= 2 * len(self.space) + 4 or self._successes() < 2:
             sobol = qmc.Sobol(len(self.space), seed=self._seed)
             return sobol.random_base2(math.ceil(math.log2(number)))[number - 1]
         waiting = list(self._pending.values())
@@ -131,3 +107,12 @@ class BayesianSearch(RandomSearch):
 
     def _leader(self) -> int:
         return self.belief().leader
+
+
+@functools.cache
+def _rehearse(dimensions: int) -> None:
+    """Compiles for the first suggestion, so that no later one keeps a device waiting."""
+    from tsr_jax.search.belief import Belief
+
+    corners = np.outer([0.0, 1.0], np.ones(dimensions))
+    Belief(corners, corners[:, 0]).candidates(corners[:0], np.random.default_rng(0))

@@ -16,15 +16,18 @@ from tsr_jax.search.journal import Journal, Trial, score_at
 from tsr_jax.search.space import Range
 
 _GRID = 48
+# Less than this is only the loss breaking ties.
+_LEAST_GAIN = 1e-4
 _BLUE, _RED = "#1a5fb4", "#c01c28"
 
 
 def write_report(path: Path, journal: Journal, belief: Belief, chosen: Trial, **text: Any) -> None:
-    """`text` gives the template its `metric`, its `data_name`, and the `final` run or `None`."""
+    """`text` is the template's `metric`, `data_name`, `final` and `outdated`."""
     first = journal.trials[0]
     means, stddevs = belief.posterior(journal.space.to_unit([t.point for t in journal.trials]))
     place = journal.trials.index(chosen)
     ours, theirs = score_at(means[[place, 0]])
+    beyond_doubt = means[0] - means[place] > 2 * np.hypot(stddevs[0], stddevs[place])
     count = len(journal.space)
     pairs = [(axis, (axis + 1) % count) for axis in range(0, count, 2)]
     page.write_page(
@@ -36,8 +39,8 @@ def write_report(path: Path, journal: Journal, belief: Belief, chosen: Trial, **
         first=first,
         expected=np.minimum(score_at(means), 1),
         gain=ours - theirs,
-        clear=means[0] - means[place] > 2 * np.hypot(stddevs[0], stddevs[place]),
-        noise=(1 - min(ours, 1)) * belief.noise,
+        clear=beyond_doubt and ours - theirs > _LEAST_GAIN,
+        noise=np.exp(means[place]) * belief.noise,
         at_edge=[r.name for r in journal.space.ranges if chosen.point[r.name] in (r.low, r.high)],
         maps=[_map(journal, belief, chosen, *pair) for pair in pairs]
         if count > 1
@@ -114,7 +117,7 @@ def _progress(trials: Sequence[Trial], chosen: Trial) -> str:
 def _mark(axes: Axes, trials: Sequence[Trial], chosen: Trial, place: Any) -> None:
     groups = (
         ("trial", [t for t in trials if t.score is not None], "o", "white", 24),
-        ("diverged", [t for t in trials if t.score is None], "X", _RED, 50),
+        ("failed", [t for t in trials if t.score is None], "X", _RED, 50),
         ("chosen", [chosen], "*", _RED, 190),
     )
     for label, members, marker, colour, size in groups:

@@ -39,6 +39,7 @@ class SignSubject:
     def __init__(self, plan: train.Plan) -> None:
         self._plan = plan
         self.data = plan.load()
+        self._by_size = {plan.recipe.architecture.image_size: self.data}
         if not self.data.validation:
             raise TsrError(
                 f"{self.data.name} gives no validation images to compare trials on; "
@@ -59,7 +60,8 @@ class SignSubject:
 
     def _data_for(self, recipe: SignRecipe) -> TrainingData:
         """Only the size follows a trial, so that all trials are scored on the same images."""
-        size, ours = recipe.architecture.image_size, self._plan.recipe
-        if size == ours.architecture.image_size:
-            return self.data
-        return self._plan._replace(recipe=ours.override({"image_size": size})).load()
+        size = recipe.architecture.image_size
+        if size not in self._by_size:
+            resized = self._plan.recipe.override({"image_size": size})
+            self._by_size[size] = self._plan._replace(recipe=resized).load()
+        return self._by_size[size]

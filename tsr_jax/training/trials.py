@@ -2,16 +2,21 @@
 
 import contextlib
 import dataclasses
+import logging
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import jax
+
+from tsr_jax.errors import TsrError
 from tsr_jax.training import devices, loop
 from tsr_jax.training.step import State, Step, compile_step, initial_state
 from tsr_jax.training.task import Task
 
 # A `Config` with a `Training` under `training`.
 Recipe = Any
+_log = logging.getLogger(__name__)
 
 
 class AbandonedError(Exception):
@@ -44,15 +49,21 @@ class TrialRunner:
         self._compiled: _Compiled | None = None
 
     def __call__(self, recipe: Recipe) -> Mapping[str, float] | None:
-        """The validation metrics at the end, or `None` if training diverged."""
-        start = self._start(recipe)
-        state = start and self._train(recipe, start, recipe.training.steps)
-        validation = state and self._compile(recipe).task.validate(state.average)
+        """The validation metrics at the end, or `None` if it diverged or did not fit in memory."""
+        try:
+            state = self._train(recipe, self._start(recipe), recipe.training.steps)
+            validation = state and self._compile(recipe).task.validate(state.average)
+        except jax.errors.JaxRuntimeError as error:
+            if "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            _log.warning("A trial ran out of memory.")
+            return None
         if validation and loop.is_finite(dict(validation.metrics)):
             return validation.metrics
+        _log.warning("A trial diverged.")
         return None
 
-    def _start(self, recipe: Recipe) -> State | None:
+    def _start(self, recipe: Recipe) -> State:
         shared = self._warm_up
         if not shared.steps:
             return self._fresh(recipe)
@@ -60,6 +71,10 @@ class TrialRunner:
             if shared.state is None:
                 fresh = self._fresh(shared.recipe)
                 shared.state = self._train(shared.recipe, fresh, shared.steps)
+            if shared.state is None:
+                raise TsrError(
+                    "The shared warm-up diverged; try a lower --learning_rate in a new --workdir."
+                )
             return shared.state
 
     def _fresh(self, recipe: Recipe) -> State:

@@ -4,10 +4,13 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import logging
+import math
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
+
+import jax
 
 from tsr_jax.config import Config
 from tsr_jax.errors import TsrError
@@ -22,8 +25,6 @@ from tsr_jax.training.trials import AbandonedError, Recipe, TrialRunner, WarmUp
 from tsr_jax.training.tuning_config import Tuning
 from tsr_jax.training.workdir import Workdir
 
-# So that every batch size that is tried divides among up to eight devices.
-_MULTIPLES = {"batch_size": 8}
 _log = logging.getLogger(__name__)
 
 
@@ -46,6 +47,8 @@ class Subject(Protocol):
 def space_of(recipe: Config, ranges: Sequence[Range]) -> Space:
     """Checks ranges against a recipe's settings, and puts them in its order."""
     fields = {field.name: field for field, _ in recipe.leaves()}
+    # Every batch must divide among the devices, and every image size is a cache of the data.
+    multiples = {"batch_size": math.lcm(8, jax.device_count()), "image_size": 8}
     checked = []
     for each in ranges:
         recipe.check_names([each.name])
@@ -55,7 +58,7 @@ def space_of(recipe: Config, ranges: Sequence[Range]) -> Space:
         if not field.metadata["searchable"]:
             raise TsrError(f"{each.name} cannot be searched: trials could not be compared by it.")
         whole = isinstance(field.default, int)
-        checked.append(dataclasses.replace(each, multiple_of=whole * _MULTIPLES.get(each.name, 1)))
+        checked.append(dataclasses.replace(each, multiple_of=whole * multiples.get(each.name, 1)))
         for bound in (0, 1):
             recipe.override({each.name: checked[-1].from_unit(bound)})
     return Space(sorted(checked, key=lambda each: list(fields).index(each.name)))
@@ -67,17 +70,12 @@ class Tuner:
     def __init__(self, workdir: Workdir, recipe: Recipe, space: Space, config: Tuning) -> None:
         self._workdir, self._recipe, self._config = workdir, recipe, config
         self._teams = devices.teams(config.workers)
-        if config.workers == 1:
-            devices.check_batch_size(recipe.training.batch_size)
+        devices.check_batch_size(recipe.training.batch_size)
         leaves = [*recipe.leaves(), *config.leaves()]
         self.journal = Journal(space, {f.name: value for f, value in leaves if f.compare})
         self._stored(self.journal)
-        start: dict[str, Any] = {"seed": recipe.training.seed, "first": recipe.to_dict()}
-        self.search = (
-            BayesianSearch(space, trials=config.trials, **start)
-            if config.sampler == "bayesian"
-            else RandomSearch(space, **start)
-        )
+        sampler = BayesianSearch if config.sampler == "bayesian" else RandomSearch
+        self.search = sampler(space, seed=recipe.training.seed, first=recipe.to_dict())
         self._lock, self._started = threading.Lock(), 0
 
     def run(self, subject: Subject) -> Trial:
@@ -96,7 +94,7 @@ class Tuner:
         best = self.search.best()
         if best is None:
             raise TsrError(
-                f"All {len(self.journal.trials)} trials diverged; try a lower --learning_rate or "
+                f"All {len(self.journal.trials)} trials failed; try a lower --learning_rate or "
                 "another --space in a new --workdir."
             )
         return next(trial for trial in self.journal.trials if trial.number == best.number)
@@ -167,5 +165,5 @@ class Tuner:
             self.journal.write(self._workdir.search)
             self.search.tell(suggestion, trial.cost)
         where = " ".join(f"{name}={value}" for name, value in trial.point.items())
-        outcome = "diverged" if score is None else f"{subject.metric} {score:.4f}"
+        outcome = "failed" if score is None else f"{subject.metric} {score:.4f}"
         _log.info("Trial %d, %s: %s", trial.number, where, outcome)

@@ -7,19 +7,24 @@ import tsr_jax
 from tests import samples
 from tsr_jax.cli.main import main
 from tsr_jax.data import images
+from tsr_jax.jobs.training import plan_training
 from tsr_jax.search.journal import Journal, Trial
+from tsr_jax.signs.task import SignTask
+from tsr_jax.signs.tuning import SignSubject
 
 
 def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
-    signs, tmp_path, capsys, monkeypatch, compilations
+    signs, tmp_path, capsys, monkeypatch
 ):
     data, workdir = shutil.copytree(signs, tmp_path / "signs"), tmp_path / "tuned"
     opened, decode = [], images.decode
     monkeypatch.setattr(images, "decode", lambda source: opened.append(source) or decode(source))
+    traces, loss = [], SignTask.loss
+    monkeypatch.setattr(SignTask, "loss", lambda *given: traces.append(1) or loss(*given))
     flags = [f"--data={data}", f"--workdir={workdir}", *samples.as_flags(samples.TINY)]
 
     assert main(["tune", *flags, "--trials=9", "--nofinal"]) == 0
-    assert sum("train_step" in name for name in compilations) == 1
+    assert len(traces) == 1
     assert not (workdir / "model.safetensors").exists()
     earlier = Journal.read(workdir / "search.json").trials
     assert main(["tune", *flags, "--trials=10"]) == 0
@@ -49,12 +54,12 @@ def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
     assert all(path.read_bytes() == stored[path] for path in stored if path.parent != workdir)
 
 
-def test_workers_can_search_the_image_size(signs, tmp_path):
-    settings = {**samples.TINY, "sampler": "random", "trials": 2, "workers": 2, "final": False}
-    tuned = tsr_jax.tune(tmp_path, signs, space={"image_size": (16, 32)}, **settings)
-    assert tuned.trials[0].point == {"image_size": 16}
-    assert tuned.trials[1].point["image_size"] in (24, 32)
-    assert all(trial.score is not None for trial in tuned.trials)
+def test_another_image_size_is_scored_on_the_same_images(signs):
+    plan = plan_training(signs, **samples.TINY)
+    subject = SignSubject(plan)
+    larger = subject.task(plan.recipe.override({"image_size": 24}))
+    assert larger.data.validation.store.shape[1:] == (30, 30, 3)
+    assert larger.data.validation.examples == subject.data.validation.examples
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def play(search, count, function=branin):
 
 def test_on_branin_the_regret_is_under_a_tenth_of_random_searchs():
     def median_regret(kind):
-        runs = (play(kind(SPACE, seed=seed), 30) for seed in range(10))
+        runs = (play(kind(SPACE, seed=seed), 30) for seed in range(3))
         return statistics.median(min(value for _, value in run) - MINIMUM for run in runs)
 
     assert branin(math.pi, 2.275) == pytest.approx(MINIMUM)

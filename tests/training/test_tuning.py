@@ -85,15 +85,26 @@ def outcomes(path):
     return [(t.number, t.point, t.score) for t in Journal.read(path / "search.json").trials]
 
 
-def steps_compiled(compilations):
-    return sum("train_step" in name for name in compilations)
+@pytest.fixture
+def traces(monkeypatch):
+    """Gains an entry whenever a step is traced."""
+    calls, loss = [], Line.loss
+    monkeypatch.setattr(Line, "loss", lambda *arguments: calls.append(1) or loss(*arguments))
+    return calls
 
 
-def test_it_compiles_once_shares_a_warm_up_and_outlives_divergence(tmp_path, compilations):
+def test_it_compiles_once_shares_a_warm_up_and_outlives_divergence(tmp_path, traces, compilations):
     feeds = []
-    chosen, tuner = tune(tmp_path, Lines(feeds.append), trials=14)
+
+    def note(feed):
+        feeds.append(feed)
+        if feed.seed == 1:
+            compilations.clear()
+
+    chosen, tuner = tune(tmp_path, Lines(note), trials=14)
+    assert not compilations
     assert chosen.point["target"] == pytest.approx(2, abs=0.1)
-    assert steps_compiled(compilations) == 1
+    assert len(traces) == 1
     assert [(feed.first_step, feed.end_step) for feed in feeds] == [(0, 10)] + 14 * [(10, 40)]
     assert len({feed.seed for feed in feeds}) == 15
     trials = outcomes(tmp_path)
@@ -124,7 +135,7 @@ def test_a_stopped_search_resumes_without_repeating_and_takes_more_trials(tmp_pa
     assert outcomes(tmp_path / "broken") == outcomes(tmp_path / "whole")
 
 
-def test_workers_run_at_once_on_a_device_each_and_score_as_one_does(tmp_path, compilations):
+def test_workers_run_at_once_on_a_device_each_and_score_as_one_does(tmp_path, traces):
     together, places = threading.Barrier(2, timeout=120), set()
 
     def meet(feed):
@@ -134,18 +145,18 @@ def test_workers_run_at_once_on_a_device_each_and_score_as_one_does(tmp_path, co
 
     tune(tmp_path / "two", Lines(meet), trials=6, workers=2, sampler="random")
     assert places == {frozenset([device]) for device in jax.local_devices()[:2]}
-    assert steps_compiled(compilations) == 2
+    assert len(traces) == 2
     tune(tmp_path / "one", trials=6, sampler="random")
     for ours, theirs in zip(outcomes(tmp_path / "two"), outcomes(tmp_path / "one"), strict=True):
         assert ours == (*theirs[:2], pytest.approx(theirs[2], abs=1e-5))
 
 
-def test_any_numeric_setting_can_be_searched(tmp_path, compilations):
+def test_any_numeric_setting_can_be_searched(tmp_path, traces):
     space = "learning_rate=0.2:0.5:log,offset=0:2"
     chosen, _ = tune(tmp_path, space=space, trials=5, shared_warmup=0.0, sampler="random")
     offsets = [point["offset"] for _, point, _ in outcomes(tmp_path)]
     assert chosen.point["offset"] == 1
-    assert steps_compiled(compilations) == 1 + np.count_nonzero(np.diff(offsets)) < 5
+    assert len(traces) == 1 + np.count_nonzero(np.diff(offsets)) < 5
 
 
 def test_another_search_is_refused_and_the_trials_stay(tmp_path):
@@ -172,11 +183,11 @@ def test_a_search_in_which_all_diverges_says_so(tmp_path):
 
 
 def test_a_trial_that_does_not_fit_in_memory_is_recorded_and_the_search_goes_on(tmp_path):
-    def ask_for_an_exabyte(feed):
+    def ask_for_half_a_petabyte(feed):
         if feed.seed == 2:
-            jnp.zeros((2**29, 2**29)).block_until_ready()
+            jnp.zeros((2**24, 2**23)).block_until_ready()
 
-    tune(tmp_path, Lines(ask_for_an_exabyte), "target=0:4", trials=3, sampler="random")
+    tune(tmp_path, Lines(ask_for_half_a_petabyte), "target=0:4", trials=3, sampler="random")
     assert [score is None for _, _, score in outcomes(tmp_path)] == [False, True, False]
 
 

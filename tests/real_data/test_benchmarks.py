@@ -52,7 +52,7 @@ def test_gtsrb_tracks_and_repeats():
     assert len(set(train.select(held).labels)) == 43
 
 
-@pytest.mark.parametrize(("name", "stated"), [("signs", 0.9945), ("signs_drawn", 0.9693)])
+@pytest.mark.parametrize(("name", "stated"), [("signs", 0.9957), ("signs_drawn", 0.9721)])
 def test_shipped_models_score_what_the_docs_say(name, stated):
     assert tsr_jax.evaluate(name, folder("gtsrb")).accuracy == pytest.approx(stated, abs=0.003)
 

@@ -26,6 +26,8 @@ def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
     assert main(["tune", *flags, "--trials=9", "--nofinal"]) == 0
     assert len(traces) == 1
     assert not (workdir / "model.safetensors").exists()
+    with pytest.raises(tsr_jax.TsrError, match="a report of its own"):
+        tsr_jax.evaluate("signs", data, out=workdir)
     earlier = Journal.read(workdir / "search.json").trials
     assert main(["tune", *flags, "--trials=10"]) == 0
     assert len(opened) == 60

@@ -7,6 +7,7 @@ from tsr_jax.data.readers import open_dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import load
 from tsr_jax.signs import scoring
+from tsr_jax.training.stored import is_model
 from tsr_jax.training.workdir import Workdir
 
 
@@ -22,7 +23,7 @@ def evaluate(
     folder = None if out is None else Path(out).expanduser()
     if folder and folder.exists() and not folder.is_dir():
         raise TsrError(f"{out} is a file; --out takes a folder for the report.")
-    if folder and Workdir(folder).card.exists():
+    if folder and (is_model(folder) or Workdir(folder).search.exists()):
         raise TsrError(f"{out} is a workdir, with a report of its own; try --out={folder}/report.")
     scores = scoring.evaluate(load(model, checkpoint), open_dataset(data), split)
     if folder:

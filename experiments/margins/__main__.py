@@ -50,8 +50,8 @@ def table() -> Path:
 
 def search(name: str, settings: dict[str, Any]) -> Any:
     folder = frame.workdir() / f"search_{name}-{frame.BUDGET.value}"
-    given = FIXED["fixed"] | _TRIALS[frame.BUDGET.value] | {"shared_warmup": 0} | settings
-    return tsr_jax.tune(folder, table(), final=False, **given)
+    given: dict[str, Any] = {"shared_warmup": 0, **FIXED["fixed"], **_TRIALS[frame.BUDGET.value]}
+    return tsr_jax.tune(folder, table(), final=False, **given | settings)
 
 
 def head(arm: str) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def final(network: str, arm: str, seed: int) -> dict[str, float]:
 
     def measure() -> dict[str, float]:
         steps = FINAL_STEPS[frame.BUDGET.value][network]
-        schedule = {"steps": steps, "validations": 1, "checkpoint_every": steps}
+        schedule: dict[str, Any] = {"steps": steps, "validations": 1, "checkpoint_every": steps}
         tsr_jax.train(run, table(), network=network, seed=seed, **schedule, **head(arm))
         logits, truth = _test_logits(run)
         return {

@@ -118,14 +118,15 @@ def test_other_catalogue_signs_are_unknown_only_where_they_cannot_be_a_users_cla
 
 
 def test_look_alikes_get_more_samples_however_many_variants_a_class_has(tmp_path):
-    meanings = ("speed_limit_30", "speed_limit_80", "stop", "danger", "ahead_only")
-    drawings = {name: name for name in meanings[:-1]}
-    drawings |= {f"ahead/{number}": "ahead_only" for number in range(3)}
-    samples.write_drawings(tmp_path, drawings)
+    classes = ("speed_limit_30", "speed_limit_80", "stop", "danger", "ahead_only")
     artwork = source.Artwork(str(tmp_path))
-    classes = [*meanings[:-1], "ahead"]
-    made = source.assemble(artwork, artwork.load_drawings(32), classes)
-    unknown, *shares = np.bincount(made.labels + 1, made.shares(0.1))
+
+    def shares_with(files):
+        samples.write_drawings(tmp_path, files)
+        made = source.assemble(artwork, artwork.load_drawings(32), classes)
+        return np.bincount(made.labels + 1, made.shares(0.1)).tolist()
+
+    unknown, *shares = shares_with({f"{name}/0": name for name in classes})
     assert (unknown, sum(shares)) == pytest.approx((0.1, 0.9))
     assert shares[0] == shares[1] > 2 * max(shares[2:])
-    assert max(shares[2:]) < 1.5 * min(shares[2:])
+    assert shares_with({"stop/1": "stop", "stop/2": "stop"})[1:] == pytest.approx(shares)

@@ -63,6 +63,10 @@ class Config:
     def to_dict(self) -> dict[str, Any]:
         return {field.name: value for field, value in self.leaves()}
 
+    def terms(self) -> dict[str, Any]:
+        """The settings that must stay as they are when a run resumes."""
+        return {field.name: value for field, value in self.leaves() if field.compare}
+
     def check_names(self, names: Iterable[str]) -> None:
         known = self.to_dict()
         for name in names - known.keys():
@@ -73,15 +77,24 @@ class Config:
     def override(self, values: Mapping[str, Any]) -> Self:
         """A copy with the named settings changed, wherever they are in the tree."""
         self.check_names(values)
-        changes = {}
+        changed = {}
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if isinstance(value, Config):
                 inner = value.to_dict().keys() & values.keys()
-                changes[field.name] = value.override({name: values[name] for name in inner})
+                changed[field.name] = value.override({name: values[name] for name in inner})
             elif field.name in values:
-                changes[field.name] = values[field.name]
-        return dataclasses.replace(self, **changes)
+                changed[field.name] = values[field.name]
+        return dataclasses.replace(self, **changed)
+
+
+def changes(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str:
+    """Lists for the user how a stored run differs from the one asked for. Empty if it does not."""
+    return "; ".join(
+        f"{name}={stored.get(name)}, not {value}"
+        for name, value in wanted.items()
+        if stored.get(name) != value
+    )
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:

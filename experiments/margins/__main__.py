@@ -5,40 +5,36 @@
 Searches and the winner go by the subset's validation part. The test split only reports.
 """
 
-import functools
 import statistics
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from absl import flags
 
 import tsr_jax
 from experiments import frame
 from experiments.margins import geometry, subset
-from tsr_jax.training.tuning_config import Tuning
 
 _DATA = flags.DEFINE_string("data", "gtsrb", "GTSRB.")
+_LOGITS = "test_logits.npz"
 _PAPER_SPACE = "m1=0.5:1,m2=0.1:0.5"
-SEARCHES: dict[str, dict[str, Any]] = {
+SEARCHES = {
     "random": {"space": _PAPER_SPACE, "sampler": "random"},
     "bayesian": {"space": _PAPER_SPACE},
-    "our_defaults": {"shared_warmup": Tuning().shared_warmup, "trial_steps": 0},
+    # Far more than anyone would search. The default ranges are read from its trials.
+    "wide": {"space": "m1=0.9:3,m2=0:1"},
 }
-# A look at far more than anyone would search, from which the default ranges are read.
-SURVEY = {"space": "m1=0.5:3,m2=0:1", "sampler": "random", "trials": 80}
 FIXED: dict[str, dict[str, Any]] = {
     "softmax": {"head": "softmax"},
     "fixed": {"head": "angular", "m1": 1.0, "m2": 0.3},
 }
-# 270 steps are two passes over the subset.
-_TRIALS: dict[str, dict[str, Any]] = {
-    "quick": {"network": "compact", "trial_steps": 270},
-    "paper": {"network": "resnet18", "trial_steps": 1330},
+# 133 steps are one pass over the subset.
+TRIALS: dict[str, dict[str, Any]] = {
+    "quick": {"trials": 24, "trial_steps": 270, "workers": 2},
+    "paper": {"trials": 50, "trial_steps": 1330, "network": "resnet18", "image_size": 64},
 }
-FINAL_STEPS = {
-    "quick": {"resnet18": 1000, "compact": 2500},
-    "paper": {"resnet18": 13_300, "compact": 13_300},
-}
+FINAL_STEPS = {"quick": 532, "paper": 13_300}
 
 
 def table() -> Path:
@@ -48,48 +44,44 @@ def table() -> Path:
     return path
 
 
-def search(name: str, settings: dict[str, Any]) -> Any:
-    folder = frame.workdir() / f"search_{name}-{frame.BUDGET.value}"
-    given: dict[str, Any] = {"shared_warmup": 0, **FIXED["fixed"], **_TRIALS[frame.BUDGET.value]}
-    return tsr_jax.tune(folder, table(), final=False, **given | settings)
+def search(arm: str) -> dict[str, Any]:
+    def measure() -> dict[str, Any]:
+        folder = frame.workdir() / f"search_{arm}-{frame.BUDGET.value}"
+        settings = {**FIXED["fixed"], **TRIALS[frame.BUDGET.value], **SEARCHES[arm]}
+        found = tsr_jax.tune(folder, table(), final=False, shared_warmup=0, **settings)
+        trials = [[*t.point.values(), t.score and round(t.score, 4)] for t in found.trials]
+        return {"chosen": found.chosen.point, "m1_m2_accuracy": trials}
+
+    return dict(frame.once(f"search_{arm}", measure))
 
 
 def head(arm: str) -> dict[str, Any]:
-    if arm in FIXED:
-        return FIXED[arm]
-    chosen = frame.once(f"chosen_{arm}", lambda: search(arm, SEARCHES[arm]).chosen.point)
-    return {"head": "angular", **chosen}
+    return FIXED[arm] if arm in FIXED else {"head": "angular", **search(arm)["chosen"]}
 
 
-def _run(network: str, arm: str, seed: int) -> Path:
-    return frame.workdir() / f"{network}_{arm}-{frame.BUDGET.value}-seed{seed}"
+def _run(arm: str, seed: int) -> Path:
+    """Arms that come to the same head share their runs."""
+    name = "_".join(map(str, head(arm).values()))
+    return frame.workdir() / f"{name}-{frame.BUDGET.value}-seed{seed}"
 
 
-def _test_logits(run: Path) -> tuple[Any, Any]:
-    scores = tsr_jax.evaluate(run, _DATA.value)
-    return tsr_jax.load(run).logits(scores.data), scores.truth
-
-
-def final(network: str, arm: str, seed: int) -> dict[str, float]:
-    run = _run(network, arm, seed)
+def final(arm: str, seed: int) -> dict[str, float]:
+    run = _run(arm, seed)
 
     def measure() -> dict[str, float]:
-        steps = FINAL_STEPS[frame.BUDGET.value][network]
+        steps = FINAL_STEPS[frame.BUDGET.value]
         schedule: dict[str, Any] = {"steps": steps, "validations": 1, "checkpoint_every": steps}
-        tsr_jax.train(run, table(), network=network, seed=seed, **schedule, **head(arm))
-        logits, truth = _test_logits(run)
+        network: dict[str, Any] = {"network": "resnet18", "image_size": 64, **head(arm)}
+        tsr_jax.train(run, table(), seed=seed, **schedule, **network)
+        test = tsr_jax.evaluate(run, _DATA.value)
+        np.savez(run / _LOGITS, logits=test.logits, truth=test.truth)
         return {
             "validation": tsr_jax.evaluate(run, table(), split="validation").accuracy,
-            "test": float((logits.argmax(-1) == truth).mean()),
-            **geometry.angles(logits, truth),
+            "test": test.accuracy,
+            **geometry.angles(test.logits, test.truth),
         }
 
-    return dict(frame.once(f"{network}_{arm}-seed{seed}", measure))
-
-
-def survey() -> list[list[Any]]:
-    trials = search("survey", SURVEY).trials
-    return [[*trial.point.values(), trial.score and round(trial.score, 4)] for trial in trials]
+    return dict(frame.once(run.name, measure))
 
 
 def _summary(values: list[float]) -> dict[str, Any]:
@@ -104,20 +96,17 @@ def _summary(values: list[float]) -> dict[str, Any]:
 def main() -> None:
     tsr_jax.prepare_process()
     arms = [*FIXED, *SEARCHES]
-    results: dict[str, Any] = {"heads": {arm: head(arm) for arm in arms}}
-    for network, steps in FINAL_STEPS[frame.BUDGET.value].items():
-        scores = {}
-        for arm in arms:
-            runs = list(map(functools.partial(final, network, arm), frame.seeds()))
-            scores[arm] = {name: _summary([run[name] for run in runs]) for name in runs[0]}
-        winner = max(arms, key=lambda arm: scores[arm]["validation"]["mean"])
-        results[network] = {"steps": steps, "winner_on_validation": winner, **scores}
-    results["survey_m1_m2_accuracy"] = frame.once("survey", survey)
-    frame.publish("margins", results)
+    searches = {arm: search(arm) for arm in SEARCHES}
+    scores = {}
+    for arm in arms:
+        runs = [final(arm, seed) for seed in frame.seeds()]
+        scores[arm] = {name: _summary([run[name] for run in runs]) for name in runs[0]}
+    winner = max(arms, key=lambda arm: scores[arm]["validation"]["mean"])
+    frame.publish("margins", {"winner_on_validation": winner, **scores, "searches": searches})
 
-    drawn = {arm: _test_logits(_run("resnet18", arm, frame.seeds()[0])) for arm in arms}
-    logits = {arm.replace("_", " "): each[0] for arm, each in drawn.items()}
-    geometry.draw_components(frame.workdir() / "margins.png", logits, drawn[arms[0]][1])
+    drawn = {arm: np.load(_run(arm, frame.seeds()[0]) / _LOGITS) for arm in arms}
+    logits = {arm: saved["logits"] for arm, saved in drawn.items()}
+    geometry.draw_components(frame.workdir() / "margins.png", logits, drawn[winner]["truth"])
 
 
 if __name__ == "__main__":

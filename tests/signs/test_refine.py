@@ -87,7 +87,7 @@ def test_the_condition_that_fails_is_found_and_its_processes_raised(trained, sig
         tsr_jax.evaluate(trained, signs),
         data=data,
         truth=np.zeros(12, int),
-        predicted=np.array([0] * 4 + [1] * 4 + [0] * 4),
+        logits=np.eye(3)[[0] * 4 + [1] * 4 + [0] * 4],
     )
     found = diagnosis.diagnose(scores, Processes())
     counts = {condition.name: condition.images for condition in found.conditions}

@@ -46,7 +46,7 @@ def test_per_class_scores_by_hand(trained, signs):
     scores = dataclasses.replace(
         tsr_jax.evaluate(trained, signs),
         truth=np.array([0, 0, 0, 1]),
-        predicted=np.array([0, 0, 2, 0]),
+        logits=np.eye(3)[[0, 0, 2, 0]],
     )
     assert [score[1:] for score in scores.per_class()] == [
         (3, 2 / 3, 2 / 3, 2 / 3),
@@ -58,7 +58,7 @@ def test_per_class_scores_by_hand(trained, signs):
 def test_the_report_is_one_page_in_which_names_stay_text(trained, signs, tmp_path):
     scores = tsr_jax.evaluate(trained, signs)
     scores = dataclasses.replace(
-        scores, predicted=np.zeros(15, int), data_name="<script>alert(1)</script>"
+        scores, logits=np.eye(3)[[0] * 15], data_name="<script>alert(1)</script>"
     )
     write_report(tmp_path / "report.html", scores)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -20,13 +20,13 @@ class _Block(nn.Module):
 
 
 class ResNet18(nn.Module):
-    """From 128 px it has the ImageNet stem. Below that, a 3x3 stem keeps the detail."""
+    """From 64 px it has the ImageNet stem. Below that, a 3x3 stem keeps the detail."""
 
     width: float = 1.0
 
     @nn.compact
     def __call__(self, x: Float[Array, "n h w c"], mode: Mode) -> Float[Array, "n d"]:
-        large = x.shape[1] >= 128
+        large = x.shape[1] >= 64
         x = Conv(scaled(64, self.width), size=7 if large else 3, stride=2 if large else 1)(x)
         x = nn.relu(batch_norm(x, mode))
         if large:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,14 +44,21 @@ class Scores:
     split: str
     data: Decoded
     truth: Int[np.ndarray, " n"]
-    predicted: Int[np.ndarray, " n"]
-    confidence: Float[np.ndarray, " n"]
+    logits: Float[np.ndarray, "n classes"]
     skipped_classes: dict[str, int]
     rejected: float
     skipped_rejected: float | None
 
     def __repr__(self) -> str:
         return f"Scores(accuracy={self.accuracy:.4f}, count={self.count}, skipped={self.skipped})"
+
+    @functools.cached_property
+    def predicted(self) -> Int[np.ndarray, " n"]:
+        return np.asarray(self.logits.argmax(-1))
+
+    @functools.cached_property
+    def confidence(self) -> Float[np.ndarray, " n"]:
+        return np.asarray(special.softmax(self.logits, -1).max(-1))
 
     @property
     def correct(self) -> Bool[np.ndarray, " n"]:
@@ -146,8 +154,7 @@ def score(classifier: SignClassifier, data: Decoded, data_name: str, split: str)
         split=split,
         data=data.select(known),
         truth=truth[known],
-        predicted=logits[known].argmax(-1),
-        confidence=special.softmax(logits[known], -1).max(-1),
+        logits=logits[known],
         skipped_classes=dict(skipped),
         rejected=float(rejected[known].mean()),
         skipped_rejected=None if known.all() else float(rejected[~known].mean()),

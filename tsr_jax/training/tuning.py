@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 import jax
 
-from tsr_jax.config import Config
+from tsr_jax.config import Config, changes
 from tsr_jax.errors import TsrError
 from tsr_jax.search.journal import Journal, Trial
 from tsr_jax.search.optimiser import BayesianSearch, RandomSearch, Suggestion
@@ -71,8 +71,7 @@ class Tuner:
         self._workdir, self._recipe, self._config = workdir, recipe, config
         self._teams = devices.teams(config.workers)
         devices.check_batch_size(recipe.training.batch_size)
-        leaves = [*recipe.leaves(), *config.leaves()]
-        self.journal = Journal(space, {f.name: value for f, value in leaves if f.compare})
+        self.journal = Journal(space, recipe.terms() | config.terms())
         self._stored(self.journal)
         sampler = BayesianSearch if config.sampler == "bayesian" else RandomSearch
         self.search = sampler(space, seed=recipe.training.seed, first=recipe.to_dict())
@@ -107,11 +106,9 @@ class Tuner:
             return None
         stored = Journal.read(self._workdir.search)
         theirs, ours = ({"space": str(each.space), **each.terms} for each in (stored, wanted))
-        if changed := [
-            f"{k}={theirs.get(k)}, not {v}" for k, v in ours.items() if theirs.get(k) != v
-        ]:
+        if changed := changes(theirs, ours):
             raise TsrError(
-                f"{path} holds another search ({'; '.join(changed)}), and its trials stay; "
+                f"{path} holds another search ({changed}), and its trials stay; "
                 "repeat its command to resume, or choose a new --workdir."
             )
         return stored

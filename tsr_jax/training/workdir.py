@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from tsr_jax import storage
-from tsr_jax.config import Config
+from tsr_jax.config import Config, changes
 from tsr_jax.errors import TsrError
 from tsr_jax.training.card import Card
 
@@ -52,14 +52,8 @@ class Workdir:
     def check_free_for(self, recipe: Config) -> None:
         """Refuses, without writing, a folder that holds anything but a run of this recipe."""
         if self.card.exists():
-            stored = self.read_card().recipe
-            changed = [
-                f"{field.name}={stored.get(field.name)}, not {value}"
-                for field, value in recipe.leaves()
-                if field.compare and stored.get(field.name) != value
-            ]
-            if changed:
-                raise self._taken(f"another recipe ({'; '.join(changed)})")
+            if changed := changes(self.read_card().recipe, recipe.terms()):
+                raise self._taken(f"another recipe ({changed})")
         elif not self.is_free():
             raise TsrError(f"{self.path} is not empty and holds no run; choose a new --workdir.")
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tsr_jax.errors import TsrError
+    from tsr_jax.jobs.adapting import adapt
+    from tsr_jax.jobs.comparing import compare
     from tsr_jax.jobs.evaluation import evaluate
     from tsr_jax.jobs.loading import load
     from tsr_jax.jobs.refining import refine
@@ -12,9 +14,21 @@ if TYPE_CHECKING:
     from tsr_jax.jobs.tuning import tune
     from tsr_jax.runtime import prepare_process
 
-__all__ = ["TsrError", "evaluate", "load", "prepare_process", "refine", "train", "tune"]
+__all__ = [
+    "TsrError",
+    "adapt",
+    "compare",
+    "evaluate",
+    "load",
+    "prepare_process",
+    "refine",
+    "train",
+    "tune",
+]
 _HOMES = {
     "TsrError": "errors",
+    "adapt": "jobs.adapting",
+    "compare": "jobs.comparing",
     "evaluate": "jobs.evaluation",
     "load": "jobs.loading",
     "prepare_process": "runtime",

@@ -1,13 +1,11 @@
 """A part of GTSRB's training split of about the paper's size, divided by track."""
 
-import csv
-import io
 import os
 from pathlib import Path
 
 import numpy as np
 
-from tsr_jax import storage
+from tsr_jax.data import tables
 from tsr_jax.data.decoded import decode_all
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.data.splits import choose_validation
@@ -23,14 +21,12 @@ def write_table(data: str, table: Path) -> None:
     rest = decode_all(
         open_dataset(data).read("train"), Preprocessing.of(Architecture()).stored_size
     )
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["path", "label", "track", "split"])
+    rows = [["path", "label", "track", "split"]]
     for split, count in _IMAGES.items():
         # Whole tracks and rare classes round a share up, so the nearest of a few is taken.
         choices = [choose_validation(rest, x * count / len(rest), seed=0) for x in _SHRINKS]
         taken = choices[np.argmin(abs(np.sum(choices, 1) - count))]
         for name, label, track in rest.select(taken).examples:
-            writer.writerow([os.path.abspath(name), label, track, split])
+            rows.append([os.path.abspath(name), label, track, split])
         rest = rest.select(~taken)
-    storage.write_text(table, text.getvalue())
+    tables.write_table(table, rows)

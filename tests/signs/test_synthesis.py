@@ -113,7 +113,7 @@ def test_mixing_with_no_name_in_common_is_refused(signs, tmp_path):
 
 
 def test_other_catalogue_signs_are_unknown_only_where_they_cannot_be_a_users_class():
-    assert len(source._near_misses(["stop", "danger"])) > 1000
+    assert len(source._near_misses(["stop", "danger"])) == 84
     assert source._near_misses(["stop", "BE_A51"]) == []
 
 

@@ -1,5 +1,6 @@
 """Takes the lighting out of an image before a network sees it."""
 
+import dm_pix
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -10,6 +11,12 @@ from tsr_jax.augment.damage import blur
 def standardise(image: Float[Array, "h w c"]) -> Float[Array, "h w c"]:
     """Gives zero mean and unit spread. The floor of one grey level keeps a flat image flat."""
     return (image - image.mean()) / (image.std() + 1 / 255)
+
+
+def halved_grey(image: Float[Array, "s s 3"]) -> Float[Array, "s/2 s/2 1"]:
+    """Standardised grey values at half the size, without aliasing."""
+    half = len(image) // 2
+    return standardise(dm_pix.rgb_to_grayscale(image).reshape(half, 2, half, 2, 1).mean((1, 3)))
 
 
 def with_local_contrast(image: Float[Array, "s s 3"]) -> Float[Array, "s s 4"]:

@@ -23,7 +23,7 @@ from absl import flags
 from tsr_jax.errors import TsrError
 
 # A command is a module with a docstring, `define_flags` and `run`. It imports JAX only in `run`.
-COMMANDS = ("train", "evaluate", "predict", "synth", "names", "refine", "tune", "prepare")
+COMMANDS = "train evaluate predict adapt compare synth names refine tune prepare".split()
 _HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
 
 

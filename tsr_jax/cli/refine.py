@@ -18,6 +18,8 @@ from tsr_jax.jobs import recipes
 
 MAIN_FLAGS = ("model", "data", "workdir", "rounds", "steps", "freeze", *settings.ARTWORK)
 _DEFAULTS = recipes.RECIPES["drawings"].override(recipes.REFINEMENT)
+# The model brings its own batch size, which is not known before JAX starts.
+_USUAL_BATCH_SIZE = 128
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -31,7 +33,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> int:
     require(values, "model", "data", "workdir")
-    tsr_jax.prepare_process(math.gcd(values.batch_size, _DEFAULTS.training.batch_size))
+    tsr_jax.prepare_process(math.gcd(values.batch_size, _USUAL_BATCH_SIZE))
     changes = settings.given(values, "rounds", *settings.ARTWORK, *_DEFAULTS.to_dict())
     rounds = tsr_jax.refine(values.model, values.data, values.workdir, **changes)
     for number, each in enumerate(rounds, 1):

@@ -1,5 +1,6 @@
 """Flags for a recipe's settings and the generator's pictures, which several commands share."""
 
+import itertools
 from typing import Any
 
 from absl import flags
@@ -14,12 +15,18 @@ _DEFINERS: dict[type, Any] = {
 }
 
 
-def define_settings(values: flags.FlagValues, config: Config) -> None:
-    for field, default in config.leaves():
+def define_settings(values: flags.FlagValues, *configs: Config) -> None:
+    """A setting that several of them have is described by the first."""
+    for field, default in itertools.chain.from_iterable(config.leaves() for config in configs):
         description = field.metadata["description"]
         if choices := field.metadata["choices"]:
             description += f" One of {', '.join(choices)}."
-        _DEFINERS[type(default)](field.name, default, description, flag_values=values)
+        if field.name not in values:
+            _DEFINERS[type(default)](field.name, default, description, flag_values=values)
+
+
+def given_settings(values: flags.FlagValues, *configs: Config) -> dict[str, Any]:
+    return given(values, *(name for config in configs for name in config.to_dict()))
 
 
 def define_artwork(values: flags.FlagValues) -> None:

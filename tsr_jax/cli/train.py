@@ -32,14 +32,14 @@ def define_flags(values: flags.FlagValues) -> None:
         "recipe", None, f"{', '.join(recipes.RECIPES)}; by default, what suits.", values
     )
     flags.DEFINE_string("init", None, "A model to fine-tune, also onto other classes.", values)
-    settings.define_settings(values, recipes.RECIPES["signs"])
+    settings.define_settings(values, *recipes.RECIPES.values())
 
 
 def prepare(values: flags.FlagValues) -> dict[str, Any]:
     """Sets the process up for the run that the flags describe, and gives them as keywords."""
     recipe = recipes.choose(values.recipe, values.data, values.drawings)
-    changes = settings.given(values, *recipe.to_dict())
-    tsr_jax.prepare_process(recipe.override(changes).training.batch_size)
+    changes = settings.given_settings(values, *recipes.RECIPES.values())
+    tsr_jax.prepare_process(recipe.override(changes).to_dict().get("batch_size", values.batch_size))
     return changes | settings.given(values, "data", "recipe", "init", *settings.ARTWORK)
 
 
@@ -49,7 +49,9 @@ def run(values: flags.FlagValues) -> int:
     stored = tsr_jax.train(values.workdir, **given).stored
 
     workdir = shlex.quote(values.workdir)
-    print(f"Finished. The best checkpoint of {values.workdir} is step {stored.step}.")
+    is_network = "steps" in stored.card.recipe
+    best = f" The best checkpoint of {values.workdir} is step {stored.step}."
+    print(f"Finished.{best if is_network else ''}")
     if (stored.path / "report.html").exists():
         print(f"Its report is {stored.path / 'report.html'}.")
     print(f"Next:\n  tsr predict --model={workdir} PHOTO...")
@@ -60,7 +62,7 @@ def run(values: flags.FlagValues) -> int:
     else:
         print(f"  tsr evaluate --model={workdir} --data=LABELLED_PHOTOS --out={workdir}/report")
         if values.drawings:
-            print(f"  tsr refine --model={workdir} --data=LABELLED_PHOTOS --workdir=runs/refined")
+            print(f"  tsr adapt --model={workdir} --unlabelled=CROPS --workdir=runs/adapted")
         else:
             print("  tsr train --drawings=YOUR_DRAWINGS --workdir=runs/mine")
     return 0

@@ -1,12 +1,13 @@
 """Decodes a split once, into a file that is mapped and so may be larger than memory."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import filelock
 import numpy as np
@@ -72,6 +73,35 @@ class Decoded:
             rows=self.rows[indices],
         )
 
+    def relabelled(self, labels: Sequence[str]) -> Self:
+        pairs = zip(self.examples, labels, strict=True)
+        return dataclasses.replace(self, examples=[x._replace(label=name) for x, name in pairs])
+
+
+class _Stores:
+    """Two stores read as one, so that neither is copied."""
+
+    def __init__(self, first: np.ndarray, second: np.ndarray) -> None:
+        self._first, self._second = first, second
+        self.shape = (len(first) + len(second), *first.shape[1:])
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        pixels = np.empty((*rows.shape, *self.shape[1:]), np.uint8)
+        early = rows < len(self._first)
+        pixels[early] = self._first[rows[early]]
+        pixels[~early] = self._second[rows[~early] - len(self._first)]
+        return pixels
+
+
+def joined(first: Decoded, second: Decoded) -> Decoded:
+    return Decoded(
+        [*first.examples, *second.examples],
+        np.concatenate([first.digests, second.digests]),
+        np.concatenate([first.sides, second.sides]),
+        np.concatenate([first.rows, len(first.store) + second.rows]),
+        cast(np.ndarray, _Stores(first.store, second.store)),
+    )
+
 
 def digest(pixels: images.Pixels) -> int:
     content = hashlib.blake2b(repr(pixels.shape).encode(), digest_size=8)
@@ -79,11 +109,24 @@ def digest(pixels: images.Pixels) -> int:
     return int.from_bytes(content.digest())
 
 
+def sample_digests(listing: Listing, count: int) -> UInt64[np.ndarray, " k"]:
+    """The digests of about `count` evenly spaced images. Unreadable ones have none."""
+    digests = []
+    for row in range(0, len(listing.examples), max(1, len(listing.examples) // count)):
+        with contextlib.suppress(images.UnreadableImageError):
+            digests.append(digest(images.decode(listing.source(row))))
+    return np.array(digests, np.uint64)
+
+
 def in_memory(examples: Sequence[Example], store: UInt8[np.ndarray, "n size size 3"]) -> Decoded:
     digests = np.array([digest(pixels) for pixels in store], np.uint64)
     return Decoded(
         examples, digests, np.full(len(store), store.shape[1]), np.arange(len(store)), store
     )
+
+
+def no_images(size: int) -> Decoded:
+    return in_memory([], np.zeros((0, size, size, 3), np.uint8))
 
 
 def decode_all(listing: Listing, size: int) -> Decoded:

@@ -28,6 +28,13 @@ def group_ids(data: Decoded) -> Int[np.ndarray, " n"]:
     return np.asarray(csgraph.connected_components(graph, directed=False)[1])
 
 
+def independent_groups(data: Decoded) -> Int[np.ndarray, " n"]:
+    """The units of a statistical test. A class stands in for tracks that are withheld."""
+    if data.tracks_withheld:
+        return class_indices(data.labels, distinct_classes(data.labels))
+    return group_ids(data)
+
+
 def choose_validation(data: Decoded, share: float, seed: int) -> Bool[np.ndarray, " n"]:
     """Marks about `share` of each class, and at least one group where the class can spare it.
 

@@ -4,14 +4,16 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
 
+from tsr_jax import storage
 from tsr_jax.errors import TsrError
 
+Cell = str | float | None
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_TABLE_BYTES = 1 << 30
 _HEADER_SEARCH_ROWS = 50
@@ -59,8 +61,23 @@ def read_table(
                 ]
     raise NoHeaderError(
         f"{path}: no header row has the columns {' and '.join(required)}; "
-        f"give a table that has both, under a line such as `{','.join(required)}`."
+        f"give a table under a line such as `{','.join(required)}`."
     )
+
+
+def write_table(path: Path, rows: Iterable[Iterable[Cell]]) -> None:
+    """Writes CSV whose first row is the header."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(as_cells, rows))
+    storage.write_text(path, text.getvalue())
+
+
+def as_cells(row: Iterable[Cell]) -> list[object]:
+    """Keeps text as text, and gives shares four places."""
+    return [
+        as_text_cell(x) if isinstance(x, str) else f"{x:.4f}" if isinstance(x, float) else x
+        for x in row
+    ]
 
 
 def as_text_cell(text: str) -> str:

@@ -20,14 +20,22 @@ def evaluate(
     out: str | os.PathLike[str] | None = None,
 ) -> scoring.Scores:
     """Scores a checkpoint on a split, and writes `report.html` in the folder `out` if given."""
-    folder = None if out is None else Path(out).expanduser()
-    if folder and folder.exists() and not folder.is_dir():
-        raise TsrError(f"{out} is a file; --out takes a folder for the report.")
-    if folder and (is_model(folder) or Workdir(folder).search.exists()):
-        raise TsrError(f"{out} is a workdir, with a report of its own; try --out={folder}/report.")
+    folder = report_folder(out)
     scores = scoring.evaluate(load(model, checkpoint), open_dataset(data), split)
     if folder:
         from tsr_jax.signs.report import write_report  # Matplotlib is slow to import.
 
         write_report(folder / "report.html", scores)
     return scores
+
+
+def report_folder(out: str | os.PathLike[str] | None) -> Path | None:
+    """Refuses a place where a report would replace that of a run."""
+    if out is None:
+        return None
+    folder = Path(out).expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise TsrError(f"{out} is a file; --out takes a folder for the report.")
+    if is_model(folder) or Workdir(folder).search.exists() or Workdir(folder).adaptation.exists():
+        raise TsrError(f"{out} is a workdir, with a report of its own; try --out={folder}/report.")
+    return folder

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import KINDS
 from tsr_jax.training.stored import is_model, read_model
 
 SHIPPED = ("signs", "signs_drawn")
@@ -19,6 +19,6 @@ def load(model: str | os.PathLike[str], checkpoint: str | int = "best") -> SignC
         stored = dataclasses.replace(read_model(file, checkpoint), path=Path(model))
     else:
         stored = read_model(model, checkpoint)
-    if stored.card.kind != SignRecipe.KIND:
+    if stored.card.kind not in KINDS:
         raise TsrError(f"{model} is a {stored.card.kind}, which needs a newer tsr_jax; upgrade.")
     return SignClassifier(stored)

@@ -1,18 +1,21 @@
 """The recipes by name. docs/results.md gives the time and the score of each."""
 
+from typing import Any
+
 from tsr_jax.errors import TsrError
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import Architecture, PolynomialRecipe, Recipe, SignRecipe
 
 _GENERATED = SignRecipe().override(
     {"optimizer": "muon", "learning_rate": 6e-3, "batch_size": 128, "view_share": 0.82, "m2": 0.15}
 )
-RECIPES = {
+RECIPES: dict[str, Recipe] = {
     "signs": SignRecipe(),
     "signs_long": SignRecipe().override(
         {"image_size": 48, "steps": 5500, "checkpoint_every": 1100}
     ),
     "demo": _GENERATED.override({"steps": 900, "validations": 1, "checkpoint_every": 450}),
     "drawings": _GENERATED.override({"steps": 5000, "validations": 1, "checkpoint_every": 500}),
+    "polynomial": PolynomialRecipe(),
 }
 # What `tune` searches unless it is told otherwise.
 MARGIN_SPACE = "m1=0.9:1.6,m2=0:0.6"
@@ -20,7 +23,28 @@ MARGIN_SPACE = "m1=0.9:1.6,m2=0:0.6"
 REFINEMENT = {"steps": 400, "learning_rate": 1e-3, "validations": 2, "freeze": ""}
 
 
-def choose(name: str | None, data: object, drawings: object) -> SignRecipe:
+# What `adapt` changes in the model's own recipe, and in its own settings, by the kind of model.
+ADAPTATION: dict[str, dict[str, Any]] = {
+    SignRecipe.KIND: {
+        "optimizer": "muon",
+        "learning_rate": 3e-3,
+        "batch_size": 128,
+        "steps": 350,
+        "m1": 1.0,
+        "m2": 0.3,
+        "unknown_share": 0.2,
+        "synthetic_share": 0.5,
+        "validations": 1,
+        "checkpoint_every": 500,
+        "freeze": "",
+    },
+    PolynomialRecipe.KIND: {"selection": "band", "strictness": 0},
+}
+# What a model that is trained further must keep.
+FIXED_BY_A_MODEL = {*Architecture().to_dict(), "components"}
+
+
+def choose(name: str | None, data: object, drawings: object) -> Recipe:
     """The named recipe or, without a name, the one for what there is to train on."""
     if name is None:
         name = "drawings" if drawings is not None else "signs" if data is not None else "demo"

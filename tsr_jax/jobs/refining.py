@@ -8,7 +8,7 @@ from typing import Any
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import load
-from tsr_jax.jobs.recipes import REFINEMENT
+from tsr_jax.jobs.recipes import FIXED_BY_A_MODEL, REFINEMENT
 from tsr_jax.jobs.training import take_artwork
 from tsr_jax.signs import refine as signs
 from tsr_jax.signs.synthesis.source import Artwork
@@ -30,7 +30,7 @@ def refine(
     It draws as the model's own run did, unless `drawings`, `names` or `backgrounds` is given.
     """
     start = load(model)
-    if fixed := settings.keys() & start.recipe.architecture.to_dict().keys():
+    if fixed := settings.keys() & FIXED_BY_A_MODEL:
         raise TsrError(f"Refining keeps the model's {', '.join(sorted(fixed))}; leave that out.")
     paths = take_artwork(settings)
     own = {} if "drawings" in paths else start.stored.card.trained_on.get("artwork", {})

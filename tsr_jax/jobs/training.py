@@ -11,6 +11,8 @@ from tsr_jax.jobs import recipes
 from tsr_jax.jobs.loading import load
 from tsr_jax.signs import train as signs
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.polynomial import train as polynomial
+from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.training.workdir import Workdir
 
@@ -42,12 +44,13 @@ def train(
     """
     artwork = {"drawings": drawings, "names": names, "backgrounds": backgrounds}
     plan = plan_training(data, recipe=recipe, init=init, **artwork, **settings)
-    return signs.train(plan, Workdir(Path(workdir).expanduser()))
+    kind = signs if isinstance(plan.recipe, SignRecipe) else polynomial
+    return kind.train(plan, Workdir(Path(workdir).expanduser()))
 
 
 def plan_training(
     data: Location, *, recipe: str | None = None, init: Location = None, **settings: Any
-) -> signs.Plan:
+) -> signs.Plan[Any]:
     """Resolves the arguments of `train`."""
     paths = take_artwork(settings)
     chosen = recipes.choose(recipe, data, paths.get("drawings"))
@@ -55,7 +58,9 @@ def plan_training(
         raise TsrError(f"--{next(iter(paths))} is for drawings; give --drawings too.")
     parent = None if init is None else load(init)
     if parent:
-        chosen = chosen.override(parent.recipe.architecture.to_dict())
+        if not isinstance(chosen, SignRecipe):
+            raise TsrError("A polynomial takes no --init; `tsr adapt --labelled` adds to one.")
+        chosen = chosen.override(parent.network_recipe.architecture.to_dict())
     return signs.Plan(
         chosen.override(settings),
         None if data is None else open_dataset(data),

@@ -14,6 +14,7 @@ from tsr_jax.search.journal import Trial
 from tsr_jax.search.space import Range, parse_ranges
 from tsr_jax.signs import tuning as signs
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.training.stored import read_model
 from tsr_jax.training.tuning import Tuner, space_of
 from tsr_jax.training.tuning_config import Tuning
@@ -58,6 +59,8 @@ def tune(
     """
     own = {name: settings.pop(name) for name in Tuning().to_dict() if name in settings}
     plan = plan_training(data, **settings)
+    if not isinstance(plan.recipe, SignRecipe):
+        raise TsrError("Only a network can be tuned; choose another --recipe.")
     searched = space_of(plan.recipe, _ranges(space))
     defaults: dict[str, Any] = {} if {"m1", "m2"} >= set(searched.names) else {"shared_warmup": 0}
     config = Tuning().override(defaults | own)

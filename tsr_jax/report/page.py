@@ -31,7 +31,7 @@ def data_uri(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _picture(pixels: np.ndarray) -> str:
-    png = io.BytesIO()
-    Image.fromarray(pixels).save(png, "PNG")
-    return data_uri(png.getvalue(), "image/png")
+def _picture(pixels: np.ndarray, kind: str = "PNG") -> str:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, kind, quality=90)
+    return data_uri(file.getvalue(), Image.MIME[kind])

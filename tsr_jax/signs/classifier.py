@@ -2,9 +2,11 @@
 
 import collections
 import dataclasses
+import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -12,10 +14,13 @@ from jaxtyping import Float
 from tsr_jax.data import files, images
 from tsr_jax.data.decoded import Decoded, Unreadable
 from tsr_jax.errors import TsrError
+from tsr_jax.models import polynomial
+from tsr_jax.models.classifier import Outputs
+from tsr_jax.models.layers import Mode
 from tsr_jax.signs import unknown
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward, build_model
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import KINDS, SignRecipe
 from tsr_jax.training import devices
 from tsr_jax.training.stored import StoredModel
 
@@ -44,12 +49,28 @@ class SignClassifier:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.classes = tuple(stored.card.classes)
-        self.recipe = SignRecipe().override(stored.card.recipe)
+        self.recipe = KINDS[stored.card.kind]().override(stored.card.recipe)
         self.preprocessing = Preprocessing(**stored.card.preprocessing)
         self.threshold = unknown.threshold_of(stored.calibration)
-        model = build_model(self.recipe.architecture, len(self.classes))
-        self._forward = Forward(model, self.preprocessing)
-        self._variables = devices.replicate(stored.variables)
+        outputs: Callable[..., Any] = polynomial.outputs
+        variables = stored.variables["params"]
+        if isinstance(self.recipe, SignRecipe):
+            model = build_model(self.recipe.architecture, len(self.classes))
+            outputs = functools.partial(model.apply, mode=Mode(), method="outputs")
+            variables = stored.variables
+        self._forward = Forward(lambda *given: outputs(*given).logits, self.preprocessing)
+        self._with_embedding = Forward(outputs, self.preprocessing)
+        self._variables = devices.replicate(variables)
+
+    @property
+    def network_recipe(self) -> SignRecipe:
+        """The recipe, for the jobs that train a network further."""
+        if not isinstance(self.recipe, SignRecipe):
+            raise TsrError(
+                f"{self.stored.path} is a polynomial classifier, not a network; "
+                "`tsr adapt` is how it learns more."
+            )
+        return self.recipe
 
     def predict(self, given: Images, *, reject: bool = True) -> list[Prediction]:
         """Classifies a file, folder, Pillow image or array, or a list or 4-D array of them.
@@ -98,6 +119,9 @@ class SignClassifier:
 
     def logits(self, data: Decoded) -> Float[np.ndarray, "n classes"]:
         return self._forward.on_data(self._variables, data)
+
+    def outputs(self, data: Decoded) -> Outputs:
+        return Outputs(*self._with_embedding.on_data(self._variables, data))
 
 
 def _each_image(given: Images) -> Iterator[images.ImageSource]:

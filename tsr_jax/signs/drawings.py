@@ -1,6 +1,7 @@
 """A set of drawings with their class names: a user's folder, or the catalogue."""
 
 import dataclasses
+import functools
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from jaxtyping import UInt8
 from scipy import ndimage
 
 from tsr_jax.data import drawings, files, tables
-from tsr_jax.data.class_names import class_key
+from tsr_jax.data.class_names import class_indices, class_key
 from tsr_jax.data.images import UnreadableImageError
 from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
@@ -32,6 +33,10 @@ class Drawings:
     labels: Sequence[str]
     images: UInt8[np.ndarray, "n size size 4"]
 
+    def only(self, classes: Sequence[str]) -> "Drawings":
+        kept = np.flatnonzero(class_indices(self.labels, classes) >= 0)
+        return Drawings([self.labels[index] for index in kept.tolist()], self.images[kept])
+
 
 class _Read(NamedTuple):
     label: str
@@ -44,10 +49,15 @@ def load_drawings(source: str, size: int, names: str | None = None) -> Drawings:
     """Reads `catalogue`, `catalogue:STYLE` or a folder, renamed by the table `names`."""
     meanings = read_names(locate(names)) if names else {}
     if source.partition(":")[0] == CATALOGUE:
-        labels, documents = zip(*catalogue.signs(source.partition(":")[2] or "all"), strict=True)
-        renamed = [meanings.get(class_key(label), label) for label in labels]
-        return Drawings(renamed, render_all(documents, size))
+        drawn = from_catalogue(size, source.partition(":")[2] or "all")
+        return Drawings([meanings.get(class_key(x), x) for x in drawn.labels], drawn.images)
     return _read_folder(locate(source), size, meanings)
+
+
+@functools.lru_cache(maxsize=4)
+def from_catalogue(size: int, style: str) -> Drawings:
+    labels, documents = zip(*catalogue.signs(style), strict=True)
+    return Drawings(labels, render_all(documents, size))
 
 
 def render_all(documents: Iterable[str], size: int) -> UInt8[np.ndarray, "n size size 4"]:

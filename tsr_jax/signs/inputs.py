@@ -11,7 +11,10 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 from tsr_jax.augment import damage, geometry, light, normalise
 from tsr_jax.signs.recipe import Architecture, Augmentation
 
-_NORMALISATIONS = {"local_contrast": normalise.with_local_contrast}
+_NORMALISATIONS = {
+    "local_contrast": normalise.with_local_contrast,
+    "halved_grey": normalise.halved_grey,
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +38,11 @@ class Preprocessing:
     def of(cls, architecture: Architecture) -> Self:
         size = architecture.image_size
         return cls(size * 5 // 4, size, architecture.view_share, "local_contrast")
+
+    @classmethod
+    def grey(cls, view_share: float) -> Self:
+        """The 17x17 grey values of Hillebrand et al."""
+        return cls(40, 34, view_share, "halved_grey")
 
     def normalise(self, image: Float[Array, "size size 3"]) -> Float[Array, "size size c"]:
         return _NORMALISATIONS[self.normalisation](image)

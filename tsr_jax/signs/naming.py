@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.drawings import load_drawings
+from tsr_jax.signs.drawings import Drawings, load_drawings
 from tsr_jax.signs.unknown import UNKNOWN
 
-_DRAWING_PX, _MARGIN_PX, _GREY = 64, 8, 110
+_DRAWING_PX, _GREY = 64, 110
 
 
 class Proposal(NamedTuple):
@@ -22,9 +22,13 @@ class Proposal(NamedTuple):
 
 
 def propose_names(model: SignClassifier, folder: str) -> Iterator[Proposal]:
+    return match(model, load_drawings(folder, _DRAWING_PX))
+
+
+def match(model: SignClassifier, drawn: Drawings) -> Iterator[Proposal]:
     """A meaning goes to the one code that fits it best, so that look-alikes are not merged."""
-    drawn = load_drawings(folder, _DRAWING_PX)
-    padded = np.pad(drawn.images, [(0, 0), (_MARGIN_PX,) * 2, (_MARGIN_PX,) * 2, (0, 0)])
+    margin = (drawn.images.shape[1] // 8,) * 2
+    padded = np.pad(drawn.images, [(0, 0), margin, margin, (0, 0)])
     crops = np.minimum(padded[..., :3] + _GREY * (1 - padded[..., 3:] / 255), 255).astype(np.uint8)
     ranked = sorted(
         zip(drawn.labels, model.predict(crops), strict=True),

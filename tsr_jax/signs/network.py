@@ -1,14 +1,13 @@
 """A recipe's network, and running it on stored pixels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, UInt8
+from jaxtyping import Array, UInt8
 
 from tsr_jax.data.decoded import Decoded
 from tsr_jax.models import classifier, heads
-from tsr_jax.models.layers import Mode
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Architecture
 from tsr_jax.training import devices
@@ -29,21 +28,24 @@ def build_model(architecture: Architecture, class_count: int) -> classifier.Clas
 
 
 class Forward:
-    """Gives logits in float32, on all devices. Validation and prediction share it."""
+    """Runs `function(variables, images)` on all devices. Validation and prediction share it."""
 
-    def __init__(self, model: classifier.Classifier, preprocessing: Preprocessing) -> None:
-        def classify(variables: Variables, pixels: UInt8[Array, "n s s 3"]) -> Tree:
-            return model.apply(variables, jax.vmap(preprocessing.plain)(pixels), Mode())
+    def __init__(
+        self, function: Callable[[Tree, Array], Tree], preprocessing: Preprocessing
+    ) -> None:
+        def apply(variables: Variables, pixels: UInt8[Array, "n s s 3"]) -> Tree:
+            return function(variables, jax.vmap(preprocessing.plain)(pixels))
 
         each = _IMAGES_PER_DEVICE.get(jax.default_backend(), _IMAGES_PER_ACCELERATOR)
-        self._inference = devices.Inference(classify, each * devices.local_count())
+        self._inference = devices.Inference(apply, each * devices.local_count())
         self.batch_size = self._inference.batch_size
 
     def on_batches(
         self, replicated: Tree, batches: Iterable[UInt8[np.ndarray, "n s s 3"]]
-    ) -> Iterator[Float[np.ndarray, "n classes"]]:
+    ) -> Iterator[Tree]:
         return self._inference(replicated, batches)
 
-    def on_data(self, replicated: Tree, data: Decoded) -> Float[np.ndarray, "n classes"]:
+    def on_data(self, replicated: Tree, data: Decoded) -> Tree:
         parts = np.split(np.arange(len(data)), range(self.batch_size, len(data), self.batch_size))
-        return np.concatenate(list(self.on_batches(replicated, map(data.pixels, parts))))
+        results = self.on_batches(replicated, map(data.pixels, parts))
+        return jax.tree.map(lambda *batches: np.concatenate(batches), *results)

@@ -4,7 +4,7 @@ import dataclasses
 from typing import ClassVar
 
 from tsr_jax.config import Config, setting
-from tsr_jax.signs.synthesis.config import Synthesis
+from tsr_jax.signs.synthesis.config import Processes, Synthesis
 from tsr_jax.training.config import Training
 
 _SHARE = (0, 1)
@@ -50,14 +50,7 @@ class Augmentation(Config):
 
 
 @dataclasses.dataclass(frozen=True)
-class SignRecipe(Config):
-    KIND: ClassVar[str] = "sign_classifier"
-
-    architecture: Architecture = Architecture()
-    objective: Objective = Objective()
-    augmentation: Augmentation = Augmentation()
-    synthesis: Synthesis = Synthesis()
-    training: Training = Training()
+class Holdout(Config):
     validation_share: float = setting(
         0.1,
         "The share held out, if the data has no validation split.",
@@ -73,3 +66,40 @@ class SignRecipe(Config):
     split_seed: int = setting(
         0, "Sets which tracks are held out, whatever the seed.", searchable=False
     )
+
+
+@dataclasses.dataclass(frozen=True)
+class SignRecipe(Holdout):
+    KIND: ClassVar[str] = "sign_classifier"
+
+    architecture: Architecture = Architecture()
+    objective: Objective = Objective()
+    augmentation: Augmentation = Augmentation()
+    synthesis: Synthesis = Synthesis()
+    training: Training = Training()
+
+    @property
+    def processes(self) -> Processes:
+        return self.synthesis.processes
+
+
+@dataclasses.dataclass(frozen=True)
+class PolynomialRecipe(Holdout):
+    """The sizes are those of Hillebrand et al., sections 2.1 and 3.1."""
+
+    KIND: ClassVar[str] = "polynomial_sign_classifier"
+
+    components: int = setting(25, "The polynomial's principal components.", within=(1, 80))
+    samples_per_class: int = setting(
+        500,
+        "The polynomial's virtual samples of a class, and the most that its photos weigh.",
+        within=(1, 20_000),
+    )
+    ridge: float = setting(1e-3, "Shrinks the polynomial's coefficients.", within=(1e-9, 1))
+    view_share: float = setting(0.7, "The middle part of a crop's side.", within=(0.5, 1))
+    seed: int = setting(0, "Sets the virtual samples.", within=(0, 2**31 - 2))
+    processes: Processes = Processes()
+
+
+Recipe = SignRecipe | PolynomialRecipe
+KINDS: dict[str, type[Recipe]] = {kind.KIND: kind for kind in (SignRecipe, PolynomialRecipe)}

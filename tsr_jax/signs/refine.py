@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.data.decoded import Decoded, decode_all
+from tsr_jax.data.decoded import decode_all, no_images
 from tsr_jax.data.listing import Dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.report import page
@@ -43,7 +43,7 @@ def refine(
 
     The real images only ever judge: no round trains on them.
     """
-    recipe = model.recipe.override(settings)
+    recipe = model.network_recipe.override(settings)
     devices.check_batch_size(recipe.training.batch_size)
     _check_free(workdir)
     split = dataset.resolve("validation" if "validation" in dataset.splits else "train")
@@ -65,7 +65,11 @@ def refine(
         weights = dict(zip(places, found.class_weights.values(), strict=True))
         weighted = dataclasses.replace(source, class_weights=weights)
         data = TrainingData(
-            dataset.name, model.classes, _none_of(real), scores.data, synthetic=weighted
+            dataset.name,
+            model.classes,
+            no_images(real.store.shape[1]),
+            scores.data,
+            synthetic=weighted,
         )
         proposed = recipe.override({**found.settings, "seed": recipe.training.seed + 1})
         candidate = run(proposed, data, Workdir(workdir.path / f"round_{number}"), model.stored)
@@ -87,10 +91,6 @@ def refine(
             final=scores,
         )
     return done
-
-
-def _none_of(data: Decoded) -> Decoded:
-    return data.select(data.rows[:0])
 
 
 def _source(model: SignClassifier, artwork: Artwork) -> Source:

@@ -76,10 +76,6 @@ class Scores:
     def skipped(self) -> int:
         return sum(self.skipped_classes.values())
 
-    def groups(self) -> Int[np.ndarray, " n"]:
-        """Independent groups of examples. A class stands in for tracks that are withheld."""
-        return self.truth if self.data.tracks_withheld else splits.group_ids(self.data)
-
     def seen(self, part: str) -> Bool[np.ndarray, " n"]:
         """Which examples repeat an image of the model's `train` or `validation` data."""
         return np.isin(self.data.digests, self.model.seen[part])
@@ -101,7 +97,7 @@ class Scores:
 
     def to_dict(self) -> dict[str, Any]:
         seen = self.seen("train") | (self.seen("validation") & ("validation" not in self.split))
-        groups = self.groups()
+        groups = splits.independent_groups(self.data)
         return {
             "accuracy": self.accuracy,
             "count": self.count,

@@ -1,5 +1,6 @@
 """Sign classification, as a task for the training loop."""
 
+import functools
 from collections.abc import Generator
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 from scipy import special
 
 from tsr_jax.data import splits
@@ -34,6 +35,7 @@ class Constants(NamedTuple):
     m2: Any
     label_smoothing: Any
     materials: Any = None
+    knowledge: Any = None
 
 
 class SignTask:
@@ -54,7 +56,7 @@ class SignTask:
             parent,
         )
         self.model = build_model(recipe.architecture, len(data.classes))
-        self._forward = Forward(self.model, preprocessing)
+        self._forward = Forward(functools.partial(self.model.apply, mode=Mode()), preprocessing)
         self._fresh = jax.jit(self.fresh)
 
     @property
@@ -93,7 +95,21 @@ class SignTask:
         )
         known = batch.label >= 0
         accuracy = jnp.sum(logits.argmax(-1) == batch.label) / jnp.maximum(known.sum(), 1)
-        targets = jax.nn.one_hot(batch.label, logits.shape[-1])
+        loss = self.objective(logits, batch, constants).mean()
+        return Loss(loss, dict(collections), {"accuracy": accuracy})
+
+    def objective(
+        self, logits: Float[Array, "n k"], batch: Any, constants: Constants
+    ) -> Float[Array, " n"]:
+        rivals, targets = self.contest(logits, batch.label, constants)
+        smoothed = optax.smooth_labels(targets, constants.label_smoothing)
+        return optax.softmax_cross_entropy(rivals, smoothed)
+
+    def contest(
+        self, logits: Float[Array, "n k"], labels: Int[Array, " n"], constants: Constants
+    ) -> tuple[Array, Array]:
+        """The logits that the loss compares, with any margin in them, and which should win."""
+        targets = jax.nn.one_hot(labels, logits.shape[-1])
         architecture = self.recipe.architecture
         if architecture.head == "angular":
             logits = heads.with_margin(
@@ -106,10 +122,8 @@ class SignTask:
         if self.learns_unknown:
             # `unknown` is one more logit, fixed at zero: signs must beat it, and nothing else may.
             logits = jnp.pad(logits, ((0, 0), (0, 1)))
-            targets = jnp.concatenate([targets, ~known[:, None]], -1)
-        smoothed = optax.smooth_labels(targets, constants.label_smoothing)
-        loss = optax.softmax_cross_entropy(logits, smoothed).mean()
-        return Loss(loss, dict(collections), {"accuracy": accuracy})
+            targets = jnp.concatenate([targets, labels[:, None] < 0], -1)
+        return logits, targets
 
     def validate(self, variables: Variables) -> Validation | None:
         """Ranks by the share of tracks without a mistake, then by accuracy, then by plain loss.

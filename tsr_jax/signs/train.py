@@ -1,14 +1,13 @@
-"""Trains a sign classifier in a workdir."""
+"""Trains a sign network in a workdir."""
 
-import dataclasses
 import logging
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 
 from tsr_jax.data.listing import Dataset
-from tsr_jax.signs import report, scoring, training_data, transfer
+from tsr_jax.signs import runs, training_data, transfer
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import SignRecipe
@@ -16,33 +15,34 @@ from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.signs.synthesis.task import SyntheticTask
 from tsr_jax.signs.task import SignTask
 from tsr_jax.training import devices, loop, optimizers
-from tsr_jax.training.card import Card
 from tsr_jax.training.stored import StoredModel, read_model
 from tsr_jax.training.workdir import Workdir
 
+R = TypeVar("R")
 _log = logging.getLogger(__name__)
 
 
-class Plan(NamedTuple):
+class Plan(NamedTuple, Generic[R]):
     """What a run is asked to do, before any data is loaded."""
 
-    recipe: SignRecipe
+    recipe: R
     dataset: Dataset | None
     artwork: Artwork | None
     parent: StoredModel | None
 
-    def load(self) -> training_data.TrainingData:
-        if self.parent:
-            transfer.check_fits(self.recipe, self.parent)
-        preprocessing = _preprocessing(self.recipe, self.parent)
-        return training_data.load(self.dataset, self.artwork, self.recipe, preprocessing)
+
+def load_data(plan: Plan[SignRecipe]) -> training_data.TrainingData:
+    if plan.parent:
+        transfer.check_fits(plan.recipe, plan.parent)
+    preprocessing = _preprocessing(plan.recipe, plan.parent)
+    return training_data.load(plan.dataset, plan.artwork, plan.recipe, preprocessing)
 
 
-def train(plan: Plan, workdir: Workdir) -> SignClassifier:
+def train(plan: Plan[SignRecipe], workdir: Workdir) -> SignClassifier:
     """Makes the quick checks, then loads the data and runs."""
     devices.check_batch_size(plan.recipe.training.batch_size)
     workdir.check_free_for(plan.recipe)
-    return run(plan.recipe, plan.load(), workdir, plan.parent)
+    return run(plan.recipe, load_data(plan), workdir, plan.parent)
 
 
 def make_task(
@@ -73,30 +73,15 @@ def run(
     workdir: Workdir,
     parent: StoredModel | None,
 ) -> SignClassifier:
-    """Trains or resumes, then leaves the best weights as one file, and a validation report."""
-    task = make_task(recipe, data, parent)
     warn_of_overlap(data, parent)
-    trained_on = data.summary()
-    seen = {"train": np.unique(data.train.digests), "validation": data.validation.digests}
-    if parent:
-        trained_on["started_from"] = {"step": parent.step, **parent.card.trained_on}
-        seen["train"] = np.union1d(seen["train"], parent.seen["train"])
-    card = Card(
-        kind=recipe.KIND,
-        recipe=recipe.to_dict(),
-        classes=list(data.classes),
-        preprocessing=dataclasses.asdict(task.preprocessing),
-        trained_on=trained_on,
-        data_fingerprint=data.fingerprint(),
-        parent=parent.card.identity if parent else None,
-    )
-    with workdir.claim(card, recipe, seen):
-        if not workdir.model_file.exists():
-            loop.fit(task, recipe.training, workdir)
-            read_model(workdir.path).export(workdir.model_file)
-        classifier = SignClassifier(read_model(workdir.path))
-        if data.validation and not workdir.report.exists():
-            split = "synthetic validation" if data.synthetic_validation else "validation"
-            scores = scoring.score(classifier, data.validation, data.name, split)
-            report.write_report(workdir.report, scores)
-    return classifier
+    return run_task(make_task(recipe, data, parent), workdir)
+
+
+def run_task(task: SignTask, workdir: Workdir) -> SignClassifier:
+    """Trains or resumes, then leaves the best weights as one file, and a validation report."""
+
+    def fit() -> StoredModel:
+        loop.fit(task, task.recipe.training, workdir)
+        return read_model(workdir.path)
+
+    return runs.conduct(task.recipe, task.data, task.preprocessing, workdir, task.parent, fit)

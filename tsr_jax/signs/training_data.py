@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from tsr_jax.data import class_names, splits
-from tsr_jax.data.decoded import Decoded, decode_all, in_memory
+from tsr_jax.data.decoded import Decoded, decode_all, no_images
 from tsr_jax.data.listing import Dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.drawings import Drawings
 from tsr_jax.signs.inputs import Preprocessing
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import Recipe
 from tsr_jax.signs.synthesis import samples
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
 
@@ -65,12 +65,12 @@ class TrainingData:
 def load(
     dataset: Dataset | None,
     artwork: Artwork | None,
-    recipe: SignRecipe,
+    recipe: Recipe,
     preprocessing: Preprocessing,
 ) -> TrainingData:
     size = preprocessing.stored_size
     drawn = artwork.load_drawings(preprocessing.image_size) if artwork else None
-    nothing = in_memory([], np.zeros((0, size, size, 3), np.uint8))
+    nothing = no_images(size)
     data = _load_real(dataset, recipe, size) if dataset else TrainingData("", (), nothing, nothing)
     if artwork and drawn:
         data = dataclasses.replace(
@@ -85,9 +85,7 @@ def load(
         source = assemble(artwork, drawn, data.classes)
         data = dataclasses.replace(data, synthetic=source)
         if not data.validation:
-            generated = samples.validation_set(
-                source, data.classes, recipe.synthesis.processes, size
-            )
+            generated = samples.validation_set(source, data.classes, recipe.processes, size)
             data = dataclasses.replace(data, validation=generated, synthetic_validation=True)
     if not data.validation:
         _log.warning(
@@ -122,7 +120,7 @@ def _joined(real: TrainingData, artwork: Artwork, drawn: Drawings) -> tuple[str,
     return class_names.distinct_classes([*real.classes, *new])
 
 
-def _load_real(dataset: Dataset, recipe: SignRecipe, stored_size: int) -> TrainingData:
+def _load_real(dataset: Dataset, recipe: Recipe, stored_size: int) -> TrainingData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
     whole = decode_all(dataset.read("train"), stored_size)
     classes = class_names.distinct_classes(whole.labels)

@@ -12,7 +12,9 @@ from tsr_jax.signs.training_data import TrainingData
 from tsr_jax.training.workdir import Workdir
 
 
-def check_searchable(plan: train.Plan, names: Iterable[str], *, shared_warmup: bool) -> None:
+def check_searchable(
+    plan: train.Plan[SignRecipe], names: Iterable[str], *, shared_warmup: bool
+) -> None:
     """Refuses settings that would change nothing here, or that the start of a trial fixes."""
     recipe = plan.recipe
     architecture = recipe.architecture.to_dict().keys() - {"logit_scale"}
@@ -36,9 +38,9 @@ def check_searchable(plan: train.Plan, names: Iterable[str], *, shared_warmup: b
 class SignSubject:
     metric = "accuracy"
 
-    def __init__(self, plan: train.Plan) -> None:
+    def __init__(self, plan: train.Plan[SignRecipe]) -> None:
         self._plan = plan
-        self.data = plan.load()
+        self.data = train.load_data(plan)
         self._by_size = {plan.recipe.architecture.image_size: self.data}
         if not self.data.validation:
             raise TsrError(
@@ -56,12 +58,12 @@ class SignSubject:
         return train.make_task(recipe, self._data_for(recipe), self._plan.parent)
 
     def train(self, recipe: SignRecipe, workdir: Workdir) -> SignClassifier:
-        return train.run(recipe, self._data_for(recipe), workdir, self._plan.parent)
+        return train.run_task(self.task(recipe), workdir)
 
     def _data_for(self, recipe: SignRecipe) -> TrainingData:
         """Only the size follows a trial, so that all trials are scored on the same images."""
         size = recipe.architecture.image_size
         if size not in self._by_size:
             resized = self._plan.recipe.override({"image_size": size})
-            self._by_size[size] = self._plan._replace(recipe=resized).load()
+            self._by_size[size] = train.load_data(self._plan._replace(recipe=resized))
         return self._by_size[size]

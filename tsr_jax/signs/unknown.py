@@ -31,12 +31,16 @@ def calibrate(
     top = logits.max(-1)
     for threshold in np.quantile(top, np.linspace(most_share, 0, _CANDIDATES)):
         if accuracy_interval(top >= threshold, groups)[0] >= 1 - most_share:
-            return {_THRESHOLD: float(threshold)}
-    return {_THRESHOLD: float(top.min() - _SLACK * max(top.std(), 0.5))}
+            return calibration(threshold)
+    return calibration(top.min() - _SLACK * max(top.std(), 0.5))
 
 
-def threshold_of(calibration: Mapping[str, float]) -> float:
-    return calibration.get(_THRESHOLD, -np.inf)
+def calibration(threshold: float) -> dict[str, float]:
+    return {_THRESHOLD: float(threshold)}
+
+
+def threshold_of(stored: Mapping[str, float]) -> float:
+    return stored.get(_THRESHOLD, -np.inf)
 
 
 def probabilities(logits: Float[np.ndarray, "n k"], threshold: float) -> Float[np.ndarray, "n k+1"]:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import safetensors
@@ -34,6 +35,14 @@ class StoredModel:
     calibration: Mapping[str, float]
     seen: Mapping[str, np.ndarray]
 
+    @classmethod
+    def of(
+        cls, workdir: Workdir, step: int, variables: Variables, calibration: Mapping[str, float]
+    ) -> Self:
+        """Weights of the run that has claimed a workdir."""
+        card, seen = workdir.read_card(), load_file(workdir.seen)
+        return cls(workdir.path, card, step, variables, calibration, seen)
+
     def export(self, path: Path) -> None:
         tree = {"variables": self.variables, "seen": dict(self.seen)}
         arrays = traverse_util.flatten_dict(tree, sep="/")
@@ -43,7 +52,9 @@ class StoredModel:
             "calibration": json.dumps(self.calibration),
         }
         with storage.replacing(path) as scratch:
-            scratch.write_bytes(save({name: np.asarray(x) for name, x in arrays.items()}, metadata))
+            # safetensors writes an array's memory as it lies, whatever its strides.
+            ordered = {name: np.asarray(x, order="C") for name, x in arrays.items()}
+            scratch.write_bytes(save(ordered, metadata))
 
 
 def is_model(path: Path) -> bool:
@@ -62,14 +73,14 @@ def read_model(model: str | os.PathLike[str], checkpoint: str | int = "best") ->
             return stored
         if not is_model(path):
             raise TsrError(f"{model} is not a model; give the --workdir of a `tsr train` run.")
-        if workdir.model_file.exists() and (checkpoint == "best" or not workdir.card.exists()):
+        in_file = checkpoint == "best" or not workdir.checkpoints.exists()
+        if in_file and workdir.model_file.exists():
             return dataclasses.replace(read_model(workdir.model_file, checkpoint), path=path)
 
         from tsr_jax.training.checkpoints import read_average  # Orbax takes a second to import.
 
-        card = workdir.read_card()
-        average = read_average(workdir.checkpoints, str(checkpoint))
-        return StoredModel(path, card, *average, load_file(workdir.seen))
+        workdir.read_card()  # A newer format is named before its checkpoints are opened.
+        return StoredModel.of(workdir, *read_average(workdir.checkpoints, str(checkpoint)))
     except safetensors.SafetensorError as error:
         raise TsrError(f"{path} is damaged or not a model ({error}); copy it again.") from error
 

@@ -46,6 +46,10 @@ class Workdir:
     def search(self) -> Path:
         return self.path / "search.json"
 
+    @property
+    def adaptation(self) -> Path:
+        return self.path / "adaptation.json"
+
     def read_card(self) -> Card:
         return Card.from_json(self.card.read_bytes(), self.card)
 

@@ -15,11 +15,16 @@ _FRAME_NAME = re.compile(r"((?:\d{5}_)?\d{5})_\d{5}")
 _NOT_TRACKS = ("images", "img", "photos", "crops")
 
 
+def track_in_name(image: Path) -> str:
+    frame = _FRAME_NAME.fullmatch(image.stem)
+    return frame[1] if frame else ""
+
+
 def track_of(label: str, image: Path) -> str:
     """The track that a file's name gives in the benchmarks' way, or its subfolder of a class."""
     key = class_key(label)
-    if frame := _FRAME_NAME.fullmatch(image.stem):
-        return f"{key}/{frame[1]}"  # The numbers restart in each class.
+    if track := track_in_name(image):
+        return f"{key}/{track}"  # The numbers restart in each class.
     folder = class_key(image.parent.name)
     nested = folder != key and key in map(class_key, image.parts[-4:-2])
     return str(image.parent) if nested and folder not in _NOT_TRACKS else ""

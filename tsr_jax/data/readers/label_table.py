@@ -1,7 +1,7 @@
 """Reads a table of paths and labels."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
 from tsr_jax.data import files, tables
@@ -54,6 +54,29 @@ def read(table: Path, split: str, images: Path | None = None) -> Listing:
     return _listing(table, rows, images)
 
 
+def paths_and_tracks(table: Path) -> list[tuple[Path, str]]:
+    """Reads a table for its images alone. It opens no label, and leaves out other splits."""
+    columns = {name: _COLUMNS[name] for name in ("path", "track", "split")}
+    rows = [
+        row
+        for row in tables.read_table(table, columns, required=("path",))
+        if row.cells["path"] and split_name(row.cells.get("split", "")) in ("train", None)
+    ]
+    if not rows:
+        raise TsrError(f"{table} lists no images to learn from.")
+    finder = files.PathFinder()
+    base = _base(table, rows, None, finder)
+    return [
+        (finder.find(base, cells["path"]) or base / cells["path"], _typed_track(cells))
+        for _, cells in rows
+    ]
+
+
+def _typed_track(cells: Mapping[str, str]) -> str:
+    typed = class_key(cells.get("track", ""))
+    return "" if typed in _NO_TRACK else typed
+
+
 def _split_in_path(row: tables.Row) -> str | None:
     folders = PureWindowsPath(row.cells["path"]).parts[:-1]
     named = (split_name(name) for name in reversed(folders) if name != row.cells["label"])
@@ -85,9 +108,9 @@ def _listing(table: Path, rows: Sequence[tables.Row], images: Path | None = None
     for line, cells in rows:
         path = finder.find(base, cells["path"]) or base / cells["path"]
         label = cells["label"]
-        typed = class_key(cells.get("track", ""))
+        typed = _typed_track(cells)
         # A track is one sign, so a number that comes again in another class is another track.
-        track = track_of(label, path) if typed in _NO_TRACK else f"{class_key(label)}/{typed}"
+        track = f"{class_key(label)}/{typed}" if typed else track_of(label, path)
         earlier = examples.setdefault(path, Example(str(path), label, track))
         if class_key(earlier.label) != class_key(label):
             raise TsrError(

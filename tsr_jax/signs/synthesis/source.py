@@ -14,7 +14,7 @@ from tsr_jax.data.readers import locate
 from tsr_jax.signs import catalogue
 from tsr_jax.signs.catalogue.designs import designs
 from tsr_jax.signs.catalogue.style import Style
-from tsr_jax.signs.drawings import CATALOGUE, Drawings, load_drawings, render_all
+from tsr_jax.signs.drawings import CATALOGUE, Drawings, from_catalogue, load_drawings, render_all
 from tsr_jax.signs.synthesis import backgrounds, look_alikes
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.generator import Materials
@@ -93,7 +93,9 @@ class Source:
 def assemble(artwork: Artwork, drawn: Drawings, classes: Sequence[str]) -> Source:
     """Adds backgrounds, and signs of no class. A drawing outside `classes` is of no class too."""
     size = drawn.images.shape[1]
-    near_misses = [render_all(found, size)] if (found := _near_misses(classes)) else []
+    near_misses = (
+        [from_catalogue(size, "all").only(found).images] if (found := _near_misses(classes)) else []
+    )
     extra = np.concatenate([_invented(size), *near_misses, np.zeros_like(drawn.images[:1])])
     scenes = (
         backgrounds.from_photos(locate(artwork.backgrounds))
@@ -122,7 +124,4 @@ def _near_misses(classes: Sequence[str]) -> list[str]:
     """
     meanings = list(designs(Style()))
     places = class_indices(classes, meanings)
-    others = set(meanings) - {meanings[place] for place in places}
-    if (places < 0).any() or not others:
-        return []
-    return [document for meaning, document in catalogue.signs() if meaning in others]
+    return [] if (places < 0).any() else sorted(set(meanings) - {meanings[x] for x in places})

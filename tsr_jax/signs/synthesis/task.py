@@ -12,11 +12,11 @@ from tsr_jax.signs.synthesis.generator import generate
 from tsr_jax.signs.synthesis.source import Source
 from tsr_jax.signs.task import Constants, Labelled, SignTask
 
-_REAL = -1
+REAL = -1
 
 
 class Order(NamedTuple):
-    """Asks for a sample of a drawing or, where `drawing` is `_REAL`, brings a real image."""
+    """Asks for a sample of a drawing or, where `drawing` is `REAL`, brings a real image."""
 
     drawing: Any
     label: Any
@@ -49,7 +49,7 @@ class SyntheticTask(SignTask):
         def load(places: np.ndarray) -> Order:
             chosen = slots[places]
             pixels = real.pixels(np.maximum(chosen - count, 0)) if real else None
-            return Order(np.where(chosen < count, chosen, _REAL), labels[chosen], pixels)
+            return Order(np.where(chosen < count, chosen, REAL), labels[chosen], pixels)
 
         return shuffled_batches(len(slots), load, feed)
 
@@ -64,5 +64,5 @@ class SyntheticTask(SignTask):
         )
         if example.image is not None:
             real = preprocessing.changed(key, example.image, self.recipe.augmentation)
-            image = jnp.where(example.drawing == _REAL, real, image)
+            image = jnp.where(example.drawing == REAL, real, image)
         return Labelled(preprocessing.normalise(image), example.label)

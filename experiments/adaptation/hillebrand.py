@@ -1,0 +1,65 @@
+"""The table of Hillebrand et al., from Germany to Belgium and to China, and three selections.
+
+python -m experiments.adaptation.hillebrand --workdir=runs/adaptation
+"""
+
+import functools
+from typing import Any
+
+from absl import flags
+
+import tsr_jax
+from experiments import frame
+from experiments.adaptation import pools, runs
+from tsr_jax.jobs.recipes import ADAPTATION
+from tsr_jax.signs.adaptation.config import Adaptation
+
+_KINDS = flags.DEFINE_list("kinds", ["polynomial", "network"], "The classifiers.")
+_TARGETS = flags.DEFINE_list("targets", ["btsc", "tsrd"], "The data sets to adapt to.")
+_FROM_SCRATCH: dict[str, dict[str, Any]] = {
+    "quick": {"steps": 900, "validations": 1},
+    "paper": {},
+}
+
+
+def table(kind: str, target: str, seed: int) -> dict[str, float]:
+    german, artwork = runs.german(kind, seed), runs.ARTWORK[target]
+    is_network = kind == "network"
+    recipe = _FROM_SCRATCH[frame.BUDGET.value] if is_network else {"recipe": "polynomial"}
+    # A polynomial remembers Germany by its moments. A network needs the German drawings for that.
+    at_home = runs.ARTWORK["gtsrb"] if is_network else {}
+    adapt = functools.partial(runs.adapted, start=german, target=target, seed=seed)
+
+    def from_scratch(name: str, **given: Any) -> dict[str, Any]:
+        return runs.score(runs.trained(f"{name}_{kind}_{target}", seed, **given, **recipe), target)
+
+    rows = {
+        "source": runs.score(german, target),
+        "virtual": from_scratch("virtual", **artwork),
+        "source_self": adapt("self", **at_home),
+    }
+    for percent in (10, 20):
+        labelled = pools.labelled(target, percent, seed)
+        rows[f"source_self_{percent}"] = adapt(f"self_{percent}", labelled=labelled, **at_home)
+    rows["source_virtual"] = adapt("none", pool_share=0, **artwork)
+    own = ADAPTATION[tsr_jax.load(german).recipe.KIND].get("selection", Adaptation().selection)
+    for selection in ("band", "confidence", "random"):
+        name = "whole" if selection == own else selection
+        rows[f"all_three_{selection}"] = adapt(name, selection=selection, **artwork)
+    rows["fully_labelled"] = from_scratch("labelled", data=target)
+    return {name: row["accuracy"] for name, row in rows.items()}
+
+
+def main() -> None:
+    tsr_jax.prepare_process()
+    results = {
+        f"{kind}_{target}-seed{seed}": table(kind, target, seed)
+        for kind in _KINDS.value
+        for target in _TARGETS.value
+        for seed in frame.seeds()
+    }
+    frame.publish("adaptation_hillebrand", results)
+
+
+if __name__ == "__main__":
+    frame.run(main)

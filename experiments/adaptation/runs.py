@@ -1,0 +1,60 @@
+"""The models that both experiments train and score. In one workdir, they share them."""
+
+import resource
+import time
+from pathlib import Path
+from typing import Any
+
+import tsr_jax
+from experiments import frame
+from tsr_jax.data.class_names import GTSRB, class_indices
+from tsr_jax.signs.comparison.answers import distinct_images
+
+ARTWORK: dict[str, dict[str, Any]] = {
+    "gtsrb": {"drawings": "drawings/gtsrb"},
+    "btsc": {"drawings": "drawings/BE", "names": Path(__file__).with_name("belgian_names.csv")},
+    "tsrd": {"drawings": "catalogue:china"},
+}
+_ROUND: dict[str, dict[str, Any]] = {"quick": {}, "paper": {"steps": 3000}}
+
+
+def trained(name: str, seed: int, **settings: Any) -> Path:
+    run = frame.workdir() / f"{name}-{frame.BUDGET.value}-seed{seed}"
+    if not (run / "report.html").exists():
+        tsr_jax.train(run, seed=seed, **settings)
+    return run
+
+
+def german(kind: str, seed: int) -> Path:
+    """Trained on GTSRB alone."""
+    recipe = "polynomial" if kind == "polynomial" else "signs"
+    return trained(f"german_{kind}", seed, data="gtsrb", recipe=recipe)
+
+
+def score(model: Path, target: str) -> dict[str, Any]:
+    """On the test split's distinct images of the classes that GTSRB has."""
+    scores = tsr_jax.evaluate(model, target)
+    counted = distinct_images(scores.data) & (class_indices(scores.data.labels, GTSRB) >= 0)
+    right = scores.correct[counted]
+    errors = int((~right).sum())
+    return {"accuracy": round(float(right.mean()), 4), "errors": errors, "images": len(right)}
+
+
+def adapted(name: str, start: Path, target: str, seed: int, **settings: Any) -> dict[str, Any]:
+    """The memory is the process's peak so far, and a resumed run's time is that of its rest."""
+    run = frame.workdir() / f"{start.name}-{target}_{name}"
+
+    def measure() -> dict[str, Any]:
+        length = _ROUND[frame.BUDGET.value] if "polynomial" not in start.name else {}
+        began = time.perf_counter()
+        result = tsr_jax.adapt(
+            start, workdir=run, seed=seed, **{"unlabelled": target} | length | settings
+        )
+        cost = {
+            "seconds": round(time.perf_counter() - began),
+            "gigabytes": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 1),
+        }
+        undone = [each.number for each in result.rounds if not each.kept]
+        return score(run, target) | cost | {"undone_rounds": undone}
+
+    return dict(frame.once(run.name, measure))

@@ -1,0 +1,1 @@
+"""The study of Cortés et al., sections IV and V."""

@@ -1,0 +1,143 @@
+"""The polynomial is quick, so it also tests what `adapt` does for any model."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+import tsr_jax
+from tests import samples
+from tsr_jax.cli.main import main
+from tsr_jax.signs.adaptation.polynomial import PolynomialLearner
+from tsr_jax.signs.polynomial.fit import Fit
+
+
+def write_signs(folder, count, seed, classes=samples.CLASSES):
+    """Discs with a bar that is level, upright or slanting, which grey values tell apart."""
+    rng = np.random.default_rng(seed)
+    for name, (x, y) in zip(classes, [(9, 0), (0, 9), (7, 7), (7, -7)], strict=False):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            image = Image.fromarray(rng.integers(40, 120, (32, 32, 3), np.uint8))
+            draw, (u, v) = ImageDraw.Draw(image), rng.integers(15, 18, 2)
+            draw.circle((u, v), 12, "white")
+            draw.line((u - x, v - y, u + x, v + y), "black", 5)
+            image.save(folder / name / f"{seed}-{number}.png")
+
+
+def write_garbage(folder, count):
+    folder.mkdir(parents=True)
+    for number, coarse in enumerate(np.random.default_rng(0).integers(0, 255, (count, 2, 2, 3))):
+        Image.fromarray(np.uint8(coarse)).resize((32, 32)).save(folder / f"{number}.png")
+
+
+def outcomes(workdir):
+    with (workdir / "pool.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("polynomial")
+    write_signs(home / "source", 60, seed=0)
+    write_signs(home / "pool", 50, seed=1)
+    write_garbage(home / "pool/garbage", 30)
+    shutil.copy(home / "pool/=1+1/1-0.png", home / "pool/again.png")
+    flags = [f"--data={home}/source", f"--workdir={home}/model", "--components=8"]
+    assert main(["train", "--recipe=polynomial", *flags]) == 0
+    return home
+
+
+def test_it_names_signs_and_filters_garbage(home):
+    model = tsr_jax.load(home / "model")
+    assert Fit.of(model.stored.variables).axes.shape == (17 * 17, 8)
+    assert tsr_jax.evaluate(home / "model", home / "pool").accuracy == 1
+    assert {x.label for x in model.predict(home / "pool/garbage")} == {"unknown"}
+    assert {x.label for x in model.predict(home / "pool/<b>x")} == {"<b>x"}
+
+
+def test_it_learns_each_sign_once_whatever_the_files_are_called(home, tmp_path, capsys):
+    before = samples.contents(home)
+    flags = [f"--model={home}/model", f"--unlabelled={home}/pool", f"--workdir={tmp_path}/a"]
+    assert main(["adapt", *flags]) == 0
+    assert "Round 3 took 150 of 180 crops, and was kept." in capsys.readouterr().out
+    assert samples.contents(home) == before
+    taken = [row for row in outcomes(tmp_path / "a") if row["fate"] == "taken"]
+    assert not any("garbage" in row["path"] for row in taken)
+    start, end = (tsr_jax.load(x).stored.variables for x in (home / "model", tmp_path / "a"))
+    assert (Fit.of(end).signs.targets[0] - Fit.of(start).signs.targets[0]).tolist() == [50] * 3
+    page = (tmp_path / "a/report.html").read_text(encoding="utf-8")
+    assert ("&lt;b&gt;x" in page, "<b>x" in page, "image/jpeg" in page) == (True, False, True)
+
+    for number, path in enumerate(sorted((home / "pool").rglob("*.png"), reverse=True)):
+        folder = tmp_path / "misleading" / samples.CLASSES[number % 3]
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder / f"{number}.png")
+    other = tsr_jax.adapt(home / "model", tmp_path / "misleading", tmp_path / "b").model
+    np.testing.assert_equal(other.stored.variables, end)
+
+
+def test_a_second_call_resumes_and_keeps_the_labels_that_were_typed(home, tmp_path):
+    def adapt(pool="pool", **settings):
+        return tsr_jax.adapt(home / "model", home / pool, tmp_path, **settings)
+
+    first = adapt().model.stored.variables
+    (tmp_path / "to_label.csv").write_text("my work")
+    shutil.rmtree(tmp_path / "rounds/3")
+    np.testing.assert_equal(adapt().model.stored.variables, first)
+    assert (tmp_path / "to_label.csv").read_text() == "my work"
+    for changes, message in ({"rounds": 2}, "rounds=3, not 2"), ({"pool": "source"}, "pool="):
+        with pytest.raises(tsr_jax.TsrError, match=message):
+            adapt(**changes)
+    record = tmp_path / "adaptation.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 2}))
+    with pytest.raises(tsr_jax.TsrError, match="upgrade"):
+        adapt()
+
+
+def test_labelled_crops_bring_a_class_and_unknown_is_none(home, tmp_path):
+    classes = [*samples.CLASSES, "new"]
+    write_signs(tmp_path / "checked", 12, seed=2, classes=classes)
+    write_garbage(tmp_path / "checked/Unknown", 3)
+    write_signs(tmp_path / "pool", 20, seed=3, classes=classes)
+    options = {"labelled": tmp_path / "checked", "rounds": 1}
+    adapted = tsr_jax.adapt(home / "model", tmp_path / "pool", tmp_path / "out", **options)
+    assert adapted.model.classes == (*adapted.start.classes, "new")
+    assert tsr_jax.evaluate(tmp_path / "out", tmp_path / "pool").accuracy == 1
+
+
+def test_a_harmful_round_leaves_the_starting_model(home, tmp_path, monkeypatch):
+    def teach(learner, look, share, workdir):
+        """As if many times its crops had been given the next class's name."""
+        fit = Fit.of(look.model.stored.variables)
+        swapped = fit.signs._replace(targets=np.roll(fit.signs.targets, 1, 1))
+        harmed = Fit(fit.mean, fit.axes, swapped, fit.garbage)
+        return look.verdicts, learner._keep(harmed, look.model, None, workdir)
+
+    monkeypatch.setattr(PolynomialLearner, "teach", teach)
+    adapted = tsr_jax.adapt(home / "model", home / "pool", tmp_path)
+    assert ([x.kept for x in adapted.rounds], adapted.changed) == ([False], False)
+    np.testing.assert_equal(tsr_jax.load(tmp_path).stored.variables, adapted.start.stored.variables)
+    assert "a copy of the starting one" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_what_cannot_work_makes_no_model(home, tmp_path):
+    model, pool, out = home / "model", home / "pool", tmp_path / "out"
+    (tmp_path / "empty").mkdir()
+    write_signs(tmp_path / "numbered", 1, seed=4, classes="012")
+    for call, message in [
+        (lambda: tsr_jax.adapt(model, tmp_path / "empty", out), "holds no images"),
+        (lambda: tsr_jax.adapt(model, pool / "garbage", out), "0 of the 30 crops"),
+        (lambda: tsr_jax.adapt(model, pool, model), "holds no adaptation"),
+        (lambda: tsr_jax.adapt(model, pool, out, components=9), "keeps the model's components"),
+        (lambda: tsr_jax.adapt(model, pool, out, labelled=tmp_path / "numbered"), "in common"),
+        (lambda: tsr_jax.train(out, pool, init=model), "not a network"),
+        (lambda: tsr_jax.train(out, pool, recipe="polynomial", steps=9), "no setting steps"),
+        (lambda: tsr_jax.tune(out, pool, recipe="polynomial"), "Only a network"),
+    ]:
+        with pytest.raises(tsr_jax.TsrError, match=message):
+            call()
+    assert [path.name for path in out.iterdir()] in ([], [".lock"])

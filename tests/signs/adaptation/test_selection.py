@@ -1,0 +1,56 @@
+import hypothesis
+import numpy as np
+import pytest
+from hypothesis import strategies
+from hypothesis.extra import numpy as arrays
+
+from tsr_jax.signs.adaptation import guard, selection
+from tsr_jax.signs.adaptation.selection import Fate
+
+A, B, EITHER, NEITHER = [9, 0], [0, 9], [6, 7], [1, -5]
+
+
+def judge(logits, tracks):
+    return selection.judge(np.float32(logits), np.array(tracks), np.array([5, 5]), 0.9)
+
+
+def test_what_is_like_no_class_or_like_two_is_refused():
+    found = judge([A, B, EITHER, NEITHER], range(4))
+    assert found.label[:2].tolist() == [0, 1]
+    assert found.fate.tolist() == [Fate.WAITING] * 2 + [Fate.AMBIGUOUS, Fate.NO_KNOWN_SIGN]
+
+
+def test_a_track_names_its_doubtful_frames_and_drops_a_stray():
+    found = judge([A, A, A, A, EITHER, B], [0] * 6)
+    assert found.label.tolist() == [0] * 6
+    assert found.fate.tolist() == [Fate.WAITING] * 5 + [Fate.AGAINST_ITS_TRACK]
+
+
+def test_frames_of_several_signs_under_one_name_are_judged_alone():
+    found = judge([A, A, A, B, B, NEITHER], [0] * 6)
+    assert found.label[:5].tolist() == [0, 0, 0, 1, 1]
+    assert found.acceptable.tolist() == [True] * 5 + [False]
+
+
+@hypothesis.given(
+    arrays.arrays(np.float32, (12, 2), elements=strategies.integers(-10, 20)),
+    strategies.floats(0, 1),
+)
+def test_a_share_of_every_class_is_taken_and_nothing_refused(logits, share):
+    found = judge(logits, range(12))
+    chosen = selection.best_of_each_class(found, found.likeness, share)
+    assert not (chosen & ~found.acceptable).any()
+    for label in (0, 1):
+        members = found.acceptable & (found.label == label)
+        assert (chosen & members).sum() >= np.floor(share * members.sum() - 1e-6)
+        left = found.likeness[members & ~chosen]
+        assert left.max(initial=-99) < found.likeness[members & chosen].min(initial=99)
+
+
+@pytest.mark.parametrize(
+    ("lost", "gained", "count", "is_harmful"),
+    [(0, 0, 100, False), (3, 0, 10, False), (30, 0, 1000, False), (60, 0, 1000, True)],
+)
+def test_harm_must_pass_both_the_tolerance_and_chance(lost, gained, count, is_harmful):
+    before, after = np.arange(count) < count - gained, np.arange(count) >= lost
+    assert guard.compare("", before, after, tolerance=0.03).is_harmful == is_harmful

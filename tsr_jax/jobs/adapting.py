@@ -1,0 +1,95 @@
+"""Adapts a stored model to a new country's unlabelled crops."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from tsr_jax.data.decoded import decode_all, no_images
+from tsr_jax.data.readers import locate, open_dataset
+from tsr_jax.data.readers import unlabelled as unlabelled_reader
+from tsr_jax.errors import TsrError
+from tsr_jax.jobs import recipes
+from tsr_jax.jobs.loading import load
+from tsr_jax.jobs.training import Location, take_artwork
+from tsr_jax.signs.adaptation import material, record, report, rounds
+from tsr_jax.signs.adaptation.config import Adaptation
+from tsr_jax.signs.adaptation.learner import Learner
+from tsr_jax.signs.adaptation.network import NetworkLearner
+from tsr_jax.signs.adaptation.polynomial import PolynomialLearner
+from tsr_jax.signs.adaptation.pool import Pool
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.synthesis.source import Artwork
+from tsr_jax.training import devices
+from tsr_jax.training.workdir import Workdir
+
+_log = logging.getLogger(__name__)
+
+
+def adapt(
+    model: str | os.PathLike[str],
+    unlabelled: str | os.PathLike[str],
+    workdir: str | os.PathLike[str],
+    *,
+    labelled: Location = None,
+    **settings: Any,
+) -> rounds.Adapted:
+    """Runs self-learning in a workdir, or resumes it. The workdir is then a model.
+
+    Args:
+        model: The network or polynomial classifier to start from. It is not changed.
+        unlabelled: A folder of crops, or a table of their paths and tracks.
+        workdir: A new folder, or that of the same adaptation.
+        labelled: Crops that a person has checked, in any layout that `train` reads.
+        **settings: `drawings`, `names` and `backgrounds`, the fields of `Adaptation`, and
+            changes to the recipe of a round.
+    """
+    start, paths = load(model), take_artwork(settings)
+    if "names" in paths and "drawings" not in paths:
+        raise TsrError("--names is for drawings; give --drawings too.")
+    if fixed := settings.keys() & recipes.FIXED_BY_A_MODEL:
+        raise TsrError(f"Adapting keeps the model's {', '.join(sorted(fixed))}; leave that out.")
+    settings = recipes.ADAPTATION[start.recipe.KIND] | settings
+    own = {name: settings.pop(name) for name in Adaptation().to_dict() if name in settings}
+    config, recipe = Adaptation().override(own), start.recipe.override(settings)
+    if isinstance(recipe, SignRecipe):
+        devices.check_batch_size(recipe.training.batch_size)
+    folder = Workdir(Path(workdir).expanduser())
+    terms = {"model": f"{start.stored.card.identity}@{start.stored.step}", **config.terms()}
+    terms |= recipe.terms()
+    record.check_free(folder, terms)
+
+    size, name = start.preprocessing.stored_size, os.fspath(unlabelled)
+    listing = unlabelled_reader.read(locate(name))
+    checked = (
+        decode_all(open_dataset(labelled).read("train"), size) if labelled else no_images(size)
+    )
+    pool = Pool.of(name, decode_all(listing, size), checked)
+    is_given = "drawings" in paths
+    artwork = Artwork(**paths if is_given else _own_artwork(start) | paths)
+    known = material.gather(start, artwork, checked, recipe.processes, is_given=is_given)
+    learner: Learner = (
+        NetworkLearner(start, recipe, pool, known, config)
+        if isinstance(recipe, SignRecipe)
+        else PolynomialLearner(recipe, pool, known, config)
+    )
+    taught = known.with_real("", checked).fingerprint()[:16]
+    with record.claim(folder, terms | {"pool": pool.fingerprint(), "teaching": taught}) as place:
+        adapted = rounds.run(start, learner, place)
+        adapted.model.stored.export(folder.model_file)
+        report.write_report(folder, adapted)
+    return adapted
+
+
+def _own_artwork(start: SignClassifier) -> dict[str, Any]:
+    """What the model was trained on, if that is still to be found. Otherwise the catalogue."""
+    own = start.stored.card.trained_on.get("artwork", {})
+    try:
+        for name, path in own.items():
+            if path and not (name == "drawings" and Artwork(path).is_catalogue):
+                locate(path)
+    except TsrError:
+        _log.warning("The model's %s, %s, cannot be found, so the catalogue stands in.", name, path)
+        return {}
+    return dict(own)

@@ -1,0 +1,76 @@
+"""Compares stored models on several data sets."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from tsr_jax.data.class_names import class_indices, distinct_classes
+from tsr_jax.data.readers import open_dataset
+from tsr_jax.errors import TsrError
+from tsr_jax.jobs.evaluation import report_folder
+from tsr_jax.jobs.loading import load
+from tsr_jax.signs.comparison import answers
+from tsr_jax.signs.comparison.matrices import Comparison
+from tsr_jax.signs.comparison.report import write_report
+
+Place = str | os.PathLike[str]
+
+
+def compare(
+    models: Iterable[Place] | Mapping[str, Place],
+    data: Iterable[Place],
+    *,
+    split: str = "test",
+    classes: Sequence[str] | None = None,
+    out: Place | None = None,
+) -> Comparison:
+    """Scores each pair of models on the classes that it shares.
+
+    Args:
+        models: Two or more, as `load` takes them. A mapping gives them names.
+        data: Labelled data sets.
+        split: The split of each.
+        classes: The only classes to score on.
+        out: A folder for `report.html` and the CSV files.
+    """
+    folder = report_folder(out)
+    places = models if isinstance(models, Mapping) else _by_name(models, "--models")
+    if len(places) < 2:
+        raise TsrError("Give two or more --models, with commas between; for one, use evaluate.")
+    datasets = [open_dataset(place) for place in _by_name(data, "--data")]
+    for dataset in datasets:
+        dataset.resolve(split)
+    loaded = {name: load(place) for name, place in places.items()}
+    known = distinct_classes(name for model in loaded.values() for name in model.classes)
+    chosen = _subset(known, classes) if classes else known
+    knows = np.stack([class_indices(chosen, model.classes) >= 0 for model in loaded.values()])
+    collected = [answers.collect(loaded, dataset, split, chosen) for dataset in datasets]
+    if not any(len(each.labels) for each in collected):
+        raise TsrError(
+            f"No image has one of the classes to compare ({', '.join(chosen[:3])}, ...); "
+            "classes are matched by name, so rename them."
+        )
+    comparison = Comparison(list(loaded), chosen, knows, collected, split)
+    if folder:
+        write_report(folder, comparison)
+    return comparison
+
+
+def _by_name(given: Iterable[Place], flag: str) -> dict[str, Place]:
+    places: dict[str, Place] = {}
+    for place in [given] if isinstance(given, str | os.PathLike) else given:
+        if os.path.realpath(place) in map(os.path.realpath, places):
+            raise TsrError(f"{place} is in {flag} twice; give it once.")
+        places[os.fspath(place)] = place
+    return places
+
+
+def _subset(known: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
+    places = class_indices(wanted, known)
+    if (places < 0).any():
+        raise TsrError(
+            f"No model has the class {wanted[places.argmin()]}; theirs are {', '.join(known[:3])}, "
+            "and so on."
+        )
+    return tuple(known[place] for place in np.unique(places).tolist())

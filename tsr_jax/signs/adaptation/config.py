@@ -1,0 +1,29 @@
+"""The settings of self-learning."""
+
+import dataclasses
+
+from tsr_jax.config import Config, setting
+
+_SHARE = (0, 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Adaptation(Config):
+    rounds: int = setting(3, "Rounds of learning from the pool.", within=(1, 100))
+    selection: str = setting(
+        "confidence", "Which crops are taken first.", choices=("confidence", "band", "random")
+    )
+    pool_share: float = setting(
+        1.0, "The share of acceptable crops that the last round takes.", within=_SHARE
+    )
+    strictness: float = setting(
+        0.15,
+        "A crop must be more like its class than this share of generated samples.",
+        within=(0, 0.9),
+    )
+    least_confidence: float = setting(
+        0.9, "The least probability of a crop's class against the others.", within=_SHARE
+    )
+    tolerance: float = setting(
+        0.03, "How far a check may fall before a round is harmful; 1 keeps all.", within=_SHARE
+    )

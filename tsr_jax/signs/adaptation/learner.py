@@ -1,0 +1,95 @@
+"""What networks and polynomials share in self-learning: how they look at the pool, and rank it."""
+
+import abc
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from tsr_jax.data.class_names import class_indices
+from tsr_jax.data.decoded import Decoded, joined
+from tsr_jax.models.classifier import Outputs
+from tsr_jax.signs.adaptation import selection
+from tsr_jax.signs.adaptation.config import Adaptation
+from tsr_jax.signs.adaptation.material import Material
+from tsr_jax.signs.adaptation.pool import Pool
+from tsr_jax.signs.adaptation.selection import Verdicts
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.training.workdir import Workdir
+
+
+class Known(NamedTuple):
+    """A model's outputs for images whose class is known."""
+
+    outputs: Outputs
+    truth: Int[np.ndarray, " n"]
+
+    @property
+    def right(self) -> Bool[np.ndarray, " n"]:
+        return np.asarray(self.outputs.logits.argmax(-1) == self.truth)
+
+
+class Look(NamedTuple):
+    """All that one model makes of the pool, the generated samples and the labelled crops.
+
+    Attributes:
+        floors: The least likeness of an acceptable crop of each class.
+    """
+
+    model: SignClassifier
+    pool: Outputs
+    reference: Known
+    labelled: Known
+    floors: Float[np.ndarray, " classes"]
+    verdicts: Verdicts
+
+
+class Learner(abc.ABC):
+    def __init__(self, pool: Pool, material: Material, config: Adaptation, seed: int) -> None:
+        self.pool, self.material, self.config = pool, material, config
+        self._rng = np.random.default_rng(seed)
+
+    @abc.abstractmethod
+    def prepare(self, start: SignClassifier, workdir: Workdir) -> SignClassifier | None:
+        """Teaches the drawings and the labelled crops, unless they hold nothing new."""
+
+    @abc.abstractmethod
+    def teach(self, look: Look, share: float, workdir: Workdir) -> tuple[Verdicts, SignClassifier]:
+        """Takes that share of the acceptable crops, and learns from them."""
+
+    def look(self, model: SignClassifier) -> Look:
+        pool = model.outputs(self.pool.crops)
+        reference, labelled = (
+            Known(model.outputs(data), class_indices(data.labels, self.material.classes))
+            for data in (self.material.reference, self.material.labelled)
+        )
+        floors = np.full(len(model.classes), model.threshold)
+        if self.config.strictness and reference.right.any():
+            usual = reference.outputs.logits[reference.right].max(-1)
+            floor = max(np.quantile(usual, self.config.strictness), model.threshold)
+            floors[self.material.is_drawn[: len(floors)]] = floor
+        return Look(model, pool, reference, labelled, floors, self._judge(pool.logits, floors))
+
+    def _judge(self, logits: np.ndarray, floors: np.ndarray) -> Verdicts:
+        return selection.judge(logits, self.pool.tracks, floors, self.config.least_confidence)
+
+    def _priority(
+        self, verdicts: Verdicts, band_widths: Callable[[], np.ndarray]
+    ) -> Float[np.ndarray, " n"]:
+        """The same for the frames of a track. A band is best when it is as wide as is usual."""
+        if self.config.selection == "confidence":
+            return verdicts.likeness
+        tracks = self.pool.tracks
+        if self.config.selection == "random":
+            return self._rng.random(len(tracks))[tracks]
+        return np.asarray(-abs(selection.by_track(band_widths()[:, None], tracks)[:, 0] - 1))
+
+    def _data(self, verdicts: Verdicts | None) -> TrainingData:
+        """The labelled crops and the taken ones, under the labels that the model gave them."""
+        real: Decoded = self.material.labelled
+        if verdicts:
+            names = [self.material.classes[label] for label in verdicts.label[verdicts.taken]]
+            real = joined(self.pool.crops.select(verdicts.taken).relabelled(names), real)
+        return self.material.with_real(f"{self.pool.name}, model-labelled", real)

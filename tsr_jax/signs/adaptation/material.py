@@ -1,0 +1,135 @@
+"""What is known for certain of the new country: its drawings, and the crops a person checked."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Bool
+
+from tsr_jax.data.class_names import class_indices, class_key, distinct_classes
+from tsr_jax.data.decoded import Decoded, no_images
+from tsr_jax.errors import TsrError
+from tsr_jax.signs import naming
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.drawings import Drawings, from_catalogue
+from tsr_jax.signs.synthesis import samples
+from tsr_jax.signs.synthesis.config import Processes
+from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
+from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.signs.unknown import UNKNOWN
+
+# If a model sees this share of its classes among drawings with other names, those are codes.
+_RECOGNISED_SHARE = 0.25
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Material:
+    """The teaching that needs no pool.
+
+    Attributes:
+        classes: The starting model's, in its order, and then the new ones.
+        source: A drawing of every class that has one, the catalogue's where the user gave none.
+        reference: Generated samples that nothing is trained on.
+        is_given: Whether the user named the drawings.
+    """
+
+    classes: tuple[str, ...]
+    source: Source
+    reference: Decoded
+    labelled: Decoded
+    is_given: bool
+
+    @property
+    def is_drawn(self) -> Bool[np.ndarray, " classes"]:
+        return np.isin(np.arange(len(self.classes)), self.source.labels)
+
+    def is_known_to(self, model: SignClassifier) -> bool:
+        """Whether the model's own run taught it all of this."""
+        same = model.stored.card.trained_on.get("artwork") == dataclasses.asdict(
+            self.source.artwork
+        )
+        return same and self.classes == model.classes and not self.labelled
+
+    def with_real(self, name: str, real: Decoded) -> TrainingData:
+        return TrainingData(
+            name, self.classes, real, self.reference, False, self.source, synthetic_validation=True
+        )
+
+
+def gather(
+    start: SignClassifier,
+    artwork: Artwork,
+    labelled: Decoded,
+    processes: Processes,
+    *,
+    is_given: bool,
+) -> Material:
+    """Only drawings that the user named, and labelled crops, bring new classes."""
+    drawn = artwork.load_drawings(start.preprocessing.image_size)
+    offered = distinct_classes([*(drawn.labels if is_given else ()), *labelled.labels])
+    new = [name for name in _lacking(offered, start.classes) if class_key(name) != UNKNOWN]
+    if is_given and not artwork.is_catalogue:
+        _check_not_codes(start, artwork, drawn)
+    _check_labelled(start, labelled)
+    classes = (*start.classes, *new)
+    if new:
+        _log.info("%d classes are new, such as %s.", len(new), ", ".join(new[:3]))
+    source = assemble(artwork, _filled(drawn, classes), classes)
+    size = start.preprocessing.stored_size
+    reference = no_images(size)
+    if (source.labels >= 0).any():
+        reference = samples.validation_set(source, classes, processes, size)
+    return Material(classes, source, reference, labelled, is_given)
+
+
+def _lacking(names: Sequence[str], among: Sequence[str]) -> list[str]:
+    places = class_indices(names, among)
+    return [name for name, place in zip(names, places, strict=True) if place < 0]
+
+
+def _filled(drawn: Drawings, classes: Sequence[str]) -> Drawings:
+    """Adds the catalogue's drawings of the other classes, which would otherwise be forgotten."""
+    missing = _lacking(classes, drawn.labels)
+    if not missing:
+        return drawn
+    more = from_catalogue(drawn.images.shape[1], "all").only(missing)
+    return Drawings([*drawn.labels, *more.labels], np.concatenate([drawn.images, more.images]))
+
+
+def _check_not_codes(start: SignClassifier, artwork: Artwork, drawn: Drawings) -> None:
+    """One sign under two names would be two rival classes."""
+    undrawn = _lacking(start.classes, drawn.labels)
+    new = set(_lacking(drawn.labels, start.classes))
+    if not (undrawn and new):
+        return
+    alike = [x for x in naming.match(start, drawn) if x.code in new and x.name in undrawn]
+    examples = ", ".join(f"{each.code} like {each.name}" for each in alike[:3])
+    if not artwork.names and len(alike) >= max(2, _RECOGNISED_SHARE * len(start.classes)):
+        raise TsrError(
+            f"{len(alike)} drawings in {artwork.drawings} look like the model's classes under "
+            f"other names ({examples}); run `tsr names --model={start.stored.path} "
+            f"--drawings={artwork.drawings} > names.csv`, check that table, and add "
+            "--names=names.csv."
+        )
+    if alike:
+        _log.warning(
+            "%d new classes look like old ones that have no drawing (%s). If a pair is one sign, "
+            "stop, and join it with --names.",
+            *(len(alike), examples),
+        )
+
+
+def _check_labelled(start: SignClassifier, labelled: Decoded) -> None:
+    """Crops labelled in another scheme, such as by number, would be rivals of the model's own."""
+    names = [name for name in distinct_classes(labelled.labels) if class_key(name) != UNKNOWN]
+    if (
+        len(_lacking(names, start.classes))
+        == len(names)
+        > _RECOGNISED_SHARE * len(start.classes) + 1
+    ):
+        raise TsrError(
+            f"The labelled crops ({names[0]}, ...) and {start.stored.path} ({start.classes[0]}, "
+            "...) have no class name in common; classes are matched by name, so rename them."
+        )

@@ -1,0 +1,78 @@
+"""Self-learning for a network: each round labels the pool afresh, and trains on."""
+
+import functools
+
+import numpy as np
+
+from tsr_jax.signs import train
+from tsr_jax.signs.adaptation import selection
+from tsr_jax.signs.adaptation.config import Adaptation
+from tsr_jax.signs.adaptation.learner import Learner, Look
+from tsr_jax.signs.adaptation.material import Material
+from tsr_jax.signs.adaptation.pool import Pool
+from tsr_jax.signs.adaptation.selection import Verdicts
+from tsr_jax.signs.adaptation.task import AdaptationTask
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.least_squares import Moments
+from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.training.workdir import Workdir
+
+_BAND_RIDGE = 1e-3
+# A small pool gets short rounds, so that it is not learnt by heart at the cost of all else.
+_MOST_VIEWS_OF_A_CROP, _LEAST_STEPS = 12, 20
+
+
+class NetworkLearner(Learner):
+    def __init__(
+        self,
+        start: SignClassifier,
+        recipe: SignRecipe,
+        pool: Pool,
+        material: Material,
+        config: Adaptation,
+    ) -> None:
+        super().__init__(pool, material, config, recipe.training.seed)
+        self._start, self._recipe = start, recipe
+        self._taken, self._rounds = np.zeros(len(pool), bool), 0
+
+    def prepare(self, start: SignClassifier, workdir: Workdir) -> SignClassifier | None:
+        """Even without the user's drawings, this teaches a model of photos what is no sign."""
+        if self.material.is_known_to(start):
+            return None
+        return self._train(start, None, self._recipe.training.steps, workdir)
+
+    def teach(self, look: Look, share: float, workdir: Workdir) -> tuple[Verdicts, SignClassifier]:
+        priority = self._priority(look.verdicts, functools.partial(self._band_widths, look))
+        self._taken = selection.best_of_each_class(look.verdicts, priority, share)
+        verdicts = look.verdicts.taking(self._taken, look.verdicts.label)
+        training, synthesis = self._recipe.training, self._recipe.synthesis
+        views = _MOST_VIEWS_OF_A_CROP * (verdicts.acceptable.sum() + len(self.material.labelled))
+        enough = int(views / (training.batch_size * (1 - synthesis.synthetic_share)))
+        steps = min(training.steps, max(_LEAST_STEPS, enough))
+        return verdicts, self._train(look.model, verdicts, steps, workdir)
+
+    def _band_widths(self, look: Look) -> np.ndarray:
+        """Those of a linear fit to the embeddings of what is labelled so far."""
+        known = (look.reference.outputs.embedding, look.labelled.outputs.embedding)
+        labelled = np.concatenate([*known, look.pool.embedding[self._taken]])
+        if not len(labelled):
+            labelled = look.pool.embedding[look.verdicts.acceptable]
+        ours, theirs = (
+            np.pad(each, ((0, 0), (1, 0)), constant_values=1)
+            for each in (labelled, look.pool.embedding)
+        )
+        return Moments.of(ours).band_widths(theirs, _BAND_RIDGE)
+
+    def _train(
+        self, parent: SignClassifier, verdicts: Verdicts | None, steps: int, workdir: Workdir
+    ) -> SignClassifier:
+        data, recipe = self._data(verdicts), self._recipe
+        self._rounds += 1
+        views = _MOST_VIEWS_OF_A_CROP * len(data.train) / (steps * recipe.training.batch_size)
+        changes = {
+            "steps": steps,
+            "seed": (recipe.training.seed + self._rounds) % 2**31,
+            "synthetic_share": min(0.99, max(recipe.synthesis.synthetic_share, 1 - 2 * views)),
+        }
+        task = AdaptationTask(recipe.override(changes), data, parent, self._start)
+        return train.run_task(task, workdir)

@@ -1,0 +1,77 @@
+"""Self-learning as Hillebrand et al. publish it: a hundred crops at a time, each taken for good."""
+
+import functools
+import math
+
+import numpy as np
+
+from tsr_jax.models import polynomial
+from tsr_jax.signs import runs
+from tsr_jax.signs.adaptation.config import Adaptation
+from tsr_jax.signs.adaptation.learner import Learner, Look
+from tsr_jax.signs.adaptation.material import Material
+from tsr_jax.signs.adaptation.pool import Pool
+from tsr_jax.signs.adaptation.selection import Verdicts
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.polynomial.fit import Fit
+from tsr_jax.signs.polynomial.samples import Sampling
+from tsr_jax.signs.recipe import PolynomialRecipe
+from tsr_jax.training.stored import StoredModel
+from tsr_jax.training.workdir import Workdir
+
+_CROPS_AT_A_TIME = 100
+# Each refit looks at the whole pool again, so a large pool is taken in larger bites.
+_MOST_REFITS = 100
+
+
+class PolynomialLearner(Learner):
+    def __init__(
+        self, recipe: PolynomialRecipe, pool: Pool, material: Material, config: Adaptation
+    ) -> None:
+        super().__init__(pool, material, config, recipe.seed)
+        self._recipe = recipe
+        self._labels = np.full(len(pool), -1)
+
+    def prepare(self, start: SignClassifier, workdir: Workdir) -> SignClassifier | None:
+        """The moments forget nothing, so there are virtual samples only if the user asks."""
+        material, sampling = self.material, Sampling(self._recipe, start.preprocessing)
+        parts = [sampling.virtual(material.source)] if material.is_given else []
+        if material.labelled:
+            data = self._data(None)
+            parts.append(sampling.real(data.train, data.labels(data.train)))
+        fit = Fit.of(start.stored.variables)
+        for vectors, labels, weights in parts:
+            fit = fit.mixed(fit.terms(vectors), labels, len(material.classes), weights)
+        return self._keep(fit, start, None, workdir) if parts else None
+
+    def teach(self, look: Look, share: float, workdir: Workdir) -> tuple[Verdicts, SignClassifier]:
+        fit, verdicts = Fit.of(look.model.stored.variables), look.verdicts
+        terms = np.asarray(polynomial.quadratic_terms(look.pool.embedding))
+        bite = max(_CROPS_AT_A_TIME, len(self.pool) // _MOST_REFITS)
+        while True:
+            taken = self._labels >= 0
+            waiting = np.flatnonzero(verdicts.acceptable & ~taken)
+            room = math.ceil(share * (len(waiting) + taken.sum())) - taken.sum()
+            if room <= 0:
+                break
+            widths = functools.partial(fit.signs.band_widths, terms, self._recipe.ridge)
+            order = np.argsort(-self._priority(verdicts, widths)[waiting], kind="stable")
+            chosen = waiting[order[: min(bite, room)]]
+            self._labels[chosen] = verdicts.label[chosen]
+            fit = fit.mixed(terms[chosen], self._labels[chosen], len(self.material.classes))
+            logits = polynomial.logits(fit.variables(self._recipe)["params"], terms)
+            verdicts = self._judge(np.asarray(logits), look.floors)
+        verdicts = verdicts.taking(taken, self._labels)
+        return verdicts, self._keep(fit, look.model, verdicts, workdir)
+
+    def _keep(
+        self, fit: Fit, parent: SignClassifier, verdicts: Verdicts | None, workdir: Workdir
+    ) -> SignClassifier:
+        def stored() -> StoredModel:
+            variables = fit.variables(self._recipe)
+            return StoredModel.of(workdir, 1, variables, parent.stored.calibration)
+
+        data = self._data(verdicts)
+        return runs.conduct(
+            self._recipe, data, parent.preprocessing, workdir, parent.stored, stored
+        )

@@ -1,0 +1,54 @@
+"""The unlabelled crops, each once, in an order that owes nothing to their names."""
+
+import dataclasses
+import hashlib
+import logging
+from typing import Self
+
+import numpy as np
+from jaxtyping import Int
+
+from tsr_jax.data import splits
+from tsr_jax.data.decoded import Decoded
+from tsr_jax.errors import TsrError
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Pool:
+    """Distinct crops.
+
+    Attributes:
+        tracks: Equal for the frames of one sign, and numbered from zero.
+        repeats: How many files were copies of another, or of a labelled crop.
+    """
+
+    name: str
+    crops: Decoded
+    tracks: Int[np.ndarray, " n"]
+    repeats: int
+
+    def __len__(self) -> int:
+        return len(self.crops)
+
+    @classmethod
+    def of(cls, name: str, files: Decoded, labelled: Decoded) -> Self:
+        digests, first = np.unique(files.digests, return_index=True)
+        kept = first[~np.isin(digests, labelled.digests)]
+        if not len(kept):
+            raise TsrError(
+                f"Every crop of {name} is in --labelled too, so nothing is left to label; "
+                "use `tsr train --init` to learn from labels alone."
+            )
+        groups = splits.group_ids(files)[kept]
+        _, starts, group = np.unique(groups, return_index=True, return_inverse=True)
+        tracks = np.argsort(np.argsort(starts))[group]
+        pool = cls(name, files.select(kept), tracks, len(files) - len(kept))
+        known = f"in {len(starts)} tracks" if len(starts) < len(pool) else "with no tracks known"
+        _log.info("%s: %d distinct crops of %d, %s.", name, len(pool), len(files), known)
+        return pool
+
+    def fingerprint(self) -> str:
+        both = np.concatenate([self.crops.digests, self.tracks.astype(np.uint64)])
+        return hashlib.sha256(both.astype("<u8").tobytes()).hexdigest()[:16]

@@ -1,0 +1,41 @@
+"""Finds the crops that are most worth labelling by hand."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster import vq
+
+from tsr_jax.signs.adaptation.learner import Look
+
+_MOST_QUERIES, _MOST_CLUSTERED = 40, 20_000
+
+
+class Query(NamedTuple):
+    """A crop's place in the pool, and the number of refused crops that are like it."""
+
+    place: int
+    stands_for: int
+
+
+def worth_labelling(look: Look) -> list[Query]:
+    """The most typical crop of each cluster of refused ones, with the largest clusters first.
+
+    What the model would call unknown is mostly garbage, and is asked about only for want of more.
+    """
+    refused = ~look.verdicts.acceptable
+    doubtful = refused & (look.verdicts.likeness >= look.model.threshold)
+    candidates = np.flatnonzero(doubtful if doubtful.sum() >= _MOST_QUERIES else refused)
+    if len(candidates) <= _MOST_QUERIES:
+        return [Query(index, 1) for index in candidates.tolist()]
+    points = look.pool.embedding[candidates]
+    points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9)
+    centres, _ = vq.kmeans(points[:_MOST_CLUSTERED], _MOST_QUERIES, iter=1, seed=0)
+    cluster, distance = vq.vq(points, centres)
+    sizes = np.bincount(cluster)
+    return [
+        Query(
+            int(candidates[np.where(cluster == each, distance, np.inf).argmin()]), int(sizes[each])
+        )
+        for each in np.argsort(-sizes, kind="stable")
+        if sizes[each]
+    ]

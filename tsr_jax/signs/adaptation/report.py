@@ -1,0 +1,67 @@
+"""The page and the tables that tell what self-learning did."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tsr_jax.data.decoded import Decoded
+from tsr_jax.data.tables import write_table
+from tsr_jax.report import page
+from tsr_jax.signs.adaptation.queries import worth_labelling
+from tsr_jax.signs.adaptation.rounds import Adapted
+from tsr_jax.signs.adaptation.selection import Fate, Verdicts
+from tsr_jax.training.workdir import Workdir
+
+_IN_A_STRIP = 8
+
+
+class Strip(NamedTuple):
+    crops: int
+    pixels: np.ndarray | None
+
+
+def write_report(workdir: Workdir, adapted: Adapted) -> None:
+    crops, classes, last = adapted.pool.crops, adapted.model.classes, adapted.last.verdicts
+    paths = [os.path.abspath(example.name) for example in crops.examples]
+    taught = [each.verdicts for each in adapted.rounds if each.kept and each.verdicts]
+    final = taught[-1] if taught else last
+    fates = [Fate(fate).text for fate in final.fate]
+    rows = sorted(zip(paths, [classes[label] for label in final.label], fates, strict=True))
+    write_table(workdir.path / "pool.csv", [("path", "proposed", "fate"), *rows])
+    queries = [
+        (*query, classes[last.label[query.place]]) for query in worth_labelling(adapted.last)
+    ]
+    # The user fills this table in, so a resumed run must not write over it.
+    if not (to_label := workdir.path / "to_label.csv").exists():
+        blanks = [(paths[index], "", guess, alike) for index, alike, guess in queries]
+        write_table(to_label, [("path", "label", "guess", "stands_for"), *blanks])
+    page.write_page(
+        workdir.report,
+        "tsr_jax.signs",
+        "adaptation.html",
+        adapted=adapted,
+        fates=list(Fate),
+        by_class=lambda verdicts: list(_by_class(crops, verdicts)),
+        queries=queries,
+        base_name=os.path.basename,
+    )
+
+
+def _by_class(crops: Decoded, verdicts: Verdicts) -> Iterator[tuple[int, Strip, Strip]]:
+    """What was taken and refused, each from most to least like the class. Common classes first."""
+    order = np.argsort(-verdicts.likeness, kind="stable")
+    labels, taken, refused = (
+        x[order] for x in (verdicts.label, verdicts.taken, ~verdicts.acceptable)
+    )
+    for label in sorted(np.unique(labels).tolist(), key=lambda x: -np.sum(taken & (labels == x))):
+        members = labels == label
+        yield label, _strip(crops, order[members & taken]), _strip(crops, order[members & refused])
+
+
+def _strip(crops: Decoded, indices: np.ndarray) -> Strip:
+    if not len(indices):
+        return Strip(0, None)
+    places = np.linspace(0, len(indices) - 1, min(len(indices), _IN_A_STRIP)).round().astype(int)
+    return Strip(len(indices), np.concatenate(crops.pixels(indices[places]), axis=1))

@@ -1,0 +1,104 @@
+"""The rounds of self-learning, each kept only if the guard finds no harm in it."""
+
+import dataclasses
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from tsr_jax.errors import TsrError
+from tsr_jax.signs.adaptation import guard
+from tsr_jax.signs.adaptation.learner import Learner, Look
+from tsr_jax.signs.adaptation.pool import Pool
+from tsr_jax.signs.adaptation.selection import Verdicts
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.training.workdir import Workdir
+
+# Up to about this share of pure garbage passes for a sign.
+_LEAST_ACCEPTABLE_SHARE = 0.01
+_log = logging.getLogger(__name__)
+
+
+class NoSignsError(TsrError):
+    """The pool holds nothing to learn from."""
+
+
+class Round(NamedTuple):
+    """Round 0 teaches the drawings and the labelled crops, and has no verdicts."""
+
+    number: int
+    verdicts: Verdicts | None
+    checks: list[guard.Check]
+
+    @property
+    def kept(self) -> bool:
+        return not any(check.is_harmful for check in self.checks)
+
+    @property
+    def summary(self) -> str:
+        harm = [x for x in self.checks if x.is_harmful]
+        falls = "; ".join(f"{x.name} fell from {x.before:.1%} to {x.after:.1%}" for x in harm)
+        taught = "taught drawings and labelled crops"
+        if self.verdicts:
+            taught = f"took {self.verdicts.taken.sum():,} of {len(self.verdicts.fate):,} crops"
+        return f"Round {self.number} {taught}, and was " + (
+            f"undone: {falls}." if harm else "kept."
+        )
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Adapted:
+    """The end of self-learning.
+
+    Attributes:
+        last: The look of the last model that was kept, which may be the starting one.
+    """
+
+    start: SignClassifier
+    pool: Pool
+    rounds: list[Round]
+    last: Look
+
+    @property
+    def model(self) -> SignClassifier:
+        return self.last.model
+
+    @property
+    def changed(self) -> bool:
+        return any(each.kept for each in self.rounds)
+
+
+def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
+    """Each round is a workdir in the folder, so a second call resumes. Harm ends the rounds."""
+    config, rounds = learner.config, []
+    look = learner.look(start)
+    if prepared := learner.prepare(start, Workdir(folder / "0")):
+        candidate = learner.look(prepared)
+        _check_for_signs(candidate, learner.pool)
+        rounds.append(Round(0, None, guard.on_known_images(look, candidate, config.tolerance)))
+        _log.info("%s", rounds[0].summary)
+        if not rounds[0].kept:
+            return Adapted(start, learner.pool, rounds, look)
+        look = candidate
+    _check_for_signs(look, learner.pool)
+    baseline = look
+    for number in range(1, config.rounds + 1):
+        share = config.pool_share * (number + 1) / (config.rounds + 1)
+        verdicts, taught = learner.teach(look, share, Workdir(folder / str(number)))
+        candidate = learner.look(taught)
+        checks = guard.with_the_pool(baseline, candidate, config.tolerance)
+        rounds.append(Round(number, verdicts, checks))
+        _log.info("%s", rounds[-1].summary)
+        if not rounds[-1].kept:
+            break
+        look = candidate
+    return Adapted(start, learner.pool, rounds, look)
+
+
+def _check_for_signs(look: Look, pool: Pool) -> None:
+    count = look.verdicts.acceptable.sum()
+    if count <= _LEAST_ACCEPTABLE_SHARE * len(pool):
+        raise NoSignsError(
+            f"Only {count} of the {len(pool)} crops in {pool.name} look like a known sign, so no "
+            "model was made; give crops of single signs, and --drawings if they are unlike the "
+            "model's."
+        )

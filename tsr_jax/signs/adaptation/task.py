@@ -1,0 +1,115 @@
+"""Sign classification on drawings and on a pool's crops, when each lacks some of the classes."""
+
+import contextlib
+from collections.abc import Generator
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from tsr_jax.data.batches import Feed
+from tsr_jax.models.layers import Mode
+from tsr_jax.signs import unknown
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.network import build_model
+from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.synthesis.task import REAL, Order, SyntheticTask
+from tsr_jax.signs.task import Constants
+from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.training.task import Validation, Variables
+
+_MEMORY_WEIGHT = 0.2
+
+
+class Lesson(NamedTuple):
+    """An image with its label.
+
+    Attributes:
+        rivalry: For each class, from 0 to 1, how far the image is evidence against it.
+    """
+
+    image: Any
+    label: Any
+    rivalry: Any
+
+
+class Knowledge(NamedTuple):
+    """How many crops each class has, whether it has a drawing, and the starting model."""
+
+    crops: Any
+    is_drawn: Any
+    start: Any
+
+
+class AdaptationTask(SyntheticTask):
+    """A crop says nothing against a class that the pool lacks, nor a drawing against one undrawn.
+
+    Otherwise the network would learn that no photo is ever of such a class. For crops this is
+    the mitigation factor of the seesaw loss (Wang et al., 2021). The logits of the starting
+    model's undrawn classes are also held to what they were (Li and Hoiem, 2016).
+    """
+
+    def __init__(
+        self, recipe: SignRecipe, data: TrainingData, parent: SignClassifier, start: SignClassifier
+    ) -> None:
+        super().__init__(recipe, parent.preprocessing, data, parent.stored)
+        self._start = start
+        self._is_drawn = np.isin(np.arange(len(data.classes)), self._source.labels)
+        self._held = np.flatnonzero(~self._is_drawn[: len(start.classes)])
+
+    @property
+    def constants(self) -> Constants:
+        labels = self.data.labels(self.data.train)
+        crops = np.bincount(labels[labels >= 0], minlength=len(self.data.classes))
+        start = self._start.stored.variables if len(self._held) else None
+        knowledge = Knowledge(crops.astype(np.float32), self._is_drawn, start)
+        return super().constants._replace(knowledge=knowledge)
+
+    def batches(self, feed: Feed) -> Generator[Order, None, None]:
+        """Every batch has images, so that a round without crops compiles the same step."""
+        with contextlib.closing(super().batches(feed)) as batches:
+            for batch in batches:
+                blank = np.zeros((len(batch.label), *self.data.train.store.shape[1:]), np.uint8)
+                yield batch._replace(image=blank) if batch.image is None else batch
+
+    def augment(self, key: PRNGKeyArray, example: Order, constants: Constants) -> Any:
+        crops, is_drawn, _ = constants.knowledge
+        is_own = jnp.arange(len(crops)) == example.label
+        rivalry = jnp.where(
+            example.drawing == REAL,
+            jnp.minimum(1, crops / jnp.maximum(crops[example.label], 1)),
+            is_drawn,
+        )
+        is_blank = example.drawing == len(constants.materials.drawings) - 1
+        is_garbage = is_blank | ((example.drawing == REAL) & (example.label < 0))
+        return Lesson(
+            *super().augment(key, example, constants), jnp.where(is_own | is_garbage, 1, rivalry)
+        )
+
+    def objective(
+        self, logits: Float[Array, "n k"], batch: Lesson, constants: Constants
+    ) -> Float[Array, " n"]:
+        rivals, targets = self.contest(logits, batch.label, constants)
+        rivalry = jnp.pad(batch.rivalry, ((0, 0), (0, 1)), constant_values=1)
+        smoothing = constants.label_smoothing
+        smoothed = (1 - smoothing) * targets + smoothing * rivalry / rivalry.sum(-1, keepdims=True)
+        loss = optax.softmax_cross_entropy(rivals + jnp.log(rivalry + 1e-12), smoothed)
+        if not len(self._held):
+            return loss
+        start = build_model(self.recipe.architecture, len(self._start.classes))
+        before: Any = start.apply(constants.knowledge.start, batch.image, Mode())
+        drift = (logits[:, self._held] - before[:, self._held]) ** 2
+        return loss + _MEMORY_WEIGHT * jnp.mean((1 - batch.rivalry[:, self._held]) * drift, -1)
+
+    def validate(self, variables: Variables) -> Validation | None:
+        """No generated sample can vouch for a threshold on undrawn classes, so theirs stands."""
+        found = super().validate(variables)
+        if self._is_drawn.all():
+            return found
+        # Zero is where training puts `unknown`.
+        threshold = self._start.threshold if np.isfinite(self._start.threshold) else 0
+        if found and found.calibration:
+            threshold = min(threshold, unknown.threshold_of(found.calibration))
+        return (found or Validation({}, (0,)))._replace(calibration=unknown.calibration(threshold))

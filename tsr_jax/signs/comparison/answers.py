@@ -1,0 +1,89 @@
+"""Has each model answer once for each distinct image of a data set."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from tsr_jax.data import splits
+from tsr_jax.data.class_names import class_indices, distinct_classes
+from tsr_jax.data.decoded import Decoded, decode_all, sample_digests
+from tsr_jax.data.listing import Dataset
+from tsr_jax.signs.classifier import SignClassifier
+
+# A data set is a model's own if the model has met this share of a sample of its training images.
+_OWN_SAMPLE, _LEAST_OWN_SHARE = 200, 0.05
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Answers:
+    """One data set's distinct images of the classes that are compared.
+
+    Attributes:
+        labels: Each image's place among those classes.
+        groups: Equal for the pictures of one physical sign.
+        right: Whether each model named each image. It is false where the model lacks the class.
+        own: Whether each model was trained on this data set.
+        seen: How many of these very images each model was trained or validated on.
+        repeats: How many files were left out as copies of another.
+    """
+
+    name: str
+    labels: Int[np.ndarray, " n"]
+    groups: Int[np.ndarray, " n"]
+    right: Bool[np.ndarray, "models n"]
+    own: Bool[np.ndarray, " models"]
+    seen: Int[np.ndarray, " models"]
+    repeats: int = 0
+
+
+def collect(
+    models: Mapping[str, SignClassifier], dataset: Dataset, split: str, classes: Sequence[str]
+) -> Answers:
+    listing = dataset.read(split)
+    sizes = {model.preprocessing.stored_size for model in models.values()}
+    by_size = {size: decode_all(listing, size) for size in sorted(sizes)}
+    whole = by_size[min(sizes)]
+    distinct = distinct_images(whole)
+    labels = class_indices(whole.labels, classes)
+    kept = distinct & (labels >= 0)
+    training = dataset.splits["train"]() if "train" in dataset.splits else listing
+    sample = sample_digests(training, _OWN_SAMPLE)
+    right, own, seen = [], [], []
+    for model in models.values():
+        data = by_size[model.preprocessing.stored_size].select(kept)
+        right.append(_right(model, data))
+        met = np.concatenate(list(model.stored.seen.values()))
+        own.append(len(sample) > 0 and np.isin(sample, met).mean() >= _LEAST_OWN_SHARE)
+        seen.append(np.isin(data.digests, met).sum())
+    return Answers(
+        dataset.name,
+        labels[kept],
+        splits.independent_groups(whole)[kept],
+        np.stack(right),
+        np.array(own),
+        np.array(seen),
+        repeats=int((~distinct & (labels >= 0)).sum()),
+    )
+
+
+def distinct_images(data: Decoded) -> Bool[np.ndarray, " n"]:
+    """Marks the first copy of each image, unless the copies are labelled differently."""
+    labels = class_indices(data.labels, distinct_classes(data.labels))
+    _, first, image = np.unique(data.digests, return_index=True, return_inverse=True)
+    disputed = np.bincount(image, labels != labels[first][image]) > 0
+    if disputed.any():
+        name = data.examples[first[disputed][0]].name
+        _log.warning("Left out: %d images with two labels, such as %s.", disputed.sum(), name)
+    return np.isin(np.arange(len(data)), first[~disputed])
+
+
+def _right(model: SignClassifier, data: Decoded) -> Bool[np.ndarray, " n"]:
+    truth = class_indices(data.labels, model.classes)
+    right, known = np.zeros(len(data), bool), truth >= 0
+    if known.any():
+        right[known] = model.logits(data.select(known)).argmax(-1) == truth[known]
+    return right

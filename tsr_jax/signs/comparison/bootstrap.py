@@ -1,0 +1,50 @@
+"""Whether two models differ by more than the choice of signs could explain."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+_RESAMPLES = 2000
+# With fewer, not even a clean sweep is significant at 5%, and the bootstrap would not notice.
+_LEAST_DECIDING_SIGNS = 6
+
+
+class Trial(NamedTuple):
+    """Two models' answers on the same images of one data set."""
+
+    right: Bool[np.ndarray, "2 n"]
+    groups: Int[np.ndarray, " n"]
+
+
+class Difference(NamedTuple):
+    """The 95% interval of the first model's score less the second's."""
+
+    low: float
+    high: float
+    is_real: bool
+
+    def reversed(self) -> "Difference":
+        return Difference(-self.high, -self.low, self.is_real)
+
+
+def geometric_mean(shares: Float[np.ndarray, "n ..."]) -> Float[np.ndarray, " ..."]:
+    """Along the first axis. One zero makes it zero."""
+    return np.asarray(np.prod(shares ** (1 / len(shares)), 0))
+
+
+def difference(trials: Sequence[Trial]) -> Difference:
+    """Resamples each data set's physical signs, the same ones for both models."""
+    rng, accuracies, deciding = np.random.default_rng(0), [], 0
+    for right, groups in trials:
+        _, sign = np.unique(groups, return_inverse=True)
+        tallies = np.stack([np.bincount(sign, weights) for weights in (*right, None)], -1)
+        deciding += int(np.sum(tallies[:, 0] != tallies[:, 1]))
+        # Signs with equal tallies are interchangeable, so the work does not grow with their number.
+        kinds, counts = np.unique(tallies, axis=0, return_counts=True)
+        totals = rng.multinomial(len(tallies), counts / len(tallies), _RESAMPLES) @ kinds
+        accuracies.append(totals[:, :2] / totals[:, 2:])
+    first, second = geometric_mean(np.stack(accuracies)).T
+    low, high = np.quantile(first - second, [0.025, 0.975]).tolist()
+    return Difference(low, high, bool(deciding >= _LEAST_DECIDING_SIGNS and low * high > 0))

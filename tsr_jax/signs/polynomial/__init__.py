@@ -1,0 +1,1 @@
+"""The classifier of Hillebrand et al. It is solved at once, without the training loop."""

@@ -1,0 +1,63 @@
+"""Real, virtual and garbage samples, as the vectors of grey values that a polynomial takes."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from tsr_jax.data import images
+from tsr_jax.data.decoded import Decoded
+from tsr_jax.signs.inputs import Preprocessing
+from tsr_jax.signs.network import Forward
+from tsr_jax.signs.recipe import PolynomialRecipe
+from tsr_jax.signs.synthesis.samples import Sampler, balanced_drawings
+from tsr_jax.signs.synthesis.source import Source
+
+_GARBAGE_SAMPLES = 4000
+
+
+class Samples(NamedTuple):
+    vectors: Float[np.ndarray, "n pixels"]
+    labels: Int[np.ndarray, " n"]
+    weights: Float[np.ndarray, " n"]
+
+
+class Sampling:
+    def __init__(self, recipe: PolynomialRecipe, preprocessing: Preprocessing) -> None:
+        self._recipe, self._size = recipe, preprocessing.stored_size
+        self._forward = Forward(lambda _, views: views.reshape(len(views), -1), preprocessing)
+
+    def real(self, data: Decoded, labels: Int[np.ndarray, " n"]) -> Samples:
+        """A large class weighs as much as the paper's, so that later samples can still move it."""
+        _, place, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        weights = np.minimum(1, self._recipe.samples_per_class / counts[place])
+        return Samples(self._forward.on_data({}, data), labels, weights)
+
+    def virtual(self, source: Source) -> Samples:
+        seed = self._recipe.seed + 1  # Zero gives the validation images.
+        drawings = balanced_drawings(source, self._recipe.samples_per_class, seed)
+        pixels = Sampler(source, self._size)(drawings, self._recipe.processes, seed)
+        return Samples(self._vectors(pixels), source.labels[drawings], np.ones(len(drawings)))
+
+    def garbage(self, scenes: np.ndarray, crops: Decoded) -> Samples:
+        """What a detector's false alarms look like: bits of scenery, and the edges of signs."""
+        rng = np.random.default_rng(self._recipe.seed)
+
+        def patches() -> Iterator[np.ndarray]:
+            for number in range(_GARBAGE_SAMPLES):
+                whole = scenes[rng.integers(len(scenes))]
+                if crops and number % 2:
+                    whole = crops.pixels(np.asarray(rng.integers(len(crops))))
+                side = round(len(whole) * rng.uniform(0.2, 0.45))
+                y, x = rng.integers(len(whole) - side + 1, size=2)
+                yield images.resize(whole[y : y + side, x : x + side], self._size)
+
+        vectors = self._vectors(patches())
+        return Samples(vectors, np.full(len(vectors), -1), np.ones(len(vectors)))
+
+    def _vectors(self, pixels: Iterable[np.ndarray]) -> Float[np.ndarray, "n pixels"]:
+        each = iter(pixels)
+        batches = iter(lambda: list(itertools.islice(each, self._forward.batch_size)), [])
+        return np.concatenate(list(self._forward.on_batches({}, map(np.stack, batches))))

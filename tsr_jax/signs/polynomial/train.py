@@ -1,0 +1,60 @@
+"""Fits a polynomial classifier in a workdir."""
+
+import dataclasses
+
+import numpy as np
+
+from tsr_jax.data import splits
+from tsr_jax.models.polynomial import GARBAGE_PENALTY
+from tsr_jax.signs import runs, training_data, unknown
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.inputs import Preprocessing
+from tsr_jax.signs.polynomial.fit import Fit
+from tsr_jax.signs.polynomial.samples import Samples, Sampling
+from tsr_jax.signs.recipe import PolynomialRecipe
+from tsr_jax.signs.synthesis import backgrounds
+from tsr_jax.signs.train import Plan
+from tsr_jax.training.stored import StoredModel
+from tsr_jax.training.workdir import Workdir
+
+# The filter and the threshold each get half of the share of signs that may be rejected.
+_HALF = 0.5
+
+
+def train(plan: Plan[PolynomialRecipe], workdir: Workdir) -> SignClassifier:
+    recipe, preprocessing = plan.recipe, Preprocessing.grey(plan.recipe.view_share)
+    workdir.check_free_for(recipe)
+    data = training_data.load(plan.dataset, plan.artwork, recipe, preprocessing)
+
+    def solve() -> StoredModel:
+        fit = _fit(recipe, data, Sampling(recipe, preprocessing))
+        stored = StoredModel.of(workdir, 1, fit.variables(recipe), {})
+        return dataclasses.replace(stored, calibration=_calibration(stored, recipe, data))
+
+    return runs.conduct(recipe, data, preprocessing, workdir, None, solve)
+
+
+def _fit(recipe: PolynomialRecipe, data: training_data.TrainingData, sampling: Sampling) -> Fit:
+    parts = [sampling.real(data.train, data.labels(data.train))] if data.train else []
+    parts += [sampling.virtual(data.synthetic)] if data.synthetic else []
+    signs = Samples(*map(np.concatenate, zip(*parts, strict=True)))
+    scenes = data.synthetic.backgrounds if data.synthetic else backgrounds.painted()
+    fit = Fit.begin(signs.vectors, recipe.components)
+    for vectors, labels, weights in (signs, sampling.garbage(scenes, data.train)):
+        fit = fit.mixed(fit.terms(vectors), labels, len(data.classes), weights)
+    estimates = fit.terms(signs.vectors) @ fit.sign_filter(recipe.ridge)
+    lenient = np.quantile(estimates, _HALF * recipe.reject_share) if recipe.reject_share else -1e9
+    return dataclasses.replace(fit, cut=min(fit.cut, float(lenient)))
+
+
+def _calibration(
+    stored: StoredModel, recipe: PolynomialRecipe, data: training_data.TrainingData
+) -> dict[str, float]:
+    filtered = -GARBAGE_PENALTY / 2
+    if not data.validation:
+        return unknown.calibration(filtered)
+    logits = SignClassifier(stored).logits(data.validation)
+    passed = logits.max(-1) > filtered
+    groups = splits.group_ids(data.validation)[passed]
+    found = unknown.calibrate(logits[passed], groups, _HALF * recipe.reject_share)
+    return found or unknown.calibration(filtered)

@@ -1,0 +1,49 @@
+"""What a run of any sign classifier leaves in its workdir, however the model is fitted."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from tsr_jax.signs import report, scoring
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.inputs import Preprocessing
+from tsr_jax.signs.recipe import Recipe
+from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.training.card import Card
+from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.workdir import Workdir
+
+
+def conduct(
+    recipe: Recipe,
+    data: TrainingData,
+    preprocessing: Preprocessing,
+    workdir: Workdir,
+    parent: StoredModel | None,
+    fit: Callable[[], StoredModel],
+) -> SignClassifier:
+    """Claims the workdir, calls `fit` unless the model is there, and writes a validation report."""
+    trained_on = data.summary()
+    seen = {"train": np.unique(data.train.digests), "validation": data.validation.digests}
+    if parent:
+        trained_on["started_from"] = {"step": parent.step, **parent.card.trained_on}
+        seen["train"] = np.union1d(seen["train"], parent.seen["train"])
+    card = Card(
+        kind=recipe.KIND,
+        recipe=recipe.to_dict(),
+        classes=list(data.classes),
+        preprocessing=dataclasses.asdict(preprocessing),
+        trained_on=trained_on,
+        data_fingerprint=data.fingerprint(),
+        parent=parent.card.identity if parent else None,
+    )
+    with workdir.claim(card, recipe, seen):
+        if not workdir.model_file.exists():
+            fit().export(workdir.model_file)
+        classifier = SignClassifier(read_model(workdir.path))
+        if data.validation and not workdir.report.exists():
+            split = "synthetic validation" if data.synthetic_validation else "validation"
+            scores = scoring.score(classifier, data.validation, data.name, split)
+            report.write_report(workdir.report, scores)
+    return classifier

@@ -22,7 +22,7 @@ _PAPER_SPACE = "m1=0.5:1,m2=0.1:0.5"
 SEARCHES = {
     "random": {"space": _PAPER_SPACE, "sampler": "random"},
     "bayesian": {"space": _PAPER_SPACE},
-    # Far more than anyone would search. The default ranges are read from its trials.
+    # The default ranges are read from this one's trials. It is no part of the paper's study.
     "wide": {"space": "m1=0.9:3,m2=0:1"},
 }
 FIXED: dict[str, dict[str, Any]] = {
@@ -34,7 +34,7 @@ TRIALS: dict[str, dict[str, Any]] = {
     "quick": {"trials": 24, "trial_steps": 270, "workers": 2},
     "paper": {"trials": 50, "trial_steps": 1330, "network": "resnet18", "image_size": 64},
 }
-FINAL_STEPS = {"quick": 532, "paper": 13_300}
+FINAL_STEPS = {"quick": 400, "paper": 13_300}
 
 
 def table() -> Path:
@@ -95,7 +95,7 @@ def _summary(values: list[float]) -> dict[str, Any]:
 
 def main() -> None:
     tsr_jax.prepare_process()
-    arms = [*FIXED, *SEARCHES]
+    arms = [*FIXED, "random", "bayesian"]
     searches = {arm: search(arm) for arm in SEARCHES}
     scores = {}
     for arm in arms:

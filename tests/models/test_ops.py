@@ -29,6 +29,16 @@ def test_convolution_and_its_gradients_equal_the_plain_ones(shape):
         np.testing.assert_allclose(a, b, atol=2e-5 * np.abs(b).max())
 
 
+@pytest.mark.parametrize(("side", "size", "stride"), [(2, 3, 1), (4, 3, 2), (3, 1, 2)])
+def test_a_tiny_map_is_convolved_as_any_other(side, size, stride):
+    rng = np.random.default_rng(0)
+    inputs = rng.standard_normal((2, side, side, 5), "f"), rng.random((size, size, 5, 3), "f")
+    ours = value_and_gradients(lambda *x: ops.convolve(*x, stride=stride), *inputs)
+    plain = value_and_gradients(lambda *x: plain_convolve(*x)[:, ::stride, ::stride], *inputs)
+    for a, b in zip(ours, plain, strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-5)
+
+
 @pytest.mark.parametrize("shape", [(2, 6, 8, 3), (1, 5, 4, 2)])
 def test_pooling_equals_the_plain_one_even_with_ties(shape):
     images = np.random.default_rng(0).integers(0, 3, shape).astype("f")

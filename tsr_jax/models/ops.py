@@ -10,6 +10,8 @@ from tsr_jax.models import winograd
 
 # With fewer channels, Winograd's transforms cost more than its products save.
 _MIN_WINOGRAD_CHANNELS = 16
+# XLA's own gradients are tens of times slower on maps this small, such as ResNet's last.
+_MAX_SIDE_FOR_PATCHES = 4
 
 
 def convolve(
@@ -24,6 +26,8 @@ def convolve(
         and all(side % winograd.TILE == 0 for side in images.shape[1:3])
     ):
         return winograd.conv3x3(images, kernel)
+    if _on_cpu(images) and max(images.shape[1:3]) <= _MAX_SIDE_FOR_PATCHES:
+        return _convolve_by_patches(images, kernel, stride)
     return lax.conv_general_dilated(
         images,
         kernel,
@@ -42,6 +46,17 @@ def max_pool(images: Float[Array, "n h w c"]) -> Float[Array, "n h/2 w/2 c"]:
 
 def _on_cpu(images: Array) -> bool:
     return jax.default_backend() == "cpu" and images.dtype == jnp.float32
+
+
+def _convolve_by_patches(images: Array, kernel: Array, stride: int) -> Array:
+    size, (height, width) = len(kernel), images.shape[1:3]
+    padded = jnp.pad(images, [(0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)])
+    shifted = [
+        padded[:, y : y + height : stride, x : x + width : stride]
+        for y in range(size)
+        for x in range(size)
+    ]
+    return jnp.concatenate(shifted, -1) @ kernel.reshape(-1, kernel.shape[-1])
 
 
 def _corners(images: Array) -> list[Array]:

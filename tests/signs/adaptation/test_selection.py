@@ -6,12 +6,26 @@ from hypothesis.extra import numpy as arrays
 
 from tsr_jax.signs.adaptation import guard, selection
 from tsr_jax.signs.adaptation.selection import Fate
+from tsr_jax.signs.adaptation.strangeness import strangeness
 
 A, B, EITHER, NEITHER = [9, 0], [0, 9], [6, 7], [1, -5]
 
 
-def judge(logits, tracks):
-    return selection.judge(np.float32(logits), np.array(tracks), np.array([5, 5]), 0.9)
+def judge(logits, tracks, distances=0):
+    distances = np.broadcast_to(np.float32(distances), np.shape(logits))
+    return selection.judge(np.float32(logits), distances, np.array(tracks), selection.Rules(5, 2))
+
+
+def test_a_sign_of_no_class_is_strange_however_high_its_logit():
+    rng = np.random.default_rng(0)
+    labels = np.repeat([0, 1], 400)
+    reference, signs = np.eye(4, dtype="f")[labels] + rng.normal(0, 0.05, (2, 800, 4))
+    found = strangeness(signs, reference, labels, class_count=3, share=0.2)
+    assert np.mean(found[np.arange(800), labels] > 1) == pytest.approx(0.2, abs=0.05)
+    assert found[np.arange(800), 1 - labels].min() > 1
+    assert not found[:, 2].any()
+    outsider = strangeness(np.float32([[5, 0, 2, 0]]), reference, labels, 2, share=0.2)
+    assert judge([A], [0], outsider).fate.tolist() == [Fate.UNLIKE_ITS_DRAWING]
 
 
 def test_what_is_like_no_class_or_like_two_is_refused():
@@ -38,13 +52,13 @@ def test_frames_of_several_signs_under_one_name_are_judged_alone():
 )
 def test_a_share_of_every_class_is_taken_and_nothing_refused(logits, share):
     found = judge(logits, range(12))
-    chosen = selection.best_of_each_class(found, found.likeness, share)
+    chosen = selection.best_of_each_class(found, found.lead, share)
     assert not (chosen & ~found.acceptable).any()
     for label in (0, 1):
         members = found.acceptable & (found.label == label)
         assert (chosen & members).sum() >= np.floor(share * members.sum() - 1e-6)
-        left = found.likeness[members & ~chosen]
-        assert left.max(initial=-99) < found.likeness[members & chosen].min(initial=99)
+        left = found.lead[members & ~chosen]
+        assert left.max(initial=-99) < found.lead[members & chosen].min(initial=99)
 
 
 @pytest.mark.parametrize(

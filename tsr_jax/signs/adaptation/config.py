@@ -18,12 +18,10 @@ class Adaptation(Config):
     )
     strictness: float = setting(
         0.15,
-        "A crop must be more like its class than this share of generated samples.",
+        "A crop must be nearer to its class than this share of generated samples; 0 for no test.",
         within=(0, 0.9),
     )
-    least_confidence: float = setting(
-        0.9, "The least probability of a crop's class against the others.", within=_SHARE
-    )
+    least_lead: float = setting(2.2, "How far a crop's logit must lead; 2.2 is nine to one.")
     tolerance: float = setting(
         0.03, "How far a check may fall before a round is harmful; 1 keeps all.", within=_SHARE
     )

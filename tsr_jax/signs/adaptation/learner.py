@@ -15,6 +15,7 @@ from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.material import Material
 from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import Verdicts
+from tsr_jax.signs.adaptation.strangeness import strangeness
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.training_data import TrainingData
 from tsr_jax.training.workdir import Workdir
@@ -32,17 +33,13 @@ class Known(NamedTuple):
 
 
 class Look(NamedTuple):
-    """All that one model makes of the pool, the generated samples and the labelled crops.
-
-    Attributes:
-        floors: The least likeness of an acceptable crop of each class.
-    """
+    """All that one model makes of the pool, the generated samples and the labelled crops."""
 
     model: SignClassifier
     pool: Outputs
     reference: Known
     labelled: Known
-    floors: Float[np.ndarray, " classes"]
+    strangeness: Float[np.ndarray, "n classes"]
     verdicts: Verdicts
 
 
@@ -65,22 +62,21 @@ class Learner(abc.ABC):
             Known(model.outputs(data), class_indices(data.labels, self.material.classes))
             for data in (self.material.reference, self.material.labelled)
         )
-        floors = np.full(len(model.classes), model.threshold)
-        if self.config.strictness and reference.right.any():
-            usual = reference.outputs.logits[reference.right].max(-1)
-            floor = max(np.quantile(usual, self.config.strictness), model.threshold)
-            floors[self.material.is_drawn[: len(floors)]] = floor
-        return Look(model, pool, reference, labelled, floors, self._judge(pool.logits, floors))
+        usual = reference.outputs.embedding[reference.right], reference.truth[reference.right]
+        distances = strangeness(pool.embedding, *usual, len(model.classes), self.config.strictness)
+        verdicts = self._judge(model, pool.logits, distances)
+        return Look(model, pool, reference, labelled, distances, verdicts)
 
-    def _judge(self, logits: np.ndarray, floors: np.ndarray) -> Verdicts:
-        return selection.judge(logits, self.pool.tracks, floors, self.config.least_confidence)
+    def _judge(self, model: SignClassifier, logits: np.ndarray, distances: np.ndarray) -> Verdicts:
+        rules = selection.Rules(model.threshold, self.config.least_lead)
+        return selection.judge(logits, distances, self.pool.tracks, rules)
 
     def _priority(
         self, verdicts: Verdicts, band_widths: Callable[[], np.ndarray]
     ) -> Float[np.ndarray, " n"]:
         """The same for the frames of a track. A band is best when it is as wide as is usual."""
         if self.config.selection == "confidence":
-            return verdicts.likeness
+            return verdicts.lead
         tracks = self.pool.tracks
         if self.config.selection == "random":
             return self._rng.random(len(tracks))[tracks]

@@ -5,12 +5,13 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Bool
 
 from tsr_jax.data.class_names import class_indices, class_key, distinct_classes
 from tsr_jax.data.decoded import Decoded, no_images
 from tsr_jax.errors import TsrError
 from tsr_jax.signs import naming
+from tsr_jax.signs.catalogue.designs import designs
+from tsr_jax.signs.catalogue.style import Style
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.drawings import Drawings, from_catalogue
 from tsr_jax.signs.synthesis import samples
@@ -21,6 +22,7 @@ from tsr_jax.signs.unknown import UNKNOWN
 
 # If a model sees this share of its classes among drawings with other names, those are codes.
 _RECOGNISED_SHARE = 0.25
+_REFERENCES_OF_A_CLASS = 30
 _log = logging.getLogger(__name__)
 
 
@@ -40,10 +42,6 @@ class Material:
     reference: Decoded
     labelled: Decoded
     is_given: bool
-
-    @property
-    def is_drawn(self) -> Bool[np.ndarray, " classes"]:
-        return np.isin(np.arange(len(self.classes)), self.source.labels)
 
     def is_known_to(self, model: SignClassifier) -> bool:
         """Whether the model's own run taught it all of this."""
@@ -70,7 +68,7 @@ def gather(
     drawn = artwork.load_drawings(start.preprocessing.image_size)
     offered = distinct_classes([*(drawn.labels if is_given else ()), *labelled.labels])
     new = [name for name in _lacking(offered, start.classes) if class_key(name) != UNKNOWN]
-    if is_given and not artwork.is_catalogue:
+    if is_given and not artwork.names:
         _check_not_codes(start, artwork, drawn)
     _check_labelled(start, labelled)
     classes = (*start.classes, *new)
@@ -80,7 +78,7 @@ def gather(
     size = start.preprocessing.stored_size
     reference = no_images(size)
     if (source.labels >= 0).any():
-        reference = samples.validation_set(source, classes, processes, size)
+        reference = samples.validation_set(source, classes, processes, size, _REFERENCES_OF_A_CLASS)
     return Material(classes, source, reference, labelled, is_given)
 
 
@@ -101,12 +99,12 @@ def _filled(drawn: Drawings, classes: Sequence[str]) -> Drawings:
 def _check_not_codes(start: SignClassifier, artwork: Artwork, drawn: Drawings) -> None:
     """One sign under two names would be two rival classes."""
     undrawn = _lacking(start.classes, drawn.labels)
-    new = set(_lacking(drawn.labels, start.classes))
+    new = set(_lacking(drawn.labels, [*start.classes, *designs(Style())]))
     if not (undrawn and new):
         return
     alike = [x for x in naming.match(start, drawn) if x.code in new and x.name in undrawn]
     examples = ", ".join(f"{each.code} like {each.name}" for each in alike[:3])
-    if not artwork.names and len(alike) >= max(2, _RECOGNISED_SHARE * len(start.classes)):
+    if len(alike) >= max(2, _RECOGNISED_SHARE * len(start.classes)):
         raise TsrError(
             f"{len(alike)} drawings in {artwork.drawings} look like the model's classes under "
             f"other names ({examples}); run `tsr names --model={start.stored.path} "

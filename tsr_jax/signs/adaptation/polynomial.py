@@ -60,7 +60,7 @@ class PolynomialLearner(Learner):
             self._labels[chosen] = verdicts.label[chosen]
             fit = fit.mixed(terms[chosen], self._labels[chosen], len(self.material.classes))
             logits = polynomial.logits(fit.variables(self._recipe)["params"], terms)
-            verdicts = self._judge(np.asarray(logits), look.floors)
+            verdicts = self._judge(look.model, np.asarray(logits), look.strangeness)
         verdicts = verdicts.taking(taken, self._labels)
         return verdicts, self._keep(fit, look.model, verdicts, workdir)
 

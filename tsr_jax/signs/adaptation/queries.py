@@ -6,6 +6,7 @@ import numpy as np
 from scipy.cluster import vq
 
 from tsr_jax.signs.adaptation.learner import Look
+from tsr_jax.signs.adaptation.selection import Fate
 
 _MOST_QUERIES, _MOST_CLUSTERED = 40, 20_000
 
@@ -23,7 +24,7 @@ def worth_labelling(look: Look) -> list[Query]:
     What the model would call unknown is mostly garbage, and is asked about only for want of more.
     """
     refused = ~look.verdicts.acceptable
-    doubtful = refused & (look.verdicts.likeness >= look.model.threshold)
+    doubtful = refused & (look.verdicts.fate != Fate.NO_KNOWN_SIGN)
     candidates = np.flatnonzero(doubtful if doubtful.sum() >= _MOST_QUERIES else refused)
     if len(candidates) <= _MOST_QUERIES:
         return [Query(index, 1) for index in candidates.tolist()]

@@ -50,8 +50,8 @@ def write_report(workdir: Workdir, adapted: Adapted) -> None:
 
 
 def _by_class(crops: Decoded, verdicts: Verdicts) -> Iterator[tuple[int, Strip, Strip]]:
-    """What was taken and refused, each from most to least like the class. Common classes first."""
-    order = np.argsort(-verdicts.likeness, kind="stable")
+    """What was taken and refused, each from the surest to the least sure. Common classes first."""
+    order = np.argsort(-verdicts.lead, kind="stable")
     labels, taken, refused = (
         x[order] for x in (verdicts.label, verdicts.taken, ~verdicts.acceptable)
     )

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy import special
 
 # Frames that disagree more often than this do not show one sign, whatever their names say.
 _MOST_DISSENT = 0.3
@@ -15,8 +14,9 @@ class Fate(enum.IntEnum):
     TAKEN = 0
     WAITING = 1
     NO_KNOWN_SIGN = 2
-    AMBIGUOUS = 3
-    AGAINST_ITS_TRACK = 4
+    UNLIKE_ITS_DRAWING = 3
+    AMBIGUOUS = 4
+    AGAINST_ITS_TRACK = 5
 
     @property
     def text(self) -> str:
@@ -27,12 +27,12 @@ class Verdicts(NamedTuple):
     """What a model makes of each crop.
 
     Attributes:
-        likeness: The top logit, which says how like its class the crop is.
+        lead: How far its class's logit is ahead of the next.
     """
 
     label: Int[np.ndarray, " n"]
     fate: Int[np.ndarray, " n"]
-    likeness: Float[np.ndarray, " n"]
+    lead: Float[np.ndarray, " n"]
 
     @property
     def acceptable(self) -> Bool[np.ndarray, " n"]:
@@ -44,18 +44,25 @@ class Verdicts(NamedTuple):
 
     def taking(self, chosen: Bool[np.ndarray, " n"], labels: Int[np.ndarray, " n"]) -> "Verdicts":
         fate = np.where(chosen, Fate.TAKEN, self.fate)
-        return Verdicts(np.where(chosen, labels, self.label), fate, self.likeness)
+        return Verdicts(np.where(chosen, labels, self.label), fate, self.lead)
+
+
+class Rules(NamedTuple):
+    """What a crop must pass: the model's threshold for `unknown`, and a lead over other classes."""
+
+    threshold: float
+    least_lead: float
 
 
 def judge(
     logits: Float[np.ndarray, "n k"],
+    strangeness: Float[np.ndarray, "n k"],
     tracks: Int[np.ndarray, " n"],
-    floors: Float[np.ndarray, " k"],
-    least_confidence: float,
+    rules: Rules,
 ) -> Verdicts:
-    """Gives the frames of a track one verdict, from their mean logits. It takes nothing yet."""
-    alone = _judge_each(logits, floors, least_confidence)
-    together = _judge_each(by_track(logits, tracks), floors, least_confidence)
+    """Gives the frames of a track one verdict, from their means. It takes nothing yet."""
+    alone = _judge_each(logits, strangeness, rules)
+    together = _judge_each(by_track(logits, tracks), by_track(strangeness, tracks), rules)
     dissents = alone.acceptable & (alone.label != together.label)
     votes, against = (np.bincount(tracks, each) for each in (alone.acceptable, dissents))
     together.fate[dissents] = Fate.AGAINST_ITS_TRACK
@@ -81,10 +88,12 @@ def best_of_each_class(
     return chosen
 
 
-def _judge_each(logits: np.ndarray, floors: np.ndarray, least_confidence: float) -> Verdicts:
-    label, likeness = logits.argmax(-1), logits.max(-1)
-    unsure = special.softmax(logits, -1).max(-1) < least_confidence
-    fate = np.select(
-        [likeness < floors[label], unsure], [Fate.NO_KNOWN_SIGN, Fate.AMBIGUOUS], Fate.WAITING
-    )
-    return Verdicts(label, fate, likeness)
+def _judge_each(logits: np.ndarray, strangeness: np.ndarray, rules: Rules) -> Verdicts:
+    label, (second, first) = logits.argmax(-1), np.partition(logits, -2)[:, -2:].T
+    refusals = {
+        Fate.NO_KNOWN_SIGN: first < rules.threshold,
+        Fate.UNLIKE_ITS_DRAWING: strangeness[np.arange(len(label)), label] > 1,
+        Fate.AMBIGUOUS: first - second < rules.least_lead,
+    }
+    fate = np.select(list(refusals.values()), list(refusals), Fate.WAITING)
+    return Verdicts(label, fate, first - second)

@@ -56,9 +56,14 @@ def balanced_drawings(source: Source, per_class: int, seed: int) -> Int[np.ndarr
 
 
 def validation_set(
-    source: Source, classes: Sequence[str], processes: Processes, size: int
+    source: Source,
+    classes: Sequence[str],
+    processes: Processes,
+    size: int,
+    least_per_class: int = 1,
 ) -> Decoded:
-    drawings = balanced_drawings(source, min(200, -(-_VALIDATION_IMAGES // len(classes))), seed=0)
+    per_class = max(least_per_class, min(200, -(-_VALIDATION_IMAGES // len(classes))))
+    drawings = balanced_drawings(source, per_class, seed=0)
     store = np.stack(list(Sampler(source, size)(drawings, processes, seed=0)))
     examples = [
         Example(f"synthetic/{i}", classes[label]) for i, label in enumerate(source.labels[drawings])

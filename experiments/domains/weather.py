@@ -1,4 +1,7 @@
-"""Graded rain, haze, darkness and blur. They are simulated, and training uses none of them."""
+"""Graded rain, haze, darkness and blur, all simulated.
+
+Augmentation and the generator have blur and darkness of their own, and the generator some haze.
+"""
 
 from collections.abc import Callable
 

@@ -22,16 +22,21 @@ def test_a_frame_name_gives_a_track_and_a_folder_gives_nothing(tmp_path):
 
 
 def test_a_test_split_is_never_in_the_pool(tmp_path):
-    samples.write_images(tmp_path, "Final_Training/0/a.png", "Final_Test/b.png", "Meta/c.png")
+    paths = ("set/Final_Training/0/a.png", "set/Final_Test/b.png", "Meta/c.png")
+    samples.write_images(tmp_path, *paths)
     assert list(read(tmp_path)) == ["a.png"]
-    rows = "path,split\nMeta/c.png,Train\nFinal_Test/b.png,test\n"
-    (tmp_path / "all.csv").write_text(rows)
-    assert list(read(tmp_path / "all.csv")) == ["c.png"]
+    assert list(read(tmp_path / "set/Final_Test")) == ["b.png"]  # Unless it is asked for.
+    (tmp_path / "all.csv").write_text("\n".join(["path", *paths]))
+    assert list(read(tmp_path / "all.csv")) == ["a.png"]
+
+    samples.write_images(tmp_path / "flat", "d.png", "e.png", "f.png")
+    (tmp_path / "flat/labels.csv").write_text("path,label,split\nd.png,x,Train\ne.png,x,holdout\n")
+    assert list(read(tmp_path / "flat")) == ["d.png", "f.png"]
 
 
 def test_a_table_gives_tracks_however_it_was_saved(tmp_path):
-    samples.write_images(tmp_path, *(f"crops/{name}.png" for name in "abcd"))
-    rows = "Drive 7\r\n\r\nTrack ID;File;Label\r\n7;crops\\A.png;stop\r\n7,0;crops/b.png;\r\n"
+    samples.write_images(tmp_path, *(f"crops/{name}.png" for name in "acd"), "next/b.png")
+    rows = "Drive 7\r\n\r\nTrack ID;File;Label\r\n7;crops\\A.png;stop\r\n7,0;next/b.png;\r\n"
     rows += "n/a;crops/c.png;\r\n8;crops/d.png;\r\n;;\r\n"
     (tmp_path / "pool.csv").write_text(rows, encoding="utf-8-sig")
     assert read(tmp_path / "pool.csv") == {"a.png": 0, "b.png": 0, "c.png": None, "d.png": 1}

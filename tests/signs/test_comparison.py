@@ -138,3 +138,6 @@ def test_what_cannot_be_compared_is_refused(trained, signs, tmp_path):
         with pytest.raises(tsr_jax.TsrError, match=message):
             tsr_jax.compare(models, [signs], **{"out": tmp_path} | options)
     assert not list(tmp_path.iterdir())
+    (tmp_path / "models.csv").touch()
+    with pytest.raises(tsr_jax.TsrError, match="would be replaced"):
+        tsr_jax.compare([trained, "signs"], [signs], out=tmp_path)

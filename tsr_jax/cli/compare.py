@@ -34,10 +34,10 @@ def run(values: flags.FlagValues) -> int:
     result = tsr_jax.compare(models, data, split=values.split, classes=classes, out=values.out)
     for model, rival in itertools.combinations(result.wins(), 2):
         if pair := result.pairs[model, rival]:
-            verdict = "The difference is real" if pair.difference.is_real else "It may be chance"
+            verdict = "real" if pair.difference.is_real else "unproven"
             print(
                 f"{model} {pair.score:.2%}, {rival} {pair.rival_score:.2%}, on "
-                f"{pair.classes} classes. {verdict}."
+                f"{pair.classes} classes. The difference is {verdict}."
             )
         else:
             print(f"{model} and {rival} share no class that the data shows.")

@@ -19,7 +19,7 @@ from tsr_jax.signs.adaptation.network import NetworkLearner
 from tsr_jax.signs.adaptation.polynomial import PolynomialLearner
 from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import Holdout, SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.training import devices
 from tsr_jax.training.workdir import Workdir
@@ -48,13 +48,15 @@ def adapt(
     start, paths = load(model), take_artwork(settings)
     if "names" in paths and "drawings" not in paths:
         raise TsrError("--names is for drawings; give --drawings too.")
-    if fixed := settings.keys() & recipes.FIXED_BY_A_MODEL:
+    if fixed := settings.keys() & {*recipes.FIXED_BY_A_MODEL, *Holdout().to_dict()}:
         raise TsrError(f"Adapting keeps the model's {', '.join(sorted(fixed))}; leave that out.")
     settings = recipes.ADAPTATION[start.recipe.KIND] | settings
     own = {name: settings.pop(name) for name in Adaptation().to_dict() if name in settings}
     config, recipe = Adaptation().override(own), start.recipe.override(settings)
     if isinstance(recipe, SignRecipe):
         devices.check_batch_size(recipe.training.batch_size)
+        if not recipe.synthesis.unknown_share:
+            raise TsrError("--unknown_share must be above 0: it is how garbage gets refused.")
     folder = Workdir(Path(workdir).expanduser())
     terms = {"model": f"{start.stored.card.identity}@{start.stored.step}", **config.terms()}
     terms |= recipe.terms()
@@ -74,7 +76,7 @@ def adapt(
         if isinstance(recipe, SignRecipe)
         else PolynomialLearner(recipe, pool, known, config)
     )
-    taught = known.with_real("", checked).fingerprint()[:16]
+    taught = known.fingerprint()[:16]
     with record.claim(folder, terms | {"pool": pool.fingerprint(), "teaching": taught}) as place:
         adapted = rounds.run(start, learner, place)
         adapted.model.stored.export(folder.model_file)
@@ -84,12 +86,12 @@ def adapt(
 
 def _own_artwork(start: SignClassifier) -> dict[str, Any]:
     """What the model was trained on, if that is still to be found. Otherwise the catalogue."""
-    own = start.stored.card.trained_on.get("artwork", {})
-    try:
-        for name, path in own.items():
-            if path and not (name == "drawings" and Artwork(path).is_catalogue):
+    own = dict(start.stored.card.trained_on.get("artwork", {}))
+    for name, path in list(own.items()):
+        try:
+            if path and not Artwork(path).is_catalogue:
                 locate(path)
-    except TsrError:
-        _log.warning("The model's %s, %s, cannot be found, so the catalogue stands in.", name, path)
-        return {}
-    return dict(own)
+        except TsrError:
+            _log.warning("The model's %s, %s, cannot be found; using our own.", name, path)
+            own = own | {name: None} if name == "backgrounds" else {}
+    return own

@@ -12,7 +12,7 @@ from tsr_jax.jobs.evaluation import report_folder
 from tsr_jax.jobs.loading import load
 from tsr_jax.signs.comparison import answers
 from tsr_jax.signs.comparison.matrices import Comparison
-from tsr_jax.signs.comparison.report import write_report
+from tsr_jax.signs.comparison.report import check_free, write_report
 
 Place = str | os.PathLike[str]
 
@@ -34,7 +34,8 @@ def compare(
         classes: The only classes to score on.
         out: A folder for `report.html` and the CSV files.
     """
-    folder = report_folder(out)
+    if folder := report_folder(out):
+        check_free(folder)
     places = models if isinstance(models, Mapping) else _by_name(models, "--models")
     if len(places) < 2:
         raise TsrError("Give two or more --models, with commas between; for one, use evaluate.")
@@ -73,4 +74,4 @@ def _subset(known: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
             f"No model has the class {wanted[places.argmin()]}; theirs are {', '.join(known[:3])}, "
             "and so on."
         )
-    return tuple(known[place] for place in np.unique(places).tolist())
+    return tuple(known[place] for place in sorted(set(places.tolist())))

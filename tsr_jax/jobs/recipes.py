@@ -18,7 +18,7 @@ RECIPES: dict[str, Recipe] = {
     "polynomial": PolynomialRecipe(),
 }
 # What `tune` searches unless it is told otherwise.
-MARGIN_SPACE = "m1=0.9:1.6,m2=0:0.6"
+MARGIN_SPACE = "m1=0.9:1.7,m2=0:0.6"
 # What a round of `refine` changes in the model's own recipe.
 REFINEMENT = {"steps": 400, "learning_rate": 1e-3, "validations": 2, "freeze": ""}
 

@@ -109,6 +109,17 @@ def test_labelled_crops_bring_a_class_and_unknown_is_none(home, tmp_path):
     assert tsr_jax.evaluate(tmp_path / "out", tmp_path / "pool").accuracy == 1
 
 
+def test_a_label_on_one_frame_binds_its_track(home, tmp_path):
+    frames = sorted((home / "pool/=1+1").iterdir())
+    rows = [f"{path},{number // 10}" for number, path in enumerate(frames)]
+    (tmp_path / "pool.csv").write_text("\n".join(["path,track", *rows]))
+    (tmp_path / "checked.csv").write_text(f"path,label\n{frames[0]},unknown")
+    options = {"labelled": tmp_path / "checked.csv", "rounds": 1}
+    tsr_jax.adapt(home / "model", tmp_path / "pool.csv", tmp_path / "out", **options)
+    refused = [row["path"] for row in outcomes(tmp_path / "out") if row["fate"] != "taken"]
+    assert refused == list(map(str, frames[1:10]))
+
+
 def test_a_harmful_round_leaves_the_starting_model(home, tmp_path, monkeypatch):
     def teach(learner, look, share, workdir):
         """As if many times its crops had been given the next class's name."""

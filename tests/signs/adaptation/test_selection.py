@@ -35,9 +35,9 @@ def test_what_is_like_no_class_or_like_two_is_refused():
 
 
 def test_a_track_names_its_doubtful_frames_and_drops_a_stray():
-    found = judge([A, A, A, A, EITHER, B], [0] * 6)
-    assert found.label.tolist() == [0] * 6
-    assert found.fate.tolist() == [Fate.WAITING] * 5 + [Fate.AGAINST_ITS_TRACK]
+    found = judge([A, A, A, A, EITHER, B, [-999, -998]], [0] * 7)
+    assert found.label[:6].tolist() == [0] * 6
+    assert found.fate.tolist() == [Fate.WAITING] * 5 + [Fate.AGAINST_ITS_TRACK, Fate.NO_KNOWN_SIGN]
 
 
 def test_frames_of_several_signs_under_one_name_are_judged_alone():

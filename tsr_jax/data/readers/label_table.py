@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from tsr_jax.data import files, tables
 from tsr_jax.data.class_names import class_key
@@ -19,6 +20,12 @@ _COLUMNS = {
 }
 _NO_TRACK = ("", "-", "-1", "na", "n/a", "#n/a", "nan", "none", "null")
 _ROWS_TO_FIND_BASE = 100
+
+
+class Entry(NamedTuple):
+    path: Path
+    track: str
+    split: str
 
 
 def splits(table: Path) -> Splits:
@@ -54,20 +61,18 @@ def read(table: Path, split: str, images: Path | None = None) -> Listing:
     return _listing(table, rows, images)
 
 
-def paths_and_tracks(table: Path) -> list[tuple[Path, str]]:
-    """Reads a table for its images alone. It opens no label, and leaves out other splits."""
-    columns = {name: _COLUMNS[name] for name in ("path", "track", "split")}
-    rows = [
-        row
-        for row in tables.read_table(table, columns, required=("path",))
-        if row.cells["path"] and split_name(row.cells.get("split", "")) in ("train", None)
-    ]
-    if not rows:
-        raise TsrError(f"{table} lists no images to learn from.")
+def entries(table: Path) -> list[Entry]:
+    """Reads a table for its images alone, and opens no label."""
+    columns = {name: _COLUMNS[name] for name in Entry._fields}
+    rows = [x for x in tables.read_table(table, columns, required=("path",)) if x.cells["path"]]
     finder = files.PathFinder()
-    base = _base(table, rows, None, finder)
+    base = _base(table, rows, None, finder) if rows else table.parent
     return [
-        (finder.find(base, cells["path"]) or base / cells["path"], _typed_track(cells))
+        Entry(
+            finder.find(base, cells["path"]) or base / cells["path"],
+            _typed_track(cells),
+            cells.get("split", ""),
+        )
         for _, cells in rows
     ]
 

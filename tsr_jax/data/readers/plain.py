@@ -19,7 +19,7 @@ def splits(path: Path) -> Splits:
         if path.suffix.lower() not in tables.TABLE_SUFFIXES:
             raise TsrError(f"{path}: not a folder or a CSV table; unpack it, or save it as CSV.")
         return label_table.splits(path)
-    if table := _labels_in(path):
+    if table := labels_in(path):
         try:
             return label_table.splits(table)
         except tables.NoHeaderError as error:
@@ -35,7 +35,7 @@ def _tables_in(folder: Path) -> list[Path]:
     return [entry for entry in files.entries(folder) if entry.suffix.lower() in (".csv", ".tsv")]
 
 
-def _labels_in(folder: Path) -> Path | None:
+def labels_in(folder: Path) -> Path | None:
     """Only a table of this name is trusted: any other could be a model's predictions."""
     return next((table for table in _tables_in(folder) if table.stem.lower() == "labels"), None)
 
@@ -63,7 +63,7 @@ def _named_splits(root: Path) -> Splits:
     # A lone `train` full of images, or a lone `train_crossing`, is a class of sign.
     if len(names) == 1 and not split_name(names[0]):
         folders = {}
-    divided = any(files.subfolders(folder) or _labels_in(folder) for folder in folders.values())
+    divided = any(files.subfolders(folder) or labels_in(folder) for folder in folders.values())
     if not (split_tables or divided or {"train", "test"} <= set(map(split_name, names))):
         return {}
     if not split_tables:
@@ -73,7 +73,7 @@ def _named_splits(root: Path) -> Splits:
     found: dict[str, Callable[[], Listing]] = {}
     for name, folder in folders.items():
         found[name] = functools.partial(class_folders.read, folder)
-        if table := _labels_in(folder):
+        if table := labels_in(folder):
             split_tables.setdefault(name, table)
     for name, table in split_tables.items():
         found[name] = functools.partial(label_table.read, table, name, folders.get(name))

@@ -1,41 +1,62 @@
 """Lists images that have no labels. A name may give a track, and never gives a class."""
 
+import contextlib
 import logging
+import os
 import re
 from pathlib import Path
 
 from tsr_jax.data import files, tables
 from tsr_jax.data.listing import Example, Listing, split_name
-from tsr_jax.data.readers import class_folders, label_table
+from tsr_jax.data.readers import class_folders, label_table, plain
+from tsr_jax.data.readers.label_table import Entry
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
 
 
 def read(path: Path) -> Listing:
-    """Reads every image under a folder, or those of a table with `path` and perhaps `track`."""
+    """Reads the images under a folder, or those of a table with `path` and perhaps `track`.
+
+    Of a data set with splits it reads only the training part, so that the rest can still judge.
+    """
     if path.is_dir():
-        found = [(image, "") for image in files.images_at(_training_part(path))]
+        found = _in_folder(path)
     elif path.suffix.lower() in tables.TABLE_SUFFIXES:
-        found = label_table.paths_and_tracks(path)
+        found = label_table.entries(path)
     else:
         raise TsrError(f"{path}: not a folder or a CSV table; give a folder of crops.")
-    return Listing([Example(str(image), "", _track(image, typed)) for image, typed in found])
+    kept = _in_training_folders([x for x in found if not x.split or split_name(x.split) == "train"])
+    if not kept:
+        raise TsrError(f"{path} lists no images to learn from.")
+    if len(kept) < len(found):
+        _log.info("%s: %d images are outside its training split.", path, len(found) - len(kept))
+    return Listing([Example(str(x.path), "", x.track or _track_in_name(x.path)) for x in kept])
 
 
-def _track(image: Path, typed: str) -> str:
+def _in_folder(folder: Path) -> list[Entry]:
+    split_of = {}
+    if table := plain.labels_in(folder):
+        with contextlib.suppress(tables.NoHeaderError):
+            split_of = {os.path.abspath(x.path): x.split for x in label_table.entries(table)}
+    return [Entry(x, "", split_of.get(os.path.abspath(x), "")) for x in files.images_at(folder)]
+
+
+def _in_training_folders(entries: list[Entry]) -> list[Entry]:
+    """Goes by the names of the folders in which the images part ways, such as `Final_Test`."""
+    folders = {entry.path.parent: os.path.abspath(entry.path.parent) for entry in entries}
+    top = os.path.commonpath(list(folders.values())) if folders else ""
+    splits = {
+        folder: next(filter(None, map(split_name, re.split(r"[\W_]+", full[len(top) :]))), None)
+        for folder, full in folders.items()
+    }
+    found = set(splits.values())
+    if "train" in found and found & {"validation", "test"}:
+        return [entry for entry in entries if splits[entry.path.parent] == "train"]
+    return entries
+
+
+def _track_in_name(image: Path) -> str:
     """Numbers may restart in each folder. A folder alone is no track, since it could be a class."""
-    name = typed or class_folders.track_in_name(image)
+    name = class_folders.track_in_name(image)
     return f"{image.parent}/{name}" if name else ""
-
-
-def _training_part(root: Path) -> Path:
-    """Keeps a data set's test images out of what a model learns from."""
-    by_split: dict[str, list[Path]] = {}
-    for folder in files.subfolders(root):
-        for name in filter(None, map(split_name, re.split(r"[\W_]+", folder.name))):
-            by_split.setdefault(name, []).append(folder)
-    if len(by_split) < 2 or len(by_split.get("train", ())) != 1:
-        return root
-    _log.info("%s is divided into splits, so only %s is read.", root, by_split["train"][0].name)
-    return by_split["train"][0]

@@ -17,7 +17,7 @@ class Adaptation(Config):
         1.0, "The share of acceptable crops that the last round takes.", within=_SHARE
     )
     strictness: float = setting(
-        0.15,
+        0.3,
         "A crop must be nearer to its class than this share of generated samples; 0 for no test.",
         within=(0, 0.9),
     )

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from tsr_jax.signs.adaptation.learner import Look
+from tsr_jax.signs.adaptation.selection import Fate
 
 # Standard errors by which a fall must pass what is tolerated. The worst of many needs more.
 _DOUBT, _DOUBT_OF_THE_WORST = 2, 3
@@ -23,21 +24,19 @@ class Check(NamedTuple):
     is_harmful: bool
 
 
-def on_known_images(start: Look, candidate: Look, tolerance: float) -> list[Check]:
-    """Checks the classes that both models have. It is all that trusted teaching must pass."""
-    checks = []
-    for name, old, new in (
-        ("generated samples", start.reference, candidate.reference),
-        ("labelled crops", start.labelled, candidate.labelled),
-    ):
-        if (shared := (old.truth >= 0) & (old.truth < len(start.model.classes))).any():
-            checks.append(compare(name, old.right[shared], new.right[shared], tolerance))
-    return checks
+def without_the_pool(
+    start: Look, candidate: Look, is_drawn: Bool[np.ndarray, " classes"], tolerance: float
+) -> list[Check]:
+    """Drawings may rename crops and claim them for new classes. Undrawn classes must hold."""
+    old, new = start.verdicts, candidate.verdicts
+    is_old_sign = (new.label < len(start.model.classes)) & (new.fate != Fate.NO_KNOWN_SIGN)
+    sure = old.acceptable & ~is_drawn[old.label] & is_old_sign
+    return _on_known_images(start, candidate, tolerance) + _names(start, candidate, sure, tolerance)
 
 
 def with_the_pool(baseline: Look, candidate: Look, tolerance: float) -> list[Check]:
     """Compares with the last model that saw no pool, so that small losses cannot add up."""
-    checks = on_known_images(baseline, candidate, tolerance)
+    checks = _on_known_images(baseline, candidate, tolerance)
     old, new, truth = baseline.reference.right, candidate.reference.right, baseline.reference.truth
     by_class = [
         compare(
@@ -48,10 +47,7 @@ def with_the_pool(baseline: Look, candidate: Look, tolerance: float) -> list[Che
         for label in np.unique(truth)
     ]
     checks += sorted(by_class, key=lambda x: (not x.is_harmful, x.after - x.before))[:1]
-    if (sure := baseline.verdicts.acceptable).any():
-        same = baseline.verdicts.label[sure] == candidate.verdicts.label[sure]
-        checks.append(compare("sure crops that keep their name", same | True, same, tolerance))
-    return checks
+    return checks + _names(baseline, candidate, baseline.verdicts.acceptable, tolerance)
 
 
 def compare(
@@ -65,3 +61,23 @@ def compare(
     lost, gained = int(np.sum(before & ~after)), int(np.sum(after & ~before))
     is_harmful = lost - gained > tolerance * len(before) + doubt * math.sqrt(lost + gained)
     return Check(name, len(before), float(before.mean()), float(after.mean()), is_harmful)
+
+
+def _names(
+    before: Look, after: Look, sure: Bool[np.ndarray, " n"], tolerance: float
+) -> list[Check]:
+    same = before.verdicts.label[sure] == after.verdicts.label[sure]
+    name = "sure crops that keep their name"
+    return [compare(name, np.ones_like(same), same, tolerance)] if sure.any() else []
+
+
+def _on_known_images(start: Look, candidate: Look, tolerance: float) -> list[Check]:
+    """Checks the classes that both models have."""
+    checks = []
+    for name, old, new in (
+        ("generated samples", start.reference, candidate.reference),
+        ("labelled crops", start.labelled, candidate.labelled),
+    ):
+        if (shared := (old.truth >= 0) & (old.truth < len(start.model.classes))).any():
+            checks.append(compare(name, old.right[shared], new.right[shared], tolerance))
+    return checks

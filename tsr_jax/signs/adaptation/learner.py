@@ -47,6 +47,8 @@ class Learner(abc.ABC):
     def __init__(self, pool: Pool, material: Material, config: Adaptation, seed: int) -> None:
         self.pool, self.material, self.config = pool, material, config
         self._rng = np.random.default_rng(seed)
+        self._is_checked = np.array(list(map(bool, pool.checked)))
+        self._checked_label = class_indices(pool.checked, material.classes)
 
     @abc.abstractmethod
     def prepare(self, start: SignClassifier, workdir: Workdir) -> SignClassifier | None:
@@ -68,8 +70,13 @@ class Learner(abc.ABC):
         return Look(model, pool, reference, labelled, distances, verdicts)
 
     def _judge(self, model: SignClassifier, logits: np.ndarray, distances: np.ndarray) -> Verdicts:
-        rules = selection.Rules(model.threshold, self.config.least_lead)
-        return selection.judge(logits, distances, self.pool.tracks, rules)
+        # Without a threshold of its own, zero is where a round puts `unknown`.
+        threshold = model.threshold if np.isfinite(model.threshold) else 0
+        rules = selection.Rules(threshold, self.config.least_lead)
+        verdicts = selection.judge(logits, distances, self.pool.tracks, rules)
+        contradicted = self._is_checked & (verdicts.label != self._checked_label)
+        verdicts.fate[contradicted & verdicts.acceptable] = selection.Fate.AGAINST_ITS_TRACK
+        return verdicts
 
     def _priority(
         self, verdicts: Verdicts, band_widths: Callable[[], np.ndarray]

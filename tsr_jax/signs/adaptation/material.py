@@ -8,12 +8,13 @@ import numpy as np
 
 from tsr_jax.data.class_names import class_indices, class_key, distinct_classes
 from tsr_jax.data.decoded import Decoded, no_images
+from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
 from tsr_jax.signs import naming
 from tsr_jax.signs.catalogue.designs import designs
 from tsr_jax.signs.catalogue.style import Style
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.drawings import Drawings, from_catalogue
+from tsr_jax.signs.drawings import Drawings, from_catalogue, read_names
 from tsr_jax.signs.synthesis import samples
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
@@ -45,10 +46,15 @@ class Material:
 
     def is_known_to(self, model: SignClassifier) -> bool:
         """Whether the model's own run taught it all of this."""
-        same = model.stored.card.trained_on.get("artwork") == dataclasses.asdict(
-            self.source.artwork
-        )
-        return same and self.classes == model.classes and not self.labelled
+        card, artwork = model.stored.card, self.source.artwork
+        if self.labelled or self.classes != model.classes:
+            return False
+        if artwork.is_catalogue:
+            return card.trained_on.get("artwork") == dataclasses.asdict(artwork)
+        return card.data_fingerprint == self.fingerprint()
+
+    def fingerprint(self) -> str:
+        return self.with_real("", self.labelled).fingerprint()
 
     def with_real(self, name: str, real: Decoded) -> TrainingData:
         return TrainingData(
@@ -68,16 +74,22 @@ def gather(
     drawn = artwork.load_drawings(start.preprocessing.image_size)
     offered = distinct_classes([*(drawn.labels if is_given else ()), *labelled.labels])
     new = [name for name in _lacking(offered, start.classes) if class_key(name) != UNKNOWN]
-    if is_given and not artwork.names:
+    if is_given:
         _check_not_codes(start, artwork, drawn)
-    _check_labelled(start, labelled)
+    _check_labelled(start, labelled, drawn.labels if is_given else ())
     classes = (*start.classes, *new)
     if new:
         _log.info("%d classes are new, such as %s.", len(new), ", ".join(new[:3]))
     source = assemble(artwork, _filled(drawn, classes), classes)
+    if not (is_drawn := source.has_drawing(len(classes))).all():
+        _log.warning(
+            "%d classes have no drawing, such as %s, so other signs may be taught as them; give "
+            "--drawings with those names, or look at what the report shows as taken.",
+            *((~is_drawn).sum(), classes[is_drawn.argmin()]),
+        )
     size = start.preprocessing.stored_size
     reference = no_images(size)
-    if (source.labels >= 0).any():
+    if is_drawn.any():
         reference = samples.validation_set(source, classes, processes, size, _REFERENCES_OF_A_CLASS)
     return Material(classes, source, reference, labelled, is_given)
 
@@ -99,12 +111,16 @@ def _filled(drawn: Drawings, classes: Sequence[str]) -> Drawings:
 def _check_not_codes(start: SignClassifier, artwork: Artwork, drawn: Drawings) -> None:
     """One sign under two names would be two rival classes."""
     undrawn = _lacking(start.classes, drawn.labels)
-    new = set(_lacking(drawn.labels, [*start.classes, *designs(Style())]))
+    # A name is beyond doubt if the user's table gives it, or both sides speak the catalogue's.
+    meant = list(read_names(locate(artwork.names)).values()) if artwork.names else []
+    if len(_lacking(start.classes, meanings := list(designs(Style())))) < len(start.classes) / 2:
+        meant += meanings
+    new = set(_lacking(drawn.labels, [*start.classes, *meant]))
     if not (undrawn and new):
         return
     alike = [x for x in naming.match(start, drawn) if x.code in new and x.name in undrawn]
     examples = ", ".join(f"{each.code} like {each.name}" for each in alike[:3])
-    if len(alike) >= max(2, _RECOGNISED_SHARE * len(start.classes)):
+    if not artwork.names and len(alike) >= max(2, _RECOGNISED_SHARE * len(start.classes)):
         raise TsrError(
             f"{len(alike)} drawings in {artwork.drawings} look like the model's classes under "
             f"other names ({examples}); run `tsr names --model={start.stored.path} "
@@ -119,14 +135,10 @@ def _check_not_codes(start: SignClassifier, artwork: Artwork, drawn: Drawings) -
         )
 
 
-def _check_labelled(start: SignClassifier, labelled: Decoded) -> None:
+def _check_labelled(start: SignClassifier, labelled: Decoded, drawn: Sequence[str]) -> None:
     """Crops labelled in another scheme, such as by number, would be rivals of the model's own."""
     names = [name for name in distinct_classes(labelled.labels) if class_key(name) != UNKNOWN]
-    if (
-        len(_lacking(names, start.classes))
-        == len(names)
-        > _RECOGNISED_SHARE * len(start.classes) + 1
-    ):
+    if len(_lacking(names, [*start.classes, *drawn])) == len(names) > len(start.classes) / 2 + 1:
         raise TsrError(
             f"The labelled crops ({names[0]}, ...) and {start.stored.path} ({start.classes[0]}, "
             "...) have no class name in common; classes are matched by name, so rename them."

@@ -19,7 +19,7 @@ from tsr_jax.training.workdir import Workdir
 
 _BAND_RIDGE = 1e-3
 # A small pool gets short rounds, so that it is not learnt by heart at the cost of all else.
-_MOST_VIEWS_OF_A_CROP, _LEAST_STEPS = 12, 20
+_MOST_VIEWS_OF_A_CROP, _LEAST_STEPS = 16, 20
 
 
 class NetworkLearner(Learner):
@@ -45,11 +45,16 @@ class NetworkLearner(Learner):
         priority = self._priority(look.verdicts, functools.partial(self._band_widths, look))
         self._taken = selection.best_of_each_class(look.verdicts, priority, share)
         verdicts = look.verdicts.taking(self._taken, look.verdicts.label)
-        training, synthesis = self._recipe.training, self._recipe.synthesis
-        views = _MOST_VIEWS_OF_A_CROP * (verdicts.acceptable.sum() + len(self.material.labelled))
-        enough = int(views / (training.batch_size * (1 - synthesis.synthetic_share)))
-        steps = min(training.steps, max(_LEAST_STEPS, enough))
-        return verdicts, self._train(look.model, verdicts, steps, workdir)
+        crops = verdicts.acceptable.sum() + len(self.material.labelled)
+        steps = self._recipe.training.steps
+        enough = int(steps * self._real_share(crops, steps) / self._real_share(np.inf, steps))
+        return verdicts, self._train(
+            look.model, verdicts, max(min(steps, _LEAST_STEPS), enough), workdir
+        )
+
+    def _real_share(self, crops: float, steps: int) -> float:
+        views = _MOST_VIEWS_OF_A_CROP * crops / (steps * self._recipe.training.batch_size)
+        return min(1 - self._recipe.synthesis.synthetic_share, views)
 
     def _band_widths(self, look: Look) -> np.ndarray:
         """Those of a linear fit to the embeddings of what is labelled so far."""
@@ -68,11 +73,10 @@ class NetworkLearner(Learner):
     ) -> SignClassifier:
         data, recipe = self._data(verdicts), self._recipe
         self._rounds += 1
-        views = _MOST_VIEWS_OF_A_CROP * len(data.train) / (steps * recipe.training.batch_size)
         changes = {
             "steps": steps,
             "seed": (recipe.training.seed + self._rounds) % 2**31,
-            "synthetic_share": min(0.99, max(recipe.synthesis.synthetic_share, 1 - 2 * views)),
+            "synthetic_share": 1 - max(0.01, self._real_share(len(data.train), steps)),
         }
         task = AdaptationTask(recipe.override(changes), data, parent, self._start)
         return train.run_task(task, workdir)

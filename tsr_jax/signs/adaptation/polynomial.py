@@ -1,5 +1,6 @@
 """Self-learning as Hillebrand et al. publish it: a hundred crops at a time, each taken for good."""
 
+import dataclasses
 import functools
 import math
 
@@ -72,6 +73,8 @@ class PolynomialLearner(Learner):
             return StoredModel.of(workdir, 1, variables, parent.stored.calibration)
 
         data = self._data(verdicts)
+        if not self.material.is_given:
+            data = dataclasses.replace(data, synthetic=None)
         return runs.conduct(
             self._recipe, data, parent.preprocessing, workdir, parent.stored, stored
         )

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import logging
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -21,12 +22,14 @@ class Pool:
 
     Attributes:
         tracks: Equal for the frames of one sign, and numbered from zero.
+        checked: The label that a person gave another frame of the track, or nothing.
         repeats: How many files were copies of another, or of a labelled crop.
     """
 
     name: str
     crops: Decoded
     tracks: Int[np.ndarray, " n"]
+    checked: Sequence[str]
     repeats: int
 
     def __len__(self) -> int:
@@ -41,10 +44,17 @@ class Pool:
                 f"Every crop of {name} is in --labelled too, so nothing is left to label; "
                 "use `tsr train --init` to learn from labels alone."
             )
-        groups = splits.group_ids(files)[kept]
-        _, starts, group = np.unique(groups, return_index=True, return_inverse=True)
+        groups = splits.group_ids(files)
+        given = dict(zip(labelled.digests.tolist(), labelled.labels, strict=True))
+        named = {
+            group: given[digest]
+            for group, digest in zip(groups.tolist(), files.digests.tolist(), strict=True)
+            if digest in given
+        }
+        checked = [named.get(group, "") for group in groups[kept].tolist()]
+        _, starts, group = np.unique(groups[kept], return_index=True, return_inverse=True)
         tracks = np.argsort(np.argsort(starts))[group]
-        pool = cls(name, files.select(kept), tracks, len(files) - len(kept))
+        pool = cls(name, files.select(kept), tracks, checked, len(files) - len(kept))
         known = f"in {len(starts)} tracks" if len(starts) < len(pool) else "with no tracks known"
         _log.info("%s: %d distinct crops of %d, %s.", name, len(pool), len(files), known)
         return pool

@@ -13,8 +13,8 @@ from tsr_jax.signs.adaptation.selection import Verdicts
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.training.workdir import Workdir
 
-# Up to about this share of pure garbage passes for a sign.
-_LEAST_ACCEPTABLE_SHARE = 0.01
+# So many crops, and this share more, may pass for signs by chance.
+_STRAYS, _STRAY_SHARE = 2, 0.01
 _log = logging.getLogger(__name__)
 
 
@@ -74,7 +74,9 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
     if prepared := learner.prepare(start, Workdir(folder / "0")):
         candidate = learner.look(prepared)
         _check_for_signs(candidate, learner.pool)
-        rounds.append(Round(0, None, guard.on_known_images(look, candidate, config.tolerance)))
+        is_drawn = learner.material.source.has_drawing(len(start.classes))
+        checks = guard.without_the_pool(look, candidate, is_drawn, config.tolerance)
+        rounds.append(Round(0, None, checks))
         _log.info("%s", rounds[0].summary)
         if not rounds[0].kept:
             return Adapted(start, learner.pool, rounds, look)
@@ -96,7 +98,7 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
 
 def _check_for_signs(look: Look, pool: Pool) -> None:
     count = look.verdicts.acceptable.sum()
-    if count <= _LEAST_ACCEPTABLE_SHARE * len(pool):
+    if count <= min(_STRAYS + _STRAY_SHARE * len(pool), 0.4 * len(pool)):
         raise NoSignsError(
             f"Only {count} of the {len(pool)} crops in {pool.name} look like a known sign, so no "
             "model was made; give crops of single signs, and --drawings if they are unlike the "

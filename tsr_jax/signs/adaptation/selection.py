@@ -60,21 +60,25 @@ def judge(
     tracks: Int[np.ndarray, " n"],
     rules: Rules,
 ) -> Verdicts:
-    """Gives the frames of a track one verdict, from their means. It takes nothing yet."""
+    """Gives the frames of a track one verdict, from their means. It takes nothing yet.
+
+    A frame that shows no known sign has no say, and gains nothing from its track.
+    """
     alone = _judge_each(logits, strangeness, rules)
+    tracks = np.where(alone.fate == Fate.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
     together = _judge_each(by_track(logits, tracks), by_track(strangeness, tracks), rules)
     dissents = alone.acceptable & (alone.label != together.label)
     votes, against = (np.bincount(tracks, each) for each in (alone.acceptable, dissents))
     together.fate[dissents] = Fate.AGAINST_ITS_TRACK
-    mixed = (against > _MOST_DISSENT * votes)[tracks]
-    return Verdicts(*(np.where(mixed, *both) for both in zip(alone, together, strict=True)))
+    apart = (against > _MOST_DISSENT * votes)[tracks] | (alone.fate == Fate.NO_KNOWN_SIGN)
+    return Verdicts(*(np.where(apart, *both) for both in zip(alone, together, strict=True)))
 
 
 def by_track(values: Float[np.ndarray, "n k"], tracks: Int[np.ndarray, " n"]) -> np.ndarray:
     """Replaces each frame's row by the mean of its track's."""
     sums = np.zeros((tracks.max() + 1, values.shape[1]), np.float32)
     np.add.at(sums, tracks, values)
-    return np.asarray((sums / np.bincount(tracks).astype(np.float32)[:, None])[tracks])
+    return np.asarray(sums[tracks] / np.bincount(tracks).astype(np.float32)[tracks, None])
 
 
 def best_of_each_class(

@@ -56,7 +56,7 @@ class AdaptationTask(SyntheticTask):
     ) -> None:
         super().__init__(recipe, parent.preprocessing, data, parent.stored)
         self._start = start
-        self._is_drawn = np.isin(np.arange(len(data.classes)), self._source.labels)
+        self._is_drawn = self._source.has_drawing(len(data.classes))
         self._held = np.flatnonzero(~self._is_drawn[: len(start.classes)])
 
     @property
@@ -106,7 +106,7 @@ class AdaptationTask(SyntheticTask):
     def validate(self, variables: Variables) -> Validation | None:
         """No generated sample can vouch for a threshold on undrawn classes, so theirs stands."""
         found = super().validate(variables)
-        if self._is_drawn.all():
+        if self._is_drawn.all() or not self.recipe.reject_share:
             return found
         # Zero is where training puts `unknown`.
         threshold = self._start.threshold if np.isfinite(self._start.threshold) else 0

@@ -53,12 +53,17 @@ def collect(
     training = dataset.splits["train"]() if "train" in dataset.splits else listing
     sample = sample_digests(training, _OWN_SAMPLE)
     right, own, seen = [], [], []
-    for model in models.values():
+    for name, model in models.items():
         data = by_size[model.preprocessing.stored_size].select(kept)
         right.append(_right(model, data))
         met = np.concatenate(list(model.stored.seen.values()))
         own.append(len(sample) > 0 and np.isin(sample, met).mean() >= _LEAST_OWN_SHARE)
         seen.append(np.isin(data.digests, met).sum())
+        if seen[-1]:
+            _log.warning(
+                "%s has met %d of the %d images of %s in training, which flatters it.",
+                *(name, seen[-1], len(data), dataset.name),
+            )
     return Answers(
         dataset.name,
         labels[kept],

@@ -7,23 +7,27 @@ from pathlib import Path
 import numpy as np
 
 from tsr_jax.data.tables import Cell, write_table
+from tsr_jax.errors import TsrError
 from tsr_jax.report import page
 from tsr_jax.signs.comparison.matrices import MEANS, Comparison, SignMatrix
 
+_TABLES = ("counts", "pairs", "models", "signs_own", *(f"signs_common_{mean}" for mean in MEANS))
 _NOTHING_SHARED = "no shared class"
+
+
+def check_free(folder: Path) -> None:
+    """Only a whole earlier comparison is written over. Any other file could be the user's."""
+    there = [path for name in _TABLES if (path := folder / f"{name}.csv").exists()]
+    if 0 < len(there) < len(_TABLES):
+        raise TsrError(f"{there[0]} would be replaced; choose a new --out.")
 
 
 def write_report(folder: Path, comparison: Comparison) -> None:
     own = comparison.own_domain()
     common = {mean: comparison.common(mean) for mean in MEANS}
-    tables = {
-        "counts": _counts(comparison),
-        "pairs": _pairs(comparison),
-        "models": _models(comparison),
-        "signs_own": _signs(comparison.models, own),
-        **{f"signs_common_{mean}": _signs(comparison.models, common[mean]) for mean in MEANS},
-    }
-    for name, rows in tables.items():
+    by_sign = [_signs(comparison.models, matrix) for matrix in (own, *common.values())]
+    tables = _counts(comparison), _pairs(comparison), _models(comparison), *by_sign
+    for name, rows in zip(_TABLES, tables, strict=True):
         write_table(folder / f"{name}.csv", rows)
     values = {"comparison": comparison, "own": own, "common": common}
     page.write_page(folder / "report.html", "tsr_jax.signs", "comparison.html", **values)

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Bool, Float, Int, UInt8
 
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.data.readers import locate
@@ -66,6 +66,9 @@ class Source:
     def materials(self, processes: Processes) -> Materials:
         chances = {name: np.float32(chance) for name, chance in processes.to_dict().items()}
         return Materials(self.images, self.backgrounds, chances)
+
+    def has_drawing(self, class_count: int) -> Bool[np.ndarray, " classes"]:
+        return np.isin(np.arange(class_count), self.labels)
 
     def shares(self, unknown_share: float) -> Float[np.ndarray, " n"]:
         """A class's share does not depend on how many variants it has."""

@@ -13,6 +13,9 @@ from tests import samples
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
 jax.config.update("jax_num_cpu_devices", 4)
+# The tests' runs are so short that compiling is most of their time. Commands inherit this.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -42,7 +42,9 @@ def train(seed: int) -> dict[str, Path]:
     """One recipe for all, as in the paper."""
     runs: dict[str, Path] = {}
     for name, (given, parent) in MODELS.items():
-        settings: dict[str, Any] = NETWORK[frame.BUDGET.value] | given | {"network": "alexnet", "head": "softmax"}
+        settings: dict[str, Any] = (
+            NETWORK[frame.BUDGET.value] | given | {"network": "alexnet", "head": "softmax"}
+        )
         if parent:
             settings |= {"init": runs[parent], "steps": int(_FINE_TUNING_SHARE * settings["steps"])}
         runs[name] = frame.workdir() / f"{name}-{frame.BUDGET.value}-seed{seed}"

@@ -66,3 +66,13 @@ def test_national_drawings_load_but_for_the_malformed_one(log):
 def test_a_short_run_learns_belgian_signs(tmp_path):
     tsr_jax.train(tmp_path, folder("btsc"), steps=250, batch_size=64)
     assert tsr_jax.evaluate(tmp_path, folder("btsc")).accuracy > 0.9
+
+
+def test_a_short_adaptation_learns_chinese_signs(tmp_path):
+    settings = {"drawings": "catalogue:china", "rounds": 1, "steps": 40, "batch_size": 64}
+    adapted = tsr_jax.adapt("signs", folder("tsrd"), tmp_path, **settings)
+    assert (len(adapted.pool), [each.kept for each in adapted.rounds]) == (1672, [True, True])
+    before, after = (
+        tsr_jax.evaluate(x, folder("tsrd"), split="train") for x in ("signs", tmp_path)
+    )
+    assert after.accuracy > before.accuracy

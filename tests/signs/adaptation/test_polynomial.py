@@ -109,6 +109,15 @@ def test_labelled_crops_bring_a_class_and_unknown_is_none(home, tmp_path):
     assert tsr_jax.evaluate(tmp_path / "out", tmp_path / "pool").accuracy == 1
 
 
+def test_a_drawing_with_no_counterpart_becomes_a_class(home, tmp_path):
+    samples.write_drawings(tmp_path / "drawings", {"give_way": "give_way"})
+    options = {"drawings": tmp_path / "drawings", "rounds": 1, "samples_per_class": 60}
+    adapted = tsr_jax.adapt(home / "model", home / "pool", tmp_path / "out", **options)
+    assert adapted.model.classes == (*adapted.start.classes, "give_way")
+    assert adapted.last.reference.right.mean() > 0.8
+    assert tsr_jax.evaluate(tmp_path / "out", home / "pool").accuracy == 1
+
+
 def test_a_label_on_one_frame_binds_its_track(home, tmp_path):
     frames = sorted((home / "pool/=1+1").iterdir())
     rows = [f"{path},{number // 10}" for number, path in enumerate(frames)]

@@ -1,3 +1,5 @@
+import types
+
 import hypothesis
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from hypothesis import strategies
 from hypothesis.extra import numpy as arrays
 
 from tsr_jax.signs.adaptation import guard, selection
+from tsr_jax.signs.adaptation.learner import Known, Look
 from tsr_jax.signs.adaptation.selection import Fate
 from tsr_jax.signs.adaptation.strangeness import strangeness
 
@@ -18,11 +21,11 @@ def judge(logits, tracks, distances=0):
 
 def test_a_sign_of_no_class_is_strange_however_high_its_logit():
     rng = np.random.default_rng(0)
-    labels = np.repeat([0, 1], 400)
-    reference, signs = np.eye(4, dtype="f")[labels] + rng.normal(0, 0.05, (2, 800, 4))
+    labels = np.repeat([0, 1], 4000)
+    reference, signs = np.eye(4, dtype="f")[labels] + rng.normal(0, 0.05, (2, 8000, 4))
     found = strangeness(signs, reference, labels, class_count=3, share=0.2)
-    assert np.mean(found[np.arange(800), labels] > 1) == pytest.approx(0.2, abs=0.05)
-    assert found[np.arange(800), 1 - labels].min() > 1
+    assert np.mean(found[np.arange(8000), labels] > 1) == pytest.approx(0.2, abs=0.025)
+    assert found[np.arange(8000), 1 - labels].min() > 1
     assert not found[:, 2].any()
     outsider = strangeness(np.float32([[5, 0, 2, 0]]), reference, labels, 2, share=0.2)
     assert judge([A], [0], outsider).fate.tolist() == [Fate.UNLIKE_ITS_DRAWING]
@@ -68,3 +71,17 @@ def test_a_share_of_every_class_is_taken_and_nothing_refused(logits, share):
 def test_harm_must_pass_both_the_tolerance_and_chance(lost, gained, count, is_harmful):
     before, after = np.arange(count) < count - gained, np.arange(count) >= lost
     assert guard.compare("", before, after, tolerance=0.03).is_harmful == is_harmful
+
+
+@pytest.mark.parametrize(
+    ("after", "is_drawn", "is_harmful"),
+    [(B, False, True), (B, True, False), (NEITHER, False, False)],
+)
+def test_new_drawings_may_not_claim_the_crops_of_an_undrawn_class(after, is_drawn, is_harmful):
+    def look(logits):
+        nothing = Known(None, np.zeros(0, int))
+        model = types.SimpleNamespace(classes="ab")
+        return Look(model, None, nothing, nothing, None, judge([logits] * 40, range(40)))
+
+    checks = guard.without_the_pool(look(A), look(after), np.array([is_drawn, True]), 0.03)
+    assert any(check.is_harmful for check in checks) == is_harmful

@@ -27,11 +27,13 @@ class Check(NamedTuple):
 def without_the_pool(
     start: Look, candidate: Look, is_drawn: Bool[np.ndarray, " classes"], tolerance: float
 ) -> list[Check]:
-    """Drawings may rename crops and claim them for new classes. Undrawn classes must hold."""
+    """Drawings may rename the crops of their classes. Those of undrawn ones must mostly hold."""
     old, new = start.verdicts, candidate.verdicts
-    is_old_sign = (new.label < len(start.model.classes)) & (new.fate != Fate.NO_KNOWN_SIGN)
-    sure = old.acceptable & ~is_drawn[old.label] & is_old_sign
-    return _on_known_images(start, candidate, tolerance) + _names(start, candidate, sure, tolerance)
+    sure = old.acceptable & ~is_drawn[old.label]
+    # Some of these are garbage, or signs that now have a class of their own.
+    signs = sure & (new.fate != Fate.NO_KNOWN_SIGN)
+    names = _names(start, candidate, signs, max(tolerance, _CLASS_TOLERANCE))
+    return _on_known_images(start, candidate, tolerance) + names
 
 
 def with_the_pool(baseline: Look, candidate: Look, tolerance: float) -> list[Check]:

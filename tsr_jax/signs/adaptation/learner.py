@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.data.decoded import Decoded, joined
+from tsr_jax.data.decoded import Decoded, in_memory, joined
+from tsr_jax.data.listing import Example
 from tsr_jax.models.classifier import Outputs
 from tsr_jax.signs.adaptation import selection
 from tsr_jax.signs.adaptation.config import Adaptation
@@ -17,6 +18,7 @@ from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import Verdicts
 from tsr_jax.signs.adaptation.strangeness import strangeness
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.synthesis.backgrounds import patch
 from tsr_jax.signs.training_data import TrainingData
 from tsr_jax.training.workdir import Workdir
 
@@ -51,7 +53,7 @@ class Learner(abc.ABC):
         self._checked_label = class_indices(pool.checked, material.classes)
 
     @abc.abstractmethod
-    def prepare(self, start: SignClassifier, workdir: Workdir) -> SignClassifier | None:
+    def prepare(self, start: Look, workdir: Workdir) -> SignClassifier | None:
         """Teaches the drawings and the labelled crops, unless they hold nothing new."""
 
     @abc.abstractmethod
@@ -69,11 +71,24 @@ class Learner(abc.ABC):
         verdicts = self._judge(model, pool.logits, distances)
         return Look(model, pool, reference, labelled, distances, verdicts)
 
-    def _judge(self, model: SignClassifier, logits: np.ndarray, distances: np.ndarray) -> Verdicts:
+    def garbage_that_passes(self, model: SignClassifier) -> float:
+        """The share of sign-free scenery that the model's own threshold and lead would let in."""
+        rng, scenes = np.random.default_rng(0), self.material.source.backgrounds
+        size = model.preprocessing.stored_size
+        pixels = np.stack(
+            [patch(x, size, rng) for x in scenes[rng.integers(len(scenes), size=500)]]
+        )
+        logits = model.logits(in_memory([Example("", "")] * len(pixels), pixels))
+        verdicts = selection.judge(logits, 0 * logits, np.arange(len(logits)), self._rules(model))
+        return float(verdicts.acceptable.mean())
+
+    def _rules(self, model: SignClassifier) -> selection.Rules:
         # Without a threshold of its own, zero is where a round puts `unknown`.
         threshold = model.threshold if np.isfinite(model.threshold) else 0
-        rules = selection.Rules(threshold, self.config.least_lead)
-        verdicts = selection.judge(logits, distances, self.pool.tracks, rules)
+        return selection.Rules(threshold, self.config.least_lead)
+
+    def _judge(self, model: SignClassifier, logits: np.ndarray, distances: np.ndarray) -> Verdicts:
+        verdicts = selection.judge(logits, distances, self.pool.tracks, self._rules(model))
         contradicted = self._is_checked & (verdicts.label != self._checked_label)
         verdicts.fate[contradicted & verdicts.acceptable] = selection.Fate.AGAINST_ITS_TRACK
         return verdicts

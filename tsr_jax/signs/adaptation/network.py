@@ -35,11 +35,15 @@ class NetworkLearner(Learner):
         self._start, self._recipe = start, recipe
         self._taken, self._rounds = np.zeros(len(pool), bool), 0
 
-    def prepare(self, start: SignClassifier, workdir: Workdir) -> SignClassifier | None:
-        """Even without the user's drawings, this teaches a model of photos what is no sign."""
-        if self.material.is_known_to(start):
+    def prepare(self, start: Look, workdir: Workdir) -> SignClassifier | None:
+        """Generated samples alone would cost the undrawn classes, so their surest crops join in."""
+        material, verdicts = self.material, start.verdicts
+        is_drawn = material.source.has_drawing(len(material.classes))
+        if material.is_known_to(start.model) or not (is_drawn.any() or material.labelled):
             return None
-        return self._train(start, None, self._recipe.training.steps, workdir)
+        surest = selection.best_of_each_class(verdicts, verdicts.lead, self.config.pool_share / 2)
+        rehearsed = verdicts.taking(surest & ~is_drawn[verdicts.label], verdicts.label)
+        return self._train(start.model, rehearsed, self._recipe.training.steps, workdir)
 
     def teach(self, look: Look, share: float, workdir: Workdir) -> tuple[Verdicts, SignClassifier]:
         priority = self._priority(look.verdicts, functools.partial(self._band_widths, look))
@@ -69,7 +73,7 @@ class NetworkLearner(Learner):
         return Moments.of(ours).band_widths(theirs, _BAND_RIDGE)
 
     def _train(
-        self, parent: SignClassifier, verdicts: Verdicts | None, steps: int, workdir: Workdir
+        self, parent: SignClassifier, verdicts: Verdicts, steps: int, workdir: Workdir
     ) -> SignClassifier:
         data, recipe = self._data(verdicts), self._recipe
         self._rounds += 1

@@ -33,17 +33,17 @@ class PolynomialLearner(Learner):
         self._recipe = recipe
         self._labels = np.full(len(pool), -1)
 
-    def prepare(self, start: SignClassifier, workdir: Workdir) -> SignClassifier | None:
+    def prepare(self, start: Look, workdir: Workdir) -> SignClassifier | None:
         """The moments forget nothing, so there are virtual samples only if the user asks."""
-        material, sampling = self.material, Sampling(self._recipe, start.preprocessing)
+        material, sampling = self.material, Sampling(self._recipe, start.model.preprocessing)
         parts = [sampling.virtual(material.source)] if material.is_given else []
         if material.labelled:
             data = self._data(None)
             parts.append(sampling.real(data.train, data.labels(data.train)))
-        fit = Fit.of(start.stored.variables)
+        fit = Fit.of(start.model.stored.variables)
         for vectors, labels, weights in parts:
             fit = fit.mixed(fit.terms(vectors), labels, len(material.classes), weights)
-        return self._keep(fit, start, None, workdir) if parts else None
+        return self._keep(fit, start.model, None, workdir) if parts else None
 
     def teach(self, look: Look, share: float, workdir: Workdir) -> tuple[Verdicts, SignClassifier]:
         fit, verdicts = Fit.of(look.model.stored.variables), look.verdicts

@@ -13,8 +13,9 @@ from tsr_jax.signs.adaptation.selection import Verdicts
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.training.workdir import Workdir
 
-# So many crops, and this share more, may pass for signs by chance.
+# So many crops, and this share more, may pass for signs beyond what scenery suggests.
 _STRAYS, _STRAY_SHARE = 2, 0.01
+_ALWAYS_ENOUGH = 0.6
 _log = logging.getLogger(__name__)
 
 
@@ -71,17 +72,20 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
     """Each round is a workdir in the folder, so a second call resumes. Harm ends the rounds."""
     config, rounds = learner.config, []
     look = learner.look(start)
-    if prepared := learner.prepare(start, Workdir(folder / "0")):
+    material = learner.material
+    is_drawn = material.source.has_drawing(len(start.classes))
+    if not (is_drawn.all() or material.is_given or material.labelled):
+        _check_for_signs(look, learner)  # Before any garbage is rehearsed as a sign.
+    if prepared := learner.prepare(look, Workdir(folder / "0")):
         candidate = learner.look(prepared)
-        _check_for_signs(candidate, learner.pool)
-        is_drawn = learner.material.source.has_drawing(len(start.classes))
+        _check_for_signs(candidate, learner)
         checks = guard.without_the_pool(look, candidate, is_drawn, config.tolerance)
         rounds.append(Round(0, None, checks))
         _log.info("%s", rounds[0].summary)
         if not rounds[0].kept:
             return Adapted(start, learner.pool, rounds, look)
         look = candidate
-    _check_for_signs(look, learner.pool)
+    _check_for_signs(look, learner)
     baseline = look
     for number in range(1, config.rounds + 1):
         share = config.pool_share * (number + 1) / (config.rounds + 1)
@@ -96,9 +100,10 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
     return Adapted(start, learner.pool, rounds, look)
 
 
-def _check_for_signs(look: Look, pool: Pool) -> None:
-    count = look.verdicts.acceptable.sum()
-    if count <= min(_STRAYS + _STRAY_SHARE * len(pool), 0.4 * len(pool)):
+def _check_for_signs(look: Look, learner: Learner) -> None:
+    pool, count = learner.pool, look.verdicts.acceptable.sum()
+    by_chance = _STRAY_SHARE + 2 * learner.garbage_that_passes(look.model)
+    if count <= min(_STRAYS + by_chance * len(pool), _ALWAYS_ENOUGH * len(pool)):
         raise NoSignsError(
             f"Only {count} of the {len(pool)} crops in {pool.name} look like a known sign, so no "
             "model was made; give crops of single signs, and --drawings if they are unlike the "

@@ -44,11 +44,12 @@ class Knowledge(NamedTuple):
 
 
 class AdaptationTask(SyntheticTask):
-    """A crop says nothing against a class that the pool lacks, nor a drawing against one undrawn.
+    """Keeps the classes that a round cannot show.
 
-    Otherwise the network would learn that no photo is ever of such a class. For crops this is
-    the mitigation factor of the seesaw loss (Wang et al., 2021). The logits of the starting
-    model's undrawn classes are also held to what they were (Li and Hoiem, 2016).
+    A crop says little against a class with few crops, or the network would learn that no photo is
+    ever of it. That is the mitigation factor of the seesaw loss (Wang et al., 2021). A generated
+    sign of no class says nothing against an undrawn class, which it might be. On both, undrawn
+    classes' logits are held to the starting model's (Li and Hoiem, 2016).
     """
 
     def __init__(
@@ -80,7 +81,7 @@ class AdaptationTask(SyntheticTask):
         rivalry = jnp.where(
             example.drawing == REAL,
             jnp.minimum(1, crops / jnp.maximum(crops[example.label], 1)),
-            is_drawn,
+            is_drawn | (example.label >= 0),
         )
         is_blank = example.drawing == len(constants.materials.drawings) - 1
         is_garbage = is_blank | ((example.drawing == REAL) & (example.label < 0))

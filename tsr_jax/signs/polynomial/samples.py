@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from tsr_jax.data import images
 from tsr_jax.data.decoded import Decoded
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward
 from tsr_jax.signs.recipe import PolynomialRecipe
+from tsr_jax.signs.synthesis.backgrounds import patch
 from tsr_jax.signs.synthesis.samples import Sampler, balanced_drawings
 from tsr_jax.signs.synthesis.source import Source
 
@@ -42,7 +42,7 @@ class Sampling:
         return Samples(self._vectors(pixels), source.labels[drawings], np.ones(len(drawings)))
 
     def garbage(self, scenes: np.ndarray, crops: Decoded) -> Samples:
-        """What a detector's false alarms look like: bits of scenery, and the edges of signs."""
+        """Bits of scenery, and the edges of signs."""
         rng = np.random.default_rng(self._recipe.seed)
 
         def patches() -> Iterator[np.ndarray]:
@@ -50,9 +50,7 @@ class Sampling:
                 whole = scenes[rng.integers(len(scenes))]
                 if crops and number % 2:
                     whole = crops.pixels(np.asarray(rng.integers(len(crops))))
-                side = round(len(whole) * rng.uniform(0.2, 0.45))
-                y, x = rng.integers(len(whole) - side + 1, size=2)
-                yield images.resize(whole[y : y + side, x : x + side], self._size)
+                yield patch(whole, self._size, rng)
 
         vectors = self._vectors(patches())
         return Samples(vectors, np.full(len(vectors), -1), np.ones(len(vectors)))

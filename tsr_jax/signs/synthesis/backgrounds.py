@@ -37,6 +37,13 @@ def from_photos(folder: Path) -> UInt8[np.ndarray, "n size size 3"]:
     return np.stack(photos)
 
 
+def patch(whole: np.ndarray, size: int, rng: np.random.Generator) -> UInt8[np.ndarray, "s s 3"]:
+    """A square too small to hold all of a picture's subject, as a detector's false alarm is."""
+    side = round(len(whole) * rng.uniform(0.2, 0.45))
+    y, x = rng.integers(len(whole) - side + 1, size=2)
+    return images.resize(whole[y : y + side, x : x + side], size)
+
+
 @functools.cache
 def painted() -> UInt8[np.ndarray, "n size size 3"]:
     rng = np.random.default_rng(0)

@@ -1,13 +1,18 @@
 """The models that both experiments train and score. In one workdir, they share them."""
 
+import os
 import resource
 import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import tsr_jax
 from experiments import frame
 from tsr_jax.data.class_names import GTSRB, class_indices
+from tsr_jax.data.readers import open_dataset
+from tsr_jax.signs.adaptation.rounds import Adapted
 from tsr_jax.signs.comparison.answers import distinct_images
 
 ARTWORK: dict[str, dict[str, Any]] = {
@@ -55,6 +60,28 @@ def adapted(name: str, start: Path, target: str, seed: int, **settings: Any) -> 
             "gigabytes": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 1),
         }
         undone = [each.number for each in result.rounds if not each.kept]
-        return score(run, target) | cost | {"undone_rounds": undone}
+        return score(run, target) | cost | {"undone_rounds": undone, **_taught(result, target)}
 
     return dict(frame.once(run.name, measure))
+
+
+def _taught(result: Adapted, target: str) -> dict[str, list[int]]:
+    """The last round's taken crops by the publisher's labels, each count with its whole."""
+    verdicts = result.rounds[-1].verdicts
+    if verdicts is None:
+        return {}
+    given = {os.path.abspath(x.name): x.label for x in open_dataset(target).read("train").examples}
+    labels = [given.get(os.path.abspath(x.name), "") for x in result.pool.crops.examples]
+    truth = class_indices(labels, result.model.classes)
+    garbage, mixed = np.array([(not x, x.endswith("_mixed")) for x in labels]).T
+    known, outside = truth >= 0, (truth < 0) & ~garbage & ~mixed
+    parts = {
+        "taken_rightly": (known & (verdicts.label == truth), known),
+        "taken_wrongly": (known & (verdicts.label != truth), known),
+        "taken_signs_of_no_class": (outside, outside),
+        "taken_garbage": (garbage, garbage),
+    }
+    return {
+        name: [int(np.sum(verdicts.taken & part)), int(whole.sum())]
+        for name, (part, whole) in parts.items()
+    }

@@ -52,9 +52,8 @@ class NetworkLearner(Learner):
         crops = verdicts.acceptable.sum() + len(self.material.labelled)
         steps = self._recipe.training.steps
         enough = int(steps * self._real_share(crops, steps) / self._real_share(np.inf, steps))
-        return verdicts, self._train(
-            look.model, verdicts, max(min(steps, _LEAST_STEPS), enough), workdir
-        )
+        steps = max(min(steps, _LEAST_STEPS), enough)
+        return verdicts, self._train(look.model, verdicts, steps, workdir)
 
     def _real_share(self, crops: float, steps: int) -> float:
         views = _MOST_VIEWS_OF_A_CROP * crops / (steps * self._recipe.training.batch_size)

@@ -41,9 +41,8 @@ class Round(NamedTuple):
         taught = "taught drawings and labelled crops"
         if self.verdicts:
             taught = f"took {self.verdicts.taken.sum():,} of {len(self.verdicts.fate):,} crops"
-        return f"Round {self.number} {taught}, and was " + (
-            f"undone: {falls}." if harm else "kept."
-        )
+        end = f"undone: {falls}" if harm else "kept"
+        return f"Round {self.number} {taught}, and was {end}."
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

@@ -43,6 +43,11 @@ def test_a_track_names_its_doubtful_frames_and_drops_a_stray():
     assert found.fate.tolist() == [Fate.WAITING] * 5 + [Fate.AGAINST_ITS_TRACK, Fate.NO_KNOWN_SIGN]
 
 
+def test_one_clear_frame_vouches_for_its_track_alone():
+    found = judge([A, A, A], [0, 0, 1], distances=[[0.8], [3], [1.1]])
+    assert found.acceptable.tolist() == [True, True, False]
+
+
 def test_frames_of_several_signs_under_one_name_are_judged_alone():
     found = judge([A, A, A, B, B, NEITHER], [0] * 6)
     assert found.label[:5].tolist() == [0, 0, 0, 1, 1]

@@ -60,13 +60,16 @@ def judge(
     tracks: Int[np.ndarray, " n"],
     rules: Rules,
 ) -> Verdicts:
-    """Gives the frames of a track one verdict, from their means. It takes nothing yet.
+    """Gives the frames of a track one verdict, from their mean logits. It takes nothing yet.
 
     A frame that shows no known sign has no say, and gains nothing from its track.
     """
     alone = _judge_each(logits, strangeness, rules)
     tracks = np.where(alone.fate == Fate.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
-    together = _judge_each(by_track(logits, tracks), by_track(strangeness, tracks), rules)
+    # Distance and blur make any sign strange, so the clearest frame speaks for the track.
+    least = np.full((tracks.max() + 1, strangeness.shape[1]), np.inf, np.float32)
+    np.minimum.at(least, tracks, strangeness)
+    together = _judge_each(by_track(logits, tracks), least[tracks], rules)
     dissents = alone.acceptable & (alone.label != together.label)
     votes, against = (np.bincount(tracks, each) for each in (alone.acceptable, dissents))
     together.fate[dissents] = Fate.AGAINST_ITS_TRACK

@@ -74,4 +74,4 @@ def _subset(known: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
             f"No model has the class {wanted[places.argmin()]}; theirs are {', '.join(known[:3])}, "
             "and so on."
         )
-    return tuple(known[place] for place in sorted(set(places.tolist())))
+    return tuple(name for place, name in enumerate(known) if place in places)

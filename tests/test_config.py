@@ -8,7 +8,7 @@ from tsr_jax.signs.recipe import SignRecipe
 @pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
 def test_flat_names_are_unique_and_rebuild_the_recipe(recipe):
     assert len(list(recipe.leaves())) == len(recipe.to_dict())
-    assert SignRecipe().override(recipe.to_dict()) == recipe
+    assert type(recipe)().override(recipe.to_dict()) == recipe
 
 
 def test_override_reaches_nested_settings():

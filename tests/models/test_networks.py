@@ -6,7 +6,7 @@ import pytest
 from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.models.layers import Dropout, Mode
 from tsr_jax.signs.network import build_model
-from tsr_jax.signs.recipe import Architecture
+from tsr_jax.signs.recipe import Architecture, SignRecipe
 
 
 def parameter_count(architecture, classes, channels):
@@ -16,7 +16,7 @@ def parameter_count(architecture, classes, channels):
     return sum(leaf.size for leaf in jax.tree.leaves(shapes["params"]))
 
 
-@pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
+@pytest.mark.parametrize("recipe", [x for x in RECIPES.values() if isinstance(x, SignRecipe)])
 def test_our_recipes_have_under_a_million_parameters(recipe):
     assert parameter_count(recipe.architecture, 43, 4) < 1_000_000
 

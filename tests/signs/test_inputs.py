@@ -5,12 +5,14 @@ import pytest
 from tsr_jax.augment import geometry
 from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.signs.inputs import Preprocessing
-from tsr_jax.signs.recipe import Architecture, Augmentation
+from tsr_jax.signs.recipe import Architecture, Augmentation, SignRecipe
 
 PREPROCESSING = Preprocessing.of(Architecture())
 
 
-@pytest.mark.parametrize("config", {recipe.augmentation for recipe in RECIPES.values()})
+@pytest.mark.parametrize(
+    "config", {x.augmentation for x in RECIPES.values() if isinstance(x, SignRecipe)}
+)
 def test_a_left_arrow_is_never_mirrored(config):
     arrow = np.zeros((40, 40, 3), np.uint8)
     arrow[18:22, 6:34] = 255

@@ -71,7 +71,7 @@ def _subset(known: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
     places = class_indices(wanted, known)
     if (places < 0).any():
         raise TsrError(
-            f"No model has the class {wanted[places.argmin()]}; theirs are {', '.join(known[:3])}, "
-            "and so on."
+            f"No model has the class {wanted[int(places.argmin())]}; theirs are "
+            f"{', '.join(known[:3])}, and so on."
         )
     return tuple(name for place, name in enumerate(known) if place in places)

@@ -65,14 +65,15 @@ def adapted(name: str, start: Path, target: str, seed: int, **settings: Any) -> 
     return dict(frame.once(run.name, measure))
 
 
-def _taught(result: Adapted, target: str) -> dict[str, list[int]]:
-    """The last round's taken crops by the publisher's labels, each count with its whole."""
-    verdicts = result.rounds[-1].verdicts
-    if verdicts is None:
-        return {}
+def _taught(result: Adapted, target: str) -> dict[str, Any]:
+    """The pool by the publisher's labels. Each count of the last round has its whole beside it."""
     given = {os.path.abspath(x.name): x.label for x in open_dataset(target).read("train").examples}
     labels = [given.get(os.path.abspath(x.name), "") for x in result.pool.crops.examples]
     truth = class_indices(labels, result.model.classes)
+    right = (result.last.pool.logits.argmax(-1) == truth)[class_indices(labels, GTSRB) >= 0]
+    found = {"pool_accuracy": round(float(right.mean()), 4)}
+    if (verdicts := result.rounds[-1].verdicts) is None:
+        return found
     garbage, mixed = np.array([(not x, x.endswith("_mixed")) for x in labels]).T
     known, outside = truth >= 0, (truth < 0) & ~garbage & ~mixed
     parts = {
@@ -81,7 +82,7 @@ def _taught(result: Adapted, target: str) -> dict[str, list[int]]:
         "taken_signs_of_no_class": (outside, outside),
         "taken_garbage": (garbage, garbage),
     }
-    return {
+    return found | {
         name: [int(np.sum(verdicts.taken & part)), int(whole.sum())]
         for name, (part, whole) in parts.items()
     }

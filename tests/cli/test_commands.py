@@ -1,4 +1,6 @@
+import asyncio
 import csv
+import gc
 import json
 import shutil
 import subprocess
@@ -24,6 +26,25 @@ def test_every_setting_is_a_flag(capsys):
     assert main(["train", "--helpfull"]) == 0
     listed = capsys.readouterr().out
     assert all(f"--{name} " in listed for name in SignRecipe().to_dict())
+
+
+def test_adapt_lists_no_setting_that_it_refuses(capsys):
+    assert main(["adapt", "--helpfull"]) == 0
+    listed = capsys.readouterr().out
+    assert "--strictness " in listed
+    assert "--image_size " not in listed
+
+
+def test_writes_that_orbax_gave_up_on_leave_no_traceback(log):
+    async def write():
+        raise ValueError("File too large")
+
+    assert main(["predict"]) == 2
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(asyncio.wait([loop.create_task(write())]))
+    loop.close()
+    gc.collect()
+    assert "File too large" not in log.text
 
 
 @pytest.mark.parametrize(

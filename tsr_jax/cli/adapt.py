@@ -33,6 +33,8 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("labelled", None, "Crops that a person has checked.", values)
     settings.define_artwork(values)
     settings.define_settings(values, *_DEFAULTS)
+    for name in recipes.KEPT_BY_ADAPTING:
+        values[name].help = ""  # Unlisted, but parsed, so that the refusal can give its reason.
     values["steps"].help = "The most updates in a round."
 
 

@@ -85,7 +85,8 @@ def _describe(values: flags.FlagValues, command: ModuleType, *, everything: bool
     for name in values if everything else getattr(command, "MAIN_FLAGS", values):
         flag = values[name]
         default = f" Default: {flag.default}." if flag.default else ""
-        lines.append(f"  --{name:17} {flag.help}{default}")
+        if flag.help:
+            lines.append(f"  --{name:17} {flag.help}{default}")
     return "\n".join(lines)
 
 
@@ -103,6 +104,8 @@ def _log_to_stderr() -> None:
     ours.setLevel(logging.INFO)
     # Orbax and TFDS log routine events as warnings, and log the errors that they also raise.
     logging.getLogger("absl").disabled = True
+    # When several of a save's writes fail, Orbax raises one error, and asyncio logs the others.
+    logging.getLogger("asyncio").disabled = True
     sys.unraisablehook = _report_unless_abandoned
     flags.FLAGS.mark_as_parsed()
 

@@ -1,6 +1,5 @@
 """Adapts a stored model to a new country's unlabelled crops."""
 
-import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -11,20 +10,17 @@ from tsr_jax.data.readers import unlabelled as unlabelled_reader
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import recipes
 from tsr_jax.jobs.loading import load
-from tsr_jax.jobs.training import Location, take_artwork
+from tsr_jax.jobs.training import Location, own_artwork, take_artwork
 from tsr_jax.signs.adaptation import material, record, report, rounds
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.learner import Learner
 from tsr_jax.signs.adaptation.network import NetworkLearner
 from tsr_jax.signs.adaptation.polynomial import PolynomialLearner
 from tsr_jax.signs.adaptation.pool import Pool
-from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.recipe import Holdout, SignRecipe
+from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.training import devices
 from tsr_jax.training.workdir import Workdir
-
-_log = logging.getLogger(__name__)
 
 
 def adapt(
@@ -48,7 +44,7 @@ def adapt(
     start, paths = load(model), take_artwork(settings)
     if "names" in paths and "drawings" not in paths:
         raise TsrError("--names is for drawings; give --drawings too.")
-    if fixed := settings.keys() & {*recipes.FIXED_BY_A_MODEL, *Holdout().to_dict()}:
+    if fixed := settings.keys() & recipes.KEPT_BY_ADAPTING:
         raise TsrError(f"Adapting keeps the model's {', '.join(sorted(fixed))}; leave that out.")
     settings = recipes.ADAPTATION[start.recipe.KIND] | settings
     own = {name: settings.pop(name) for name in Adaptation().to_dict() if name in settings}
@@ -69,7 +65,7 @@ def adapt(
     )
     pool = Pool.of(name, decode_all(listing, size), checked)
     is_given = "drawings" in paths
-    artwork = Artwork(**paths if is_given else _own_artwork(start) | paths)
+    artwork = Artwork(**paths if is_given else own_artwork(start) | paths)
     known = material.gather(start, artwork, checked, recipe.processes, is_given=is_given)
     learner: Learner = (
         NetworkLearner(start, recipe, pool, known, config)
@@ -82,16 +78,3 @@ def adapt(
         adapted.model.stored.export(folder.model_file)
         report.write_report(folder, adapted)
     return adapted
-
-
-def _own_artwork(start: SignClassifier) -> dict[str, Any]:
-    """What the model was trained on, if that is still to be found. Otherwise the catalogue."""
-    own = dict(start.stored.card.trained_on.get("artwork", {}))
-    for name, path in list(own.items()):
-        try:
-            if path and not Artwork(path).is_catalogue:
-                locate(path)
-        except TsrError:
-            _log.warning("The model's %s, %s, cannot be found; using our own.", name, path)
-            own = own | {name: None} if name == "backgrounds" else {}
-    return own

@@ -10,11 +10,10 @@ from tsr_jax.data.readers import open_dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.evaluation import report_folder
 from tsr_jax.jobs.loading import load
+from tsr_jax.jobs.training import Place
 from tsr_jax.signs.comparison import answers
 from tsr_jax.signs.comparison.matrices import Comparison
 from tsr_jax.signs.comparison.report import check_free, write_report
-
-Place = str | os.PathLike[str]
 
 
 def compare(

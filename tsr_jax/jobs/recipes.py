@@ -3,7 +3,7 @@
 from typing import Any
 
 from tsr_jax.errors import TsrError
-from tsr_jax.signs.recipe import Architecture, PolynomialRecipe, Recipe, SignRecipe
+from tsr_jax.signs.recipe import Architecture, Holdout, PolynomialRecipe, Recipe, SignRecipe
 
 _GENERATED = SignRecipe().override(
     {"optimizer": "muon", "learning_rate": 6e-3, "batch_size": 128, "view_share": 0.82, "m2": 0.15}
@@ -42,6 +42,8 @@ ADAPTATION: dict[str, dict[str, Any]] = {
 }
 # What a model that is trained further must keep.
 FIXED_BY_A_MODEL = {*Architecture().to_dict(), "components"}
+# Adapting sets no images aside.
+KEPT_BY_ADAPTING = {*FIXED_BY_A_MODEL, *Holdout().to_dict()}
 
 
 def choose(name: str | None, data: object, drawings: object) -> Recipe:

@@ -9,7 +9,7 @@ from tsr_jax.data.readers import open_dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import load
 from tsr_jax.jobs.recipes import FIXED_BY_A_MODEL, REFINEMENT
-from tsr_jax.jobs.training import take_artwork
+from tsr_jax.jobs.training import own_artwork, take_artwork
 from tsr_jax.signs import refine as signs
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.training.workdir import Workdir
@@ -33,7 +33,7 @@ def refine(
     if fixed := settings.keys() & FIXED_BY_A_MODEL:
         raise TsrError(f"Refining keeps the model's {', '.join(sorted(fixed))}; leave that out.")
     paths = take_artwork(settings)
-    own = {} if "drawings" in paths else start.stored.card.trained_on.get("artwork", {})
+    own = {} if "drawings" in paths else own_artwork(start)
     artwork = Artwork(**own | paths)
     if own.keys() - paths.keys():
         used = " ".join(f"--{name}={path}" for name, path in (own | paths).items() if path)

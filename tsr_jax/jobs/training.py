@@ -1,11 +1,12 @@
 """Trains from a recipe's name, the data's name and a few changed settings."""
 
 import dataclasses
+import logging
 import os
 from pathlib import Path
 from typing import Any
 
-from tsr_jax.data.readers import open_dataset
+from tsr_jax.data.readers import locate, open_dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import recipes
 from tsr_jax.jobs.loading import load
@@ -16,7 +17,9 @@ from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.training.workdir import Workdir
 
-Location = str | os.PathLike[str] | None
+Place = str | os.PathLike[str]
+Location = Place | None
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -73,3 +76,16 @@ def take_artwork(settings: dict[str, Any]) -> dict[str, str]:
     """Takes `drawings`, `names` and `backgrounds` out of keyword arguments, if they are given."""
     given = {field.name: settings.pop(field.name, None) for field in dataclasses.fields(Artwork)}
     return {name: os.fspath(path) for name, path in given.items() if path is not None}
+
+
+def own_artwork(start: SignClassifier) -> dict[str, Any]:
+    """What the model was trained on, if that is still to be found. Otherwise the catalogue."""
+    own = dict(start.stored.card.trained_on.get("artwork", {}))
+    for name, path in list(own.items()):
+        try:
+            if path and not Artwork(path).is_catalogue:
+                locate(path)
+        except TsrError:
+            _log.warning("The model's %s, %s, cannot be found; using our own.", name, path)
+            own = own | {name: None} if name == "backgrounds" else {}
+    return own

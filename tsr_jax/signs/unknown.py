@@ -43,6 +43,11 @@ def threshold_of(stored: Mapping[str, float]) -> float:
     return stored.get(_THRESHOLD, -np.inf)
 
 
+def or_as_trained(threshold: float) -> float:
+    """Without a fitted threshold, zero, where training puts `unknown`."""
+    return threshold if np.isfinite(threshold) else 0
+
+
 def probabilities(logits: Float[np.ndarray, "n k"], threshold: float) -> Float[np.ndarray, "n k+1"]:
     """Those of the classes, and last that of `unknown`."""
     padded = np.pad(logits, ((0, 0), (0, 1)), constant_values=threshold)

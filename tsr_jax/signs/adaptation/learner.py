@@ -11,6 +11,7 @@ from tsr_jax.data.class_names import class_indices
 from tsr_jax.data.decoded import Decoded, in_memory, joined
 from tsr_jax.data.listing import Example
 from tsr_jax.models.classifier import Outputs
+from tsr_jax.signs import unknown
 from tsr_jax.signs.adaptation import selection
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.material import Material
@@ -83,9 +84,7 @@ class Learner(abc.ABC):
         return float(verdicts.acceptable.mean())
 
     def _rules(self, model: SignClassifier) -> selection.Rules:
-        # Without a threshold of its own, zero is where a round puts `unknown`.
-        threshold = model.threshold if np.isfinite(model.threshold) else 0
-        return selection.Rules(threshold, self.config.least_lead)
+        return selection.Rules(unknown.or_as_trained(model.threshold), self.config.least_lead)
 
     def _judge(self, model: SignClassifier, logits: np.ndarray, distances: np.ndarray) -> Verdicts:
         verdicts = selection.judge(logits, distances, self.pool.tracks, self._rules(model))

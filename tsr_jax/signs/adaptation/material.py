@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Bool
 
 from tsr_jax.data.class_names import class_indices, class_key, distinct_classes
 from tsr_jax.data.decoded import Decoded, no_images
@@ -43,6 +44,10 @@ class Material:
     reference: Decoded
     labelled: Decoded
     is_given: bool
+
+    @property
+    def is_drawn(self) -> Bool[np.ndarray, " classes"]:
+        return self.source.has_drawing(len(self.classes))
 
     def is_known_to(self, model: SignClassifier) -> bool:
         """Whether the model's own run taught it all of this."""

@@ -37,8 +37,7 @@ class NetworkLearner(Learner):
 
     def prepare(self, start: Look, workdir: Workdir) -> SignClassifier | None:
         """Generated samples alone would cost the undrawn classes, so their surest crops join in."""
-        material, verdicts = self.material, start.verdicts
-        is_drawn = material.source.has_drawing(len(material.classes))
+        material, verdicts, is_drawn = self.material, start.verdicts, self.material.is_drawn
         if material.is_known_to(start.model) or not (is_drawn.any() or material.labelled):
             return None
         surest = selection.best_of_each_class(verdicts, verdicts.lead, self.config.pool_share / 2)

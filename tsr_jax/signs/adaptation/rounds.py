@@ -72,7 +72,7 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
     config, rounds = learner.config, []
     look = learner.look(start)
     material = learner.material
-    is_drawn = material.source.has_drawing(len(start.classes))
+    is_drawn = material.is_drawn[: len(start.classes)]
     if not (is_drawn.all() or material.is_given or material.labelled):
         _check_for_signs(look, learner)  # Before any garbage is rehearsed as a sign.
     if prepared := learner.prepare(look, Workdir(folder / "0")):
@@ -84,7 +84,8 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
         if not rounds[0].kept:
             return Adapted(start, learner.pool, rounds, look)
         look = candidate
-    _check_for_signs(look, learner)
+    else:
+        _check_for_signs(look, learner)
     baseline = look
     for number in range(1, config.rounds + 1):
         share = config.pool_share * (number + 1) / (config.rounds + 1)

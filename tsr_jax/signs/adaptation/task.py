@@ -70,9 +70,10 @@ class AdaptationTask(SyntheticTask):
 
     def batches(self, feed: Feed) -> Generator[Order, None, None]:
         """Every batch has images, so that a round without crops compiles the same step."""
+        count = feed.batch_size // feed.process_count
+        blank = np.zeros((count, *self.data.train.store.shape[1:]), np.uint8)
         with contextlib.closing(super().batches(feed)) as batches:
             for batch in batches:
-                blank = np.zeros((len(batch.label), *self.data.train.store.shape[1:]), np.uint8)
                 yield batch._replace(image=blank) if batch.image is None else batch
 
     def augment(self, key: PRNGKeyArray, example: Order, constants: Constants) -> Any:
@@ -109,8 +110,7 @@ class AdaptationTask(SyntheticTask):
         found = super().validate(variables)
         if self._is_drawn.all() or not self.recipe.reject_share:
             return found
-        # Zero is where training puts `unknown`.
-        threshold = self._start.threshold if np.isfinite(self._start.threshold) else 0
+        threshold = unknown.or_as_trained(self._start.threshold)
         if found and found.calibration:
             threshold = min(threshold, unknown.threshold_of(found.calibration))
         return (found or Validation({}, (0,)))._replace(calibration=unknown.calibration(threshold))

@@ -33,6 +33,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def check_empty(out: Path) -> None:
+    """Refuses a place where new files could replace a user's, or mix with them."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise TsrError(f"{out} is not an empty folder; choose a new --out.")
+
+
 def write_text(path: Path, text: str) -> None:
     """Writes all of the text or none of it. Bytes of a file name that are not text are escaped."""
     with replacing(path) as scratch:

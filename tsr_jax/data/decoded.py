@@ -21,7 +21,7 @@ from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
 # Raise this when the decoder gives other pixels, so that old caches are passed over.
-_CACHE_VERSION = 2
+CACHE_VERSION = 2
 
 
 class Unreadable(NamedTuple):
@@ -131,7 +131,7 @@ def no_images(size: int) -> Decoded:
 
 def decode_all(listing: Listing, size: int) -> Decoded:
     """Gives the split at `size` pixels a side, and names in the log what cannot be read."""
-    key = hashlib.sha256(f"{_CACHE_VERSION} {size}".encode())
+    key = hashlib.sha256(f"{CACHE_VERSION} {size}".encode())
     for stamp in listing.stamps():
         key.update(ascii(stamp).encode())
     folder = storage.cache_folder("images") / key.hexdigest()[:32]

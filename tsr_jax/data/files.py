@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tsr_jax.errors import TsrError
@@ -27,9 +27,13 @@ def natural_order(text: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
 
 
+def is_visible(name: str) -> bool:
+    return name[0] != "." and name not in _LITTER
+
+
 def entries(folder: Path) -> list[Path]:
     """A folder's files and subfolders, in order, without hidden ones."""
-    names = [name for name in os.listdir(folder) if name[0] != "." and name not in _LITTER]
+    names = filter(is_visible, os.listdir(folder))
     return [folder / name for name in sorted(names, key=natural_order)]
 
 
@@ -41,15 +45,21 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
-def find_images(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Every image under a folder, in order. Links are followed, but not in circles."""
+def find_images(folder: Path) -> Iterator[Path]:
+    return find_files(folder, is_image)
+
+
+def find_files(
+    folder: Path, wanted: Callable[[Path], bool], _above: frozenset[Path] = frozenset()
+) -> Iterator[Path]:
+    """Every such file under a folder, in order. Links are followed, but not in circles."""
     real = folder.resolve()
     if real in _above:
         return
     for entry in entries(folder):
         if entry.is_dir():
-            yield from find_images(entry, _above | {real})
-        elif is_image(entry):
+            yield from find_files(entry, wanted, _above | {real})
+        elif wanted(entry):
             yield entry
 
 

@@ -1,11 +1,14 @@
 """The one image decoder, shared by training, evaluation and prediction."""
 
+import contextlib
 import io
 import os
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from tsr_jax.errors import TsrError
 
@@ -13,6 +16,7 @@ Pixels = UInt8[np.ndarray, "h w 3"]
 ImageSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
 MAX_PIXELS = 170_000_000
+PYRAMID_STEP = 3
 _FORMATS = ("JPEG", "PNG", "PPM", "WEBP", "BMP", "TIFF", "GIF", "AVIF")
 # Mid grey, against which both the white and the black edges of a sign show.
 _BACKDROP = (128, 128, 128, 255)
@@ -22,16 +26,44 @@ class UnreadableImageError(TsrError):
     """An image cannot be decoded. The message is the cause; the caller knows the name."""
 
 
+class Header(NamedTuple):
+    """An image's upright size, and the EXIF orientation that its stored pixels have."""
+
+    width: int
+    height: int
+    orientation: int
+
+
 def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
     """Gives upright 8-bit RGB, or RGBA, from a file, a file's bytes, a Pillow image or an array."""
-    try:
+    with _naming_the_cause():
         if isinstance(source, np.ndarray):
             return _to_rgb(_from_array(source), keep_alpha)
         if isinstance(source, Image.Image):
             return _to_rgb(source, keep_alpha)
-        file = io.BytesIO(source) if isinstance(source, bytes) else source
-        with Image.open(file, formats=_FORMATS) as image:
+        # Given a path, Pillow maps a plain TIFF into memory, and garbles one that lies on its side.
+        with (
+            io.BytesIO(source)
+            if isinstance(source, bytes)
+            else open(os.fspath(source), "rb") as file,
+            Image.open(file, formats=_FORMATS) as image,
+        ):
             return _to_rgb(image, keep_alpha)
+
+
+def header(path: str | os.PathLike[str]) -> Header:
+    with _naming_the_cause(), Image.open(path, formats=_FORMATS) as image:
+        # Not the PNG reader's own method, which decodes all pixels to look for EXIF behind them.
+        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        # The TIFF reader gives the upright size already.
+        is_turned = orientation in (5, 6, 7, 8) and image.format != "TIFF"
+        return Header(*(image.size[::-1] if is_turned else image.size), orientation)
+
+
+@contextlib.contextmanager
+def _naming_the_cause() -> Iterator[None]:
+    try:
+        yield
     except UnidentifiedImageError as error:
         cause = f"empty, or not one of {', '.join(_FORMATS)}"
         raise UnreadableImageError(cause) from error
@@ -44,6 +76,15 @@ def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
 def resize(pixels: Pixels, size: int) -> UInt8[np.ndarray, "size size 3"]:
     """Stretches to a square, without aliasing."""
     return np.asarray(Image.fromarray(pixels).resize((size, size), Image.Resampling.BICUBIC))
+
+
+def pyramid(pixels: Pixels, least_px: int) -> list[Pixels]:
+    """The image, then each `PYRAMID_STEP` times smaller, until no side is over `least_px`."""
+    levels, image = [pixels], Image.fromarray(pixels)
+    while max(image.size) > least_px and min(image.size) >= PYRAMID_STEP:
+        image = image.reduce(PYRAMID_STEP)
+        levels.append(np.asarray(image))
+    return levels
 
 
 def _too_large() -> UnreadableImageError:

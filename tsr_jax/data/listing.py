@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tsr_jax.data.files import fold
@@ -20,6 +20,16 @@ _SPLIT_SPELLINGS = {
 def split_name(typed: str) -> str | None:
     """`train`, `validation` or `test`, if the text is a spelling of one."""
     return next((name for name, ways in _SPLIT_SPELLINGS.items() if fold(typed) in ways), None)
+
+
+def resolve_split(split: str, among: Collection[str], data_name: str) -> str:
+    """The split that answers to a name. Undivided data answers to any."""
+    name = split_name(split) or split
+    if name in among:
+        return name
+    if UNDIVIDED in among and split_name(split):
+        return UNDIVIDED
+    raise TsrError(f"{data_name} has no {split} split, only: {', '.join(among)}.")
 
 
 class Example(NamedTuple):
@@ -80,13 +90,7 @@ class Dataset:
     splits: Splits
 
     def resolve(self, split: str) -> str:
-        """The split that answers to a name. Undivided data answers to any."""
-        name = split_name(split) or split
-        if name in self.splits:
-            return name
-        if UNDIVIDED in self.splits and split_name(split):
-            return UNDIVIDED
-        raise TsrError(f"{self.name} has no {split} split, only: {', '.join(self.splits)}.")
+        return resolve_split(split, self.splits, self.name)
 
     def read(self, split: str) -> Listing:
         name = self.resolve(split)

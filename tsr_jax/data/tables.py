@@ -40,7 +40,7 @@ def read_table(
             lower case and without punctuation.
         required: The columns that must be there. Others are in a row only if they are.
     """
-    text = _read_text(path)
+    text = read_text(path)
     for delimiter in ",;\t|":
         rows = _rows(path, text, delimiter)
         for _, header in itertools.islice(rows, _HEADER_SEARCH_ROWS):
@@ -89,7 +89,7 @@ def _from_text_cell(cell: str) -> str:
     return cell.removeprefix("'") if cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise TsrError(f"{path}: over the limit of 1 GiB for a table; split it.")
     # Older code pages cannot be told apart, and a wrong guess would garble class names.

@@ -1,0 +1,85 @@
+"""Reads Pascal VOC's labels: an XML file for each image."""
+
+import collections
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from xml.etree import ElementTree
+
+from tsr_jax.data import files, tables
+from tsr_jax.data.boxes.layout import Layout
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, warn_of_missing_labels
+from tsr_jax.data.listing import split_name
+from tsr_jax.errors import TsrError
+
+
+def recognises(layout: Layout) -> bool:
+    return not layout.file and any(map(_is_label_file, layout.ending(".xml")))
+
+
+def splits(layout: Layout) -> Splits:
+    """Divides by the lists in `ImageSets/Main` or, without those, by the folders' names."""
+    labels = list(filter(_is_label_file, layout.ending(".xml")))
+    images = collections.defaultdict(list)
+    for image in layout.images:
+        images[files.fold(image.stem)].append(image)
+    lists = {
+        name: {files.fold(row.strip()) for row in tables.read_text(path).splitlines()}
+        for path in layout.ending(".txt")
+        if files.fold(path.parent.name) in ("main", "imagesets") and (name := split_name(path.stem))
+    }
+    parts = {name: [x for x in labels if files.fold(x.stem) in lists[name]] for name in lists}
+    bare = images.keys() - {files.fold(x.stem) for x in labels}
+    return {
+        name: functools.partial(_read, part, images, bare & lists.get(name, bare))
+        for name, part in (parts or layout.by_split(labels)).items()
+    }
+
+
+def _is_label_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1000).replace(b"\0", b"")
+    return b"<annotation>" in start or b"<annotation " in start
+
+
+def _read(labels: Sequence[Path], images: Mapping[str, list[Path]], bare: set[str]) -> Annotations:
+    """Labelling tools write no file for an image without a box."""
+    scenes = [_annotated(path, images) for path in labels]
+    labelled, folders = {x.image for x in scenes}, {x.image.parent for x in scenes}
+    others = [
+        Annotated(image, [])
+        for stem in sorted(bare)
+        for image in images[stem]
+        if image not in labelled and image.parent in folders
+    ]
+    if others:
+        warn_of_missing_labels([x.image for x in others])
+    return Annotations(scenes + others)
+
+
+def _annotated(path: Path, images: Mapping[str, list[Path]]) -> Annotated:
+    try:
+        root = ElementTree.fromstring(tables.read_text(path).lstrip())
+        marks = [_mark(x, f"{path}, object {n}") for n, x in enumerate(root.findall("object"), 1)]
+        width, height = (_number(root.findtext(f"size/{x}") or "0") for x in ("width", "height"))
+    except (ElementTree.ParseError, ValueError) as error:
+        raise TsrError(f"{path} is not in VOC's format ({error}); export it again.") from error
+    # The name inside goes stale when both files are renamed.
+    inside = PureWindowsPath(root.findtext("filename", "").strip())
+    alike = images.get(files.fold(path.stem)) or images.get(files.fold(inside.stem))
+    missing = path.with_name(inside.name or f"{path.stem}.jpg")
+    image = max(alike or [missing], key=lambda x: len(set(x.parts) & set(path.parts)))
+    return Annotated(image, marks, (width, height) if min(width, height) > 0 else None)
+
+
+def _mark(element: ElementTree.Element, origin: str) -> Mark:
+    edges = ("xmin", "ymin", "xmax", "ymax")
+    left, top, right, bottom = (_number(element.findtext(f"bndbox/{x}", "")) for x in edges)
+    is_difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
+    # VOC counts pixels from 1, and the last belongs to the object.
+    box = (left - 1, top - 1, right, bottom)
+    return Mark(element.findtext("name", "").strip(), box, origin, is_difficult)
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tsr_jax.jobs.adapting import adapt
     from tsr_jax.jobs.comparing import compare
     from tsr_jax.jobs.evaluation import evaluate
+    from tsr_jax.jobs.harvesting import harvest
     from tsr_jax.jobs.loading import load
     from tsr_jax.jobs.refining import refine
     from tsr_jax.jobs.training import train
@@ -19,6 +20,7 @@ __all__ = [
     "adapt",
     "compare",
     "evaluate",
+    "harvest",
     "load",
     "prepare_process",
     "refine",
@@ -30,6 +32,7 @@ _HOMES = {
     "adapt": "jobs.adapting",
     "compare": "jobs.comparing",
     "evaluate": "jobs.evaluation",
+    "harvest": "jobs.harvesting",
     "load": "jobs.loading",
     "prepare_process": "runtime",
     "refine": "jobs.refining",

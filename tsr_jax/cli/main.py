@@ -5,7 +5,7 @@ Usage: tsr COMMAND [FLAGS]
 {commands}
 
 Example:
-  tsr predict photo.jpg
+  tsr detect drive.mp4
   tsr train --drawings=my_drawings --workdir=runs/mine
 
 `tsr COMMAND --help` lists a command's flags.
@@ -23,7 +23,9 @@ from absl import flags
 from tsr_jax.errors import TsrError
 
 # A command is a module with a docstring, `define_flags` and `run`. It imports JAX only in `run`.
-COMMANDS = "train evaluate predict adapt compare synth names refine tune prepare".split()
+COMMANDS = (
+    "train evaluate predict detect harvest adapt compare synth names refine tune prepare".split()
+)
 _HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
 
 

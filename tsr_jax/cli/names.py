@@ -26,9 +26,10 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> int:
     require(values, "drawings")
     tsr_jax.prepare_process()
+    from tsr_jax.jobs.loading import load_classifier
     from tsr_jax.signs.naming import propose_names
 
-    proposals = list(propose_names(tsr_jax.load(values.model), values.drawings))
+    proposals = list(propose_names(load_classifier(values.model), values.drawings))
     print_row = csv_printer("code", "name", "guess", "confidence")
     for proposal in proposals:
         print_row(*proposal)

@@ -34,7 +34,9 @@ def run(values: flags.FlagValues, *paths: str) -> int:
     for path in paths:
         files.images_at(path)  # An empty folder is refused before anything is printed.
     tsr_jax.prepare_process()
-    model = tsr_jax.load(values.model, values.checkpoint)
+    from tsr_jax.jobs.loading import load_classifier
+
+    model = load_classifier(values.model, values.checkpoint)
     print_row = csv_printer("path", "label", "confidence")
     total = unreadable = 0
     for result in model.stream(paths, reject=values.reject):

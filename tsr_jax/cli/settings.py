@@ -1,11 +1,11 @@
 """Flags for a recipe's settings and the generator's pictures, which several commands share."""
 
-import itertools
 from typing import Any
 
 from absl import flags
 
 from tsr_jax.config import Config
+from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 
 ARTWORK = ("drawings", "names", "backgrounds")
 _DEFINERS: dict[type, Any] = {
@@ -16,11 +16,13 @@ _DEFINERS: dict[type, Any] = {
 
 
 def define_settings(values: flags.FlagValues, *configs: Config) -> None:
-    """A setting that several of them have is described by the first."""
-    for field, default in itertools.chain.from_iterable(config.leaves() for config in configs):
+    """A setting that several of them have is described by the first, with the choices of all."""
+    leaves = [leaf for config in configs for leaf in config.leaves()]
+    for field, default in leaves:
         description = field.metadata["description"]
-        if choices := field.metadata["choices"]:
-            description += f" One of {', '.join(choices)}."
+        choices = (y for x, _ in leaves if x.name == field.name for y in x.metadata["choices"])
+        if listed := ", ".join(dict.fromkeys(choices)):
+            description += f" One of {listed}."
         if field.name not in values:
             _DEFINERS[type(default)](field.name, default, description, flag_values=values)
 
@@ -35,6 +37,16 @@ def define_artwork(values: flags.FlagValues) -> None:
     )
     flags.DEFINE_string("names", None, "A table from drawings' codes to meanings.", values)
     flags.DEFINE_string("backgrounds", None, "Photos without signs, to go behind drawings.", values)
+
+
+def define_detector(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("model", "detector", "A detector's workdir or file.", values)
+    define_classifier(values)
+    flags.DEFINE_float("threshold", DEFAULT_THRESHOLD, "The least confidence.", 0.01, 1, values)
+
+
+def define_classifier(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("classifier", None, "A model to name a detector's boxes, or own.", values)
 
 
 def given(values: flags.FlagValues, *names: str) -> dict[str, Any]:

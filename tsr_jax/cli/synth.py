@@ -1,8 +1,9 @@
-"""Writes synthetic signs as class folders, and a contact sheet of the processes.
+"""Writes synthetic signs as class folders, or synthetic scenes with COCO boxes.
 
 Example:
   tsr synth --out=samples
   tsr synth --drawings=my_drawings --out=samples --per_class=500
+  tsr synth --scenes=100 --backgrounds=photos --out=scenes
 
 `tsr synth --helpfull` lists the chance of each process.
 """
@@ -16,14 +17,16 @@ from tsr_jax.cli import settings
 from tsr_jax.cli.required import require
 from tsr_jax.signs.synthesis.config import Processes
 
-MAIN_FLAGS = ("out", *settings.ARTWORK, "per_class", "size", "seed")
+MAIN_FLAGS = ("out", *settings.ARTWORK, "per_class", "scenes", "size", "seed")
+_LARGEST_SIGN_PX = 128
 
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("out", None, "A new folder.", values)
     settings.define_artwork(values)
     flags.DEFINE_integer("per_class", 20, "Samples of each class.", 1, 100_000, values)
-    flags.DEFINE_integer("size", 48, "Their side, in pixels.", 16, 128, values)
+    flags.DEFINE_integer("scenes", None, "Writes this many scenes instead.", 1, 99_999, values)
+    flags.DEFINE_integer("size", None, "Their side: 48 px, or 256 for scenes.", 16, 1280, values)
     flags.DEFINE_integer("seed", 0, "Another seed gives other samples.", 0, 2**31 - 1, values)
     settings.define_settings(values, Processes())
 
@@ -37,8 +40,19 @@ def run(values: flags.FlagValues) -> int:
 
     out = Path(values.out).expanduser()
     artwork = Artwork(**settings.given(values, *settings.ARTWORK))
+    if values.scenes:
+        from tsr_jax.detection.export import write_scenes
+
+        if unused := settings.given(values, "per_class", *processes.to_dict()):
+            raise flags.Error(f"--{next(iter(unused))} is for signs, not for --scenes")
+        size = values.size or 256
+        count = write_scenes(out, artwork, count=values.scenes, size=size, seed=values.seed)
+        print(f"Wrote {values.scenes:,} scenes with {count:,} boxes in {out}.")
+        return 0
+    if (size := values.size or 48) > _LARGEST_SIGN_PX:
+        raise flags.Error(f"The --size of a sign is at most {_LARGEST_SIGN_PX}")
     count = write_samples(
-        out, artwork, processes, per_class=values.per_class, size=values.size, seed=values.seed
+        out, artwork, processes, per_class=values.per_class, size=size, seed=values.seed
     )
     print(f"Wrote {count:,} samples under {out / 'train'}, and {out / 'contact_sheet.png'}.")
     return 0

@@ -1,9 +1,10 @@
-"""Trains a sign classifier on drawings, photos or both, or resumes its training.
+"""Trains a sign classifier or detector on drawings, photos or both, or resumes.
 
 Example:
   tsr train --workdir=runs/demo
   tsr train --drawings=my_drawings --workdir=runs/mine
   tsr train --data=gtsrb --workdir=runs/de
+  tsr train --data=gtsdb --recipe=detector --workdir=runs/finder
 
 Ctrl-C saves and stops; the same command resumes.
 Every setting of a recipe is a flag: `tsr train --helpfull` lists them.
@@ -17,6 +18,7 @@ from absl import flags
 import tsr_jax
 from tsr_jax.cli import settings
 from tsr_jax.cli.required import require
+from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.jobs import recipes
 
 MAIN_FLAGS = ("workdir", "data", *settings.ARTWORK, "recipe", "init", "steps", "seed", "network")
@@ -25,7 +27,7 @@ MAIN_FLAGS = ("workdir", "data", *settings.ARTWORK, "recipe", "init", "steps", "
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("workdir", None, "The run's folder: new, or one to resume.", values)
     flags.DEFINE_string(
-        "data", None, "A folder, a table of paths and labels, or tfds:NAME.", values
+        "data", None, "Labelled crops or scenes: a folder, a file, or tfds:NAME.", values
     )
     settings.define_artwork(values)
     flags.DEFINE_string(
@@ -54,14 +56,17 @@ def run(values: flags.FlagValues) -> int:
     print(f"Finished.{best if is_network else ''}")
     if (stored.path / "report.html").exists():
         print(f"Its report is {stored.path / 'report.html'}.")
-    print(f"Next:\n  tsr predict --model={workdir} PHOTO...")
+    is_detector = stored.card.kind == DetectorRecipe.KIND
+    print(f"Next:\n  tsr {'detect' if is_detector else 'predict'} --model={workdir} PHOTO...")
     if values.data:
         split = "" if stored.card.trained_on["has_test_split"] else " --split=validation"
         data = shlex.quote(values.data)
         print(f"  tsr evaluate --model={workdir} --data={data}{split} --out={workdir}/report")
     else:
         print(f"  tsr evaluate --model={workdir} --data=LABELLED_PHOTOS --out={workdir}/report")
-        if values.drawings:
+        if is_detector:
+            print(f"  tsr harvest --model={workdir} VIDEO... --out=crops")
+        elif values.drawings:
             print(f"  tsr adapt --model={workdir} --unlabelled=CROPS --workdir=runs/adapted")
         else:
             print("  tsr train --drawings=YOUR_DRAWINGS --workdir=runs/mine")

@@ -37,5 +37,6 @@ def run(values: flags.FlagValues) -> int:
     print(f"Chose {chosen}, from trial {tuned.chosen.number} of {len(tuned.trials)}.")
     print(f"The report is {values.workdir}/report.html.")
     if tuned.model:
-        print(f"Next:\n  tsr predict --model={shlex.quote(values.workdir)} PHOTO...")
+        verb = "detect" if hasattr(tuned.model, "detect") else "predict"
+        print(f"Next:\n  tsr {verb} --model={shlex.quote(values.workdir)} PHOTO...")
     return 0

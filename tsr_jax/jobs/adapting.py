@@ -9,7 +9,7 @@ from tsr_jax.data.readers import locate, open_dataset
 from tsr_jax.data.readers import unlabelled as unlabelled_reader
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import recipes
-from tsr_jax.jobs.loading import load
+from tsr_jax.jobs.loading import load_classifier
 from tsr_jax.jobs.training import Location, own_artwork, take_artwork
 from tsr_jax.signs.adaptation import material, record, report, rounds
 from tsr_jax.signs.adaptation.config import Adaptation
@@ -41,7 +41,7 @@ def adapt(
         **settings: `drawings`, `names` and `backgrounds`, the fields of `Adaptation`, and
             changes to the recipe of a round.
     """
-    start, paths = load(model), take_artwork(settings)
+    start, paths = load_classifier(model), take_artwork(settings)
     if "names" in paths and "drawings" not in paths:
         raise TsrError("--names is for drawings; give --drawings too.")
     if fixed := settings.keys() & recipes.KEPT_BY_ADAPTING:

@@ -9,7 +9,7 @@ from tsr_jax.data.class_names import class_indices, distinct_classes
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.evaluation import report_folder
-from tsr_jax.jobs.loading import load
+from tsr_jax.jobs.loading import load_classifier
 from tsr_jax.jobs.training import Place
 from tsr_jax.signs.comparison import answers
 from tsr_jax.signs.comparison.matrices import Comparison
@@ -41,7 +41,7 @@ def compare(
     datasets = [open_dataset(place) for place in _by_name(data, "--data")]
     for dataset in datasets:
         dataset.resolve(split)
-    loaded = {name: load(place) for name, place in places.items()}
+    loaded = {name: load_classifier(place) for name, place in places.items()}
     known = distinct_classes(name for model in loaded.values() for name in model.classes)
     chosen = _subset(known, classes) if classes else known
     knows = np.stack([class_indices(chosen, model.classes) >= 0 for model in loaded.values()])

@@ -2,11 +2,15 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
+from tsr_jax.data.boxes import has_boxes, open_scenes
 from tsr_jax.data.readers import open_dataset
+from tsr_jax.detection import evaluation as detection
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import load
 from tsr_jax.signs import scoring
+from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.training.stored import is_model
 from tsr_jax.training.workdir import Workdir
 
@@ -17,15 +21,32 @@ def evaluate(
     *,
     split: str = "test",
     checkpoint: str | int = "best",
+    classifier: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
-) -> scoring.Scores:
-    """Scores a checkpoint on a split, and writes `report.html` in the folder `out` if given."""
-    folder = report_folder(out)
-    scores = scoring.evaluate(load(model, checkpoint), open_dataset(data), split)
-    if folder:
-        from tsr_jax.signs.report import write_report  # Matplotlib is slow to import.
+) -> Any:
+    """Scores a checkpoint on a split, and writes `report.html` in the folder `out` if given.
 
-        write_report(folder / "report.html", scores)
+    The scores are a classifier's or a detector's, and `to_dict` gives the figures of either.
+    `classifier` is as for `load`.
+    """
+    folder, loaded = report_folder(out), load(model, checkpoint, classifier=classifier)
+    is_classifier = isinstance(loaded, SignClassifier)
+    if is_classifier and has_boxes(data):
+        raise TsrError(
+            f"{data} holds scenes with boxes, and {model} names crops; "
+            f"try --model=detector --classifier={model}."
+        )
+    scores: Any = (
+        scoring.evaluate(loaded, open_dataset(data), split)
+        if is_classifier
+        else detection.evaluate(loaded, open_scenes(data), split)
+    )
+    if folder:
+        # Matplotlib is slow to import.
+        from tsr_jax.detection import report as on_scenes
+        from tsr_jax.signs import report as on_crops
+
+        (on_crops if is_classifier else on_scenes).write_report(folder / "report.html", scores)
     return scores
 
 

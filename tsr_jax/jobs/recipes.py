@@ -2,20 +2,32 @@
 
 from typing import Any
 
+from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.recipe import Architecture, Holdout, PolynomialRecipe, Recipe, SignRecipe
 
 _GENERATED = SignRecipe().override(
     {"optimizer": "muon", "learning_rate": 6e-3, "batch_size": 128, "view_share": 0.82, "m2": 0.15}
 )
-RECIPES: dict[str, Recipe] = {
+_DETECTOR = DetectorRecipe().override(
+    {"batch_size": 32, "validations": 1, "label_smoothing": 0.05, "m2": 0.2}
+)
+_YOLO = _DETECTOR.override({"classifier": "own", "steps": 1500, "learning_rate": 2e-3})
+RECIPES: dict[str, Recipe | DetectorRecipe] = {
     "signs": SignRecipe(),
     "signs_long": SignRecipe().override(
         {"image_size": 48, "steps": 5500, "checkpoint_every": 1100}
     ),
     "demo": _GENERATED.override({"steps": 900, "validations": 1, "checkpoint_every": 450}),
     "drawings": _GENERATED.override({"steps": 5000, "validations": 1, "checkpoint_every": 500}),
+    # A simulator or a drive brings its own views and weather (Cortés et al., section III-A).
+    "harvested": SignRecipe().override(
+        {"viewpoint": 0.5, "occlusion": 0, "shadow": 0, "highlight": 0, "blur": 0.3, "noise": 0.3}
+    ),
     "polynomial": PolynomialRecipe(),
+    "detector": _DETECTOR.override({"steps": 4000, "optimizer": "muon", "learning_rate": 6e-3}),
+    "yolov5s": _YOLO.override({"network": "yolov5s"}),
+    "yolov7_tiny": _YOLO.override({"network": "yolov7_tiny"}),
 }
 # What `tune` searches unless it is told otherwise.
 MARGIN_SPACE = "m1=0.9:1.7,m2=0:0.6"
@@ -46,8 +58,12 @@ FIXED_BY_A_MODEL = {*Architecture().to_dict(), "components"}
 KEPT_BY_ADAPTING = {*FIXED_BY_A_MODEL, *Holdout().to_dict()}
 
 
-def choose(name: str | None, data: object, drawings: object) -> Recipe:
+def choose(name: str | None, data: Any, drawings: object) -> Recipe | DetectorRecipe:
     """The named recipe or, without a name, the one for what there is to train on."""
+    if name is None and data is not None:
+        from tsr_jax.data.boxes import has_boxes  # A command's help must not wait for NumPy.
+
+        name = "detector" if has_boxes(data) else None
     if name is None:
         name = "drawings" if drawings is not None else "signs" if data is not None else "demo"
     if name not in RECIPES:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.errors import TsrError
-from tsr_jax.jobs.loading import load
+from tsr_jax.jobs.loading import load_classifier
 from tsr_jax.jobs.recipes import FIXED_BY_A_MODEL, REFINEMENT
 from tsr_jax.jobs.training import own_artwork, take_artwork
 from tsr_jax.signs import refine as signs
@@ -29,7 +29,7 @@ def refine(
 
     It draws as the model's own run did, unless `drawings`, `names` or `backgrounds` is given.
     """
-    start = load(model)
+    start = load_classifier(model)
     if fixed := settings.keys() & FIXED_BY_A_MODEL:
         raise TsrError(f"Refining keeps the model's {', '.join(sorted(fixed))}; leave that out.")
     paths = take_artwork(settings)

@@ -6,10 +6,13 @@ import os
 from pathlib import Path
 from typing import Any
 
+from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.readers import locate, open_dataset
+from tsr_jax.detection import train as detection
+from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import recipes
-from tsr_jax.jobs.loading import load
+from tsr_jax.jobs.loading import load_classifier, load_detector, shipped_classifier
 from tsr_jax.signs import train as signs
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.polynomial import train as polynomial
@@ -32,12 +35,12 @@ def train(
     recipe: str | None = None,
     init: Location = None,
     **settings: Any,
-) -> SignClassifier:
-    """Trains in a workdir, or resumes there, and returns the best model.
+) -> Any:
+    """Trains in a workdir, or resumes there, and returns the best classifier or detector.
 
     Args:
         workdir: A new folder, or that of the same run.
-        data: Real images: a folder, a table, or `tfds:NAME`.
+        data: Real crops, or scenes with boxes: a folder, a label file, or `tfds:NAME`.
         drawings: A folder, or `catalogue[:STYLE]`. With no data either, it is the catalogue.
         names: A table from the drawings' codes to meanings.
         backgrounds: A folder of photos to go behind the drawings.
@@ -47,19 +50,31 @@ def train(
     """
     artwork = {"drawings": drawings, "names": names, "backgrounds": backgrounds}
     plan = plan_training(data, recipe=recipe, init=init, **artwork, **settings)
-    kind = signs if isinstance(plan.recipe, SignRecipe) else polynomial
-    return kind.train(plan, Workdir(Path(workdir).expanduser()))
+    folder = Workdir(Path(workdir).expanduser())
+    if isinstance(plan, detection.Plan):
+        return detection.train(plan, folder)
+    return (signs if isinstance(plan.recipe, SignRecipe) else polynomial).train(plan, folder)
 
 
 def plan_training(
     data: Location, *, recipe: str | None = None, init: Location = None, **settings: Any
-) -> signs.Plan[Any]:
+) -> signs.Plan[Any] | detection.Plan:
     """Resolves the arguments of `train`."""
     paths = take_artwork(settings)
     chosen = recipes.choose(recipe, data, paths.get("drawings"))
     if data is not None and paths and "drawings" not in paths:
         raise TsrError(f"--{next(iter(paths))} is for drawings; give --drawings too.")
-    parent = None if init is None else load(init)
+    artwork = Artwork(**paths) if paths or data is None else None
+    if isinstance(chosen, DetectorRecipe):
+        start = None if init is None else load_detector(init, classifier="own")
+        if start:
+            chosen = chosen.override(start.recipe.architecture.to_dict())
+        scenes = None if data is None else open_scenes(data)
+        stored = start.stored if start else None
+        return detection.Plan(
+            chosen.override(settings), scenes, artwork, stored, shipped_classifier
+        )
+    parent = None if init is None else load_classifier(init)
     if parent:
         if not isinstance(chosen, SignRecipe):
             raise TsrError("A polynomial takes no --init; `tsr adapt --labelled` adds to one.")
@@ -67,7 +82,7 @@ def plan_training(
     return signs.Plan(
         chosen.override(settings),
         None if data is None else open_dataset(data),
-        Artwork(**paths) if paths or data is None else None,
+        artwork,
         parent.stored if parent else None,
     )
 

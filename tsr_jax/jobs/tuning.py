@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tsr_jax.detection import tuning as detection
+from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.recipes import MARGIN_SPACE
 from tsr_jax.jobs.training import Location, plan_training
 from tsr_jax.search.journal import Trial
 from tsr_jax.search.space import Range, parse_ranges
 from tsr_jax.signs import tuning as signs
-from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import PolynomialRecipe
 from tsr_jax.training.stored import read_model
 from tsr_jax.training.tuning import Tuner, space_of
 from tsr_jax.training.tuning_config import Tuning
@@ -35,7 +36,7 @@ class Tuned:
 
     chosen: Trial
     trials: tuple[Trial, ...]
-    model: SignClassifier | None
+    model: Any
 
 
 def tune(
@@ -59,17 +60,19 @@ def tune(
     """
     own = {name: settings.pop(name) for name in Tuning().to_dict() if name in settings}
     plan = plan_training(data, **settings)
-    if not isinstance(plan.recipe, SignRecipe):
+    if isinstance(plan.recipe, PolynomialRecipe):
         raise TsrError("Only a network can be tuned; choose another --recipe.")
     searched = space_of(plan.recipe, _ranges(space))
     defaults: dict[str, Any] = {} if {"m1", "m2"} >= set(searched.names) else {"shared_warmup": 0}
     config = Tuning().override(defaults | own)
     steps = config.trial_steps or -(-plan.recipe.training.steps // _TRIALS_IN_A_RUN)
     config = config.override({"trial_steps": steps})
-    signs.check_searchable(plan, searched.names, shared_warmup=config.shared_warmup > 0)
+    is_detector = isinstance(plan.recipe, DetectorRecipe)
+    kind: Any = detection if is_detector else signs
+    kind.check_searchable(plan, searched.names, shared_warmup=config.shared_warmup > 0)
     folder = Workdir(Path(workdir).expanduser())
     tuner = Tuner(folder, plan.recipe, searched, config)
-    subject = signs.SignSubject(plan)
+    subject = (kind.DetectionSubject if is_detector else kind.SignSubject)(plan)
     with folder.locked():
         chosen = tuner.run(subject)
 

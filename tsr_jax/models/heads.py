@@ -4,10 +4,13 @@ Every parameter that belongs to a class has the class on its last axis, in a mod
 `CLASS_LAYER`. No head sees a label: the margin is in the loss.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, ScalarLike
+from jaxtyping import Array, Bool, Float, Int, ScalarLike
 
 from tsr_jax.models.layers import Mode, batch_norm
 
@@ -36,10 +39,10 @@ class AngularHead(nn.Module):
     def __call__(self, features: Float[Array, "n d"], mode: Mode) -> Float[Array, "n classes"]:
         # Features that come from a ReLU would otherwise crowd into one corner of the sphere.
         embeddings = batch_norm(features, mode)
-        return self.scale * _Directions(self.class_count, name=CLASS_LAYER)(embeddings)
+        return self.scale * Directions(self.class_count, name=CLASS_LAYER)(embeddings)
 
 
-class _Directions(nn.Module):
+class Directions(nn.Module):
     class_count: int
 
     @nn.compact
@@ -58,6 +61,27 @@ def cosines(
         return vectors * jax.lax.rsqrt(jnp.sum(vectors**2, axis, keepdims=True) + 1e-12)
 
     return jnp.matmul(unit(embeddings, -1), unit(directions, 0), precision="highest")
+
+
+def contest(
+    logits: Float[Array, "n k"],
+    labels: Int[Array, " n"],
+    margin: Mapping[str, Any] | None,
+    *,
+    with_unknown: bool,
+) -> tuple[Array, Array]:
+    """The logits that a loss compares, and which should win. `margin` is for `with_margin`.
+
+    `unknown`, the label -1, is one more logit, fixed at zero: signs must beat it, and nothing else
+    may.
+    """
+    targets = jax.nn.one_hot(labels, logits.shape[-1])
+    if margin:
+        logits = with_margin(logits, targets > 0, **margin)
+    if with_unknown:
+        logits = jnp.pad(logits, ((0, 0), (0, 1)))
+        targets = jnp.concatenate([targets, labels[:, None] < 0], -1)
+    return logits, targets
 
 
 def with_margin(

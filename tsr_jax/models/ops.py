@@ -26,7 +26,7 @@ def convolve(
         and all(side % winograd.TILE == 0 for side in images.shape[1:3])
     ):
         return winograd.conv3x3(images, kernel)
-    if _on_cpu(images) and max(images.shape[1:3]) <= _MAX_SIDE_FOR_PATCHES:
+    if _on_cpu(images) and (size == 1 or max(images.shape[1:3]) <= _MAX_SIDE_FOR_PATCHES):
         return _convolve_by_patches(images, kernel, stride)
     return lax.conv_general_dilated(
         images,
@@ -42,6 +42,17 @@ def max_pool(images: Float[Array, "n h w c"]) -> Float[Array, "n h/2 w/2 c"]:
     if _on_cpu(images) and all(side % 2 == 0 for side in images.shape[1:3]):
         return _pool_by_slices(images)
     return nn.max_pool(images, (2, 2), (2, 2))
+
+
+def fold_pixels(images: Float[Array, "n h w c"], side: int) -> Float[Array, "n h/side w/side d"]:
+    """Moves each square of pixels into the channels of one."""
+    count, height, width, _ = images.shape
+    squares = images.reshape(count, height // side, side, width // side, -1)
+    return squares.swapaxes(2, 3).reshape(count, height // side, width // side, -1)
+
+
+def double(images: Float[Array, "n h w c"]) -> Float[Array, "n 2*h 2*w c"]:
+    return images.repeat(2, 1).repeat(2, 2)
 
 
 def _on_cpu(images: Array) -> bool:

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -60,6 +61,7 @@ class SignClassifier:
             variables = stored.variables
         self._forward = Forward(lambda *given: outputs(*given).logits, self.preprocessing)
         self._with_embedding = Forward(outputs, self.preprocessing)
+        self.batch_size = self._forward.batch_size
         self._variables = devices.replicate(variables)
 
     @property
@@ -94,7 +96,7 @@ class SignClassifier:
 
         def batches() -> Iterator[np.ndarray]:
             batch = []
-            for index, source in enumerate(_each_image(given)):
+            for index, source in enumerate(each_image(given)):
                 name = str(source) if isinstance(source, Path) else f"image {index}"
                 try:
                     pixels = images.decode(source)
@@ -103,7 +105,7 @@ class SignClassifier:
                     continue
                 waiting.append(name)
                 batch.append(images.resize(pixels, self.preprocessing.stored_size))
-                if len(batch) == self._forward.batch_size:
+                if len(batch) == self.batch_size:
                     yield np.stack(batch)
                     batch = []
             if batch:
@@ -117,6 +119,13 @@ class SignClassifier:
                 yield Prediction(entry, answers[row.argmax()], float(row.max()), row[:-1])
         yield from (entry for entry in waiting if isinstance(entry, Unreadable))
 
+    def probabilities(self, crops: Iterable[images.Pixels]) -> Iterator[np.ndarray]:
+        """For each decoded crop, those of the classes and last that of `unknown`."""
+        stored = (images.resize(crop, self.preprocessing.stored_size) for crop in crops)
+        batches = iter(lambda: list(itertools.islice(stored, self.batch_size)), [])
+        for logits in self._forward.on_batches(self._variables, map(np.stack, batches)):
+            yield from unknown.probabilities(logits, self.threshold)
+
     def logits(self, data: Decoded) -> Float[np.ndarray, "n classes"]:
         return self._forward.on_data(self._variables, data)
 
@@ -124,14 +133,16 @@ class SignClassifier:
         return Outputs(*self._with_embedding.on_data(self._variables, data))
 
 
-def _each_image(given: Images) -> Iterator[images.ImageSource]:
+def each_image(
+    given: Images, files_at: Callable[[Any], Iterator[Path]] = files.images_at
+) -> Iterator[images.ImageSource]:
     if isinstance(given, str | os.PathLike):
-        yield from files.images_at(given)
+        yield from files_at(given)
     elif hasattr(given, "shape"):
         array = np.asarray(given)
         yield from array if array.ndim == 4 else [array]
     elif isinstance(given, Iterable) and not isinstance(given, bytes):
         for item in given:
-            yield from _each_image(item)
+            yield from each_image(item, files_at)
     else:
         yield given

@@ -11,7 +11,16 @@ _SHARE = (0, 1)
 
 
 @dataclasses.dataclass(frozen=True)
-class Architecture(Config):
+class Head(Config):
+    head: str = setting("angular", "The head.", choices=("softmax", "angular"))
+    logit_scale: float = setting(16.0, "The angular head's s.", within=(1, 256))
+
+    def margin(self, m1: object, m2: object) -> dict[str, object] | None:
+        return {"scale": self.logit_scale, "m1": m1, "m2": m2} if self.head == "angular" else None
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture(Head):
     """What a model started with `--init` takes from its parent."""
 
     network: str = setting("compact", "The network.", choices=("compact", "resnet18", "alexnet"))
@@ -20,8 +29,6 @@ class Architecture(Config):
     view_share: float = setting(
         0.9, "The middle part of a crop's side that the network sees.", within=(0.5, 1)
     )
-    head: str = setting("angular", "The head.", choices=("softmax", "angular"))
-    logit_scale: float = setting(16.0, "The angular head's s.", within=(1, 256))
 
 
 @dataclasses.dataclass(frozen=True)

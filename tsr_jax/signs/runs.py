@@ -24,20 +24,17 @@ def conduct(
     fit: Callable[[], StoredModel],
 ) -> SignClassifier:
     """Claims the workdir, calls `fit` unless the model is there, and writes a validation report."""
-    trained_on = data.summary()
     seen = {"train": np.unique(data.train.digests), "validation": data.validation.digests}
-    if parent:
-        trained_on["started_from"] = {"step": parent.step, **parent.card.trained_on}
-        seen["train"] = np.union1d(seen["train"], parent.seen["train"])
     card = Card(
         kind=recipe.KIND,
         recipe=recipe.to_dict(),
         classes=list(data.classes),
         preprocessing=dataclasses.asdict(preprocessing),
-        trained_on=trained_on,
+        trained_on=data.summary(),
         data_fingerprint=data.fingerprint(),
-        parent=parent.card.identity if parent else None,
     )
+    if parent:
+        card, seen = parent.as_parent_of(card, seen)
     with workdir.claim(card, recipe, seen):
         if not workdir.model_file.exists():
             fit().export(workdir.model_file)

@@ -67,7 +67,8 @@ class SignTask:
         variables: Variables = self._fresh(key)
         if self.parent is None:
             return variables
-        return transfer.inherit(variables, self.recipe, self.data.classes, self.parent)
+        head = self.recipe.architecture.head
+        return transfer.inherit(variables, head, self.data.classes, self.parent)
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
         blank = jnp.zeros(self.data.train.store.shape[1:], jnp.uint8)
@@ -109,21 +110,8 @@ class SignTask:
         self, logits: Float[Array, "n k"], labels: Int[Array, " n"], constants: Constants
     ) -> tuple[Array, Array]:
         """The logits that the loss compares, with any margin in them, and which should win."""
-        targets = jax.nn.one_hot(labels, logits.shape[-1])
-        architecture = self.recipe.architecture
-        if architecture.head == "angular":
-            logits = heads.with_margin(
-                logits,
-                targets > 0,
-                scale=architecture.logit_scale,
-                m1=constants.m1,
-                m2=constants.m2,
-            )
-        if self.learns_unknown:
-            # `unknown` is one more logit, fixed at zero: signs must beat it, and nothing else may.
-            logits = jnp.pad(logits, ((0, 0), (0, 1)))
-            targets = jnp.concatenate([targets, labels[:, None] < 0], -1)
-        return logits, targets
+        margin = self.recipe.architecture.margin(constants.m1, constants.m2)
+        return heads.contest(logits, labels, margin, with_unknown=self.learns_unknown)
 
     def validate(self, variables: Variables) -> Validation | None:
         """Ranks by the share of tracks without a mistake, then by accuracy, then by plain loss.

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -73,9 +74,8 @@ def load(
     nothing = no_images(size)
     data = _load_real(dataset, recipe, size) if dataset else TrainingData("", (), nothing, nothing)
     if artwork and drawn:
-        data = dataclasses.replace(
-            data, name=data.name or artwork.drawings, classes=_joined(data, artwork, drawn)
-        )
+        classes = joined_classes(data.name, data.classes, artwork, drawn)
+        data = dataclasses.replace(data, name=data.name or artwork.drawings, classes=classes)
     if len(data.classes) < 2:
         raise TsrError(
             f"{data.name} has only the class {data.classes[0]}; a classifier needs two or more. "
@@ -95,20 +95,22 @@ def load(
     return data
 
 
-def _joined(real: TrainingData, artwork: Artwork, drawn: Drawings) -> tuple[str, ...]:
+def joined_classes(
+    data_name: str, real: Sequence[str], artwork: Artwork, drawn: Drawings
+) -> tuple[str, ...]:
     """The classes of both. One sign under two names would be two rival classes."""
     names = class_names.distinct_classes(drawn.labels)
     _log.info("%s: %d classes, %d drawings.", artwork.drawings, len(names), len(drawn.labels))
-    places = class_names.class_indices(names, real.classes)
+    places = class_names.class_indices(names, real)
     new = [name for name, place in zip(names, places, strict=True) if place < 0]
-    if real.classes and len(new) == len(names):
+    if real and len(new) == len(names):
         raise TsrError(
-            f"{artwork.drawings} ({names[0]}, ...) and {real.name} ({real.classes[0]}, ...) have "
+            f"{artwork.drawings} ({names[0]}, ...) and {data_name} ({real[0]}, ...) have "
             f"no class name in common; run `tsr names --drawings={artwork.drawings} > names.csv`, "
             "check that table, and add --names=names.csv."
         )
-    places = class_names.class_indices(real.classes, names)
-    undrawn = [name for name, place in zip(real.classes, places, strict=True) if place < 0]
+    places = class_names.class_indices(real, names)
+    undrawn = [name for name, place in zip(real, places, strict=True) if place < 0]
     if undrawn and new:
         _log.warning(
             "These classes have photos but no drawing: %s. If one is among the %d that have only "
@@ -117,7 +119,7 @@ def _joined(real: TrainingData, artwork: Artwork, drawn: Drawings) -> tuple[str,
             len(new),
             ", ".join(new[:3]),
         )
-    return class_names.distinct_classes([*real.classes, *new])
+    return class_names.distinct_classes([*real, *new])
 
 
 def _load_real(dataset: Dataset, recipe: Recipe, stored_size: int) -> TrainingData:

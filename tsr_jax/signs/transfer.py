@@ -1,4 +1,4 @@
-"""Starts a classifier from another one's weights, also onto other classes."""
+"""Starts a model from another one's weights, also onto other classes."""
 
 import logging
 from collections.abc import Sequence
@@ -6,29 +6,27 @@ from collections.abc import Sequence
 import numpy as np
 from flax import traverse_util
 
+from tsr_jax.config import Config
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.errors import TsrError
 from tsr_jax.models.heads import CLASS_LAYER
-from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.task import Variables
 
 _log = logging.getLogger(__name__)
 
 
-def check_fits(recipe: SignRecipe, parent: StoredModel) -> None:
+def check_fits(recipe: Config, parent: StoredModel) -> None:
     settings = parent.card.recipe | parent.card.preprocessing
     for name in ("network", "width", "image_size", "view_share"):
-        theirs, ours = settings[name], getattr(recipe.architecture, name)
+        theirs, ours = settings.get(name), recipe.to_dict().get(name)
         if theirs != ours:
             raise TsrError(f"{parent.path} has {name}={theirs}, not {ours}; leave out --{name}.")
 
 
-def inherit(
-    fresh: Variables, recipe: SignRecipe, classes: Sequence[str], parent: StoredModel
-) -> Variables:
+def inherit(fresh: Variables, head: str, classes: Sequence[str], parent: StoredModel) -> Variables:
     """Takes the parent's network and, if the head is of one kind, the classes of the same name."""
-    same_head = parent.card.recipe["head"] == recipe.architecture.head
+    same_head = parent.card.recipe["head"] == head
     places = class_indices(classes, parent.card.classes)
     theirs = traverse_util.flatten_dict(parent.variables)
     merged = traverse_util.flatten_dict(fresh)

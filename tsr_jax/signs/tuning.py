@@ -6,9 +6,10 @@ from typing import Any
 from tsr_jax.errors import TsrError
 from tsr_jax.signs import train
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.signs.recipe import Head, SignRecipe
 from tsr_jax.signs.task import SignTask
 from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.training.tuning import Reason, refuse_for
 from tsr_jax.training.workdir import Workdir
 
 
@@ -17,22 +18,23 @@ def check_searchable(
 ) -> None:
     """Refuses settings that would change nothing here, or that the start of a trial fixes."""
     recipe = plan.recipe
-    architecture = recipe.architecture.to_dict().keys() - {"logit_scale"}
-    reasons = (
-        (
-            {"m1", "m2", "logit_scale"},
-            recipe.architecture.head != "angular",
-            "needs --head=angular",
-        ),
+    reasons = [
+        *reasons_of_any_network(recipe.architecture, bool(plan.parent), shared_warmup),
         (recipe.synthesis.to_dict(), not plan.artwork, "needs --drawings"),
         ({"synthetic_share", *recipe.augmentation.to_dict()}, not plan.dataset, "needs --data"),
-        (architecture, plan.parent, "is fixed by --init"),
-        (architecture, shared_warmup, "needs --shared_warmup=0"),
-    )
-    for name in names:
-        for settings, applies, reason in reasons:
-            if applies and name in settings:
-                raise TsrError(f"{name} cannot be searched here: it {reason}.")
+    ]
+    refuse_for(names, reasons)
+
+
+def reasons_of_any_network(
+    architecture: Head, has_parent: bool, shared_warmup: bool
+) -> list[Reason]:
+    shape = architecture.to_dict().keys() - {"logit_scale"}
+    return [
+        ({"m1", "m2", "logit_scale"}, architecture.head != "angular", "needs --head=angular"),
+        (shape, has_parent, "is fixed by --init"),
+        (shape, shared_warmup, "needs --shared_warmup=0"),
+    ]
 
 
 class SignSubject:

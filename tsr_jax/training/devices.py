@@ -1,9 +1,11 @@
 """Runs functions on all devices. This is the only file that uses `jax.pmap`."""
 
+import collections
+import concurrent.futures
 import contextlib
 import contextvars
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +14,7 @@ import numpy as np
 from tsr_jax.errors import TsrError
 from tsr_jax.training.task import Tree
 
+T = TypeVar("T")
 AXIS = "devices"
 _team: contextvars.ContextVar[Sequence[Any] | None] = contextvars.ContextVar("team", default=None)
 
@@ -41,8 +44,32 @@ def only(team: Sequence[Any]) -> Iterator[None]:
         _team.reset(token)
 
 
+def _local() -> Sequence[Any]:
+    return _team.get() or jax.local_devices()
+
+
 def local_count() -> int:
-    return len(_team.get() or jax.local_devices())
+    return len(_local())
+
+
+def in_turn(
+    function: Callable[[Tree, Any], T], variables: Tree, items: Iterable[Any]
+) -> Iterator[T]:
+    """Yields `function(variables, item)` in order, with each device at work on an item of its own.
+
+    That suits items of many shapes, which no batch could hold.
+    """
+    copies = [jax.device_put(variables, device) for device in _local()]
+    running: collections.deque[concurrent.futures.Future[T]] = collections.deque()
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(concurrent.futures.ThreadPoolExecutor(1)) for _ in copies]
+        for number, item in enumerate(items):
+            turn = number % len(copies)
+            running.append(workers[turn].submit(function, copies[turn], item))
+            if len(running) >= 2 * len(copies):
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 def parallel(function: Callable[..., Tree], *, donate_first: bool = False) -> Callable[..., Tree]:

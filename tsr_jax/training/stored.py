@@ -43,6 +43,14 @@ class StoredModel:
         card, seen = workdir.read_card(), load_file(workdir.seen)
         return cls(workdir.path, card, step, variables, calibration, seen)
 
+    def as_parent_of(
+        self, card: Card, seen: Mapping[str, np.ndarray]
+    ) -> tuple[Card, dict[str, np.ndarray]]:
+        """A new run's card and digests, with what it has seen through these weights."""
+        trained_on = card.trained_on | {"started_from": {"step": self.step, **self.card.trained_on}}
+        card = dataclasses.replace(card, trained_on=trained_on, parent=self.card.identity)
+        return card, {**seen, "train": np.union1d(seen["train"], self.seen["train"])}
+
     def export(self, path: Path) -> None:
         tree = {"variables": self.variables, "seen": dict(self.seen)}
         arrays = traverse_util.flatten_dict(tree, sep="/")

@@ -7,7 +7,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import jax
@@ -25,6 +25,8 @@ from tsr_jax.training.trials import AbandonedError, Recipe, TrialRunner, WarmUp
 from tsr_jax.training.tuning_config import Tuning
 from tsr_jax.training.workdir import Workdir
 
+# Settings, whether they cannot be searched here, and why.
+Reason = tuple[Collection[str], bool, str]
 _log = logging.getLogger(__name__)
 
 
@@ -42,6 +44,13 @@ class Subject(Protocol):
 
     def task(self, recipe: Recipe) -> Task:
         """A task with validation data, made without compiling anything."""
+
+
+def refuse_for(names: Iterable[str], reasons: Sequence[Reason]) -> None:
+    for name in names:
+        for settings, applies, reason in reasons:
+            if applies and name in settings:
+                raise TsrError(f"{name} cannot be searched here: it {reason}.")
 
 
 def space_of(recipe: Config, ranges: Sequence[Range]) -> Space:

@@ -1,0 +1,108 @@
+"""Scores, tracks and mining, on candidates that are written out."""
+
+import numpy as np
+import pytest
+
+from tsr_jax.data.boxes.scenes import Scene
+from tsr_jax.detection import mining, scoring, tracks
+from tsr_jax.detection.evaluation import Scores
+from tsr_jax.detection.naming import Candidates
+from tsr_jax.detection.training_data import TrainingData
+from tsr_jax.training.stored import StoredModel
+
+CLASSES = ("a", "b", "other")
+A, B, OTHER, UNKNOWN = np.eye(4)
+FRAME = np.zeros((200, 400, 3), np.uint8)
+
+
+def square(left, top=50, side=40):
+    return [left, top, left + side, top + side]
+
+
+def found(*rows):
+    shapes = ((-1, 4), (-1,), (-1, 4))
+    return Candidates(
+        *(np.reshape([row[i] for row in rows], shape) for i, shape in enumerate(shapes))
+    )
+
+
+def scene(*rows):
+    boxes = np.reshape([box for box, _ in rows], (-1, 4))
+    return Scene("", boxes, [label for _, label in rows], np.zeros(len(rows), bool), (400, 200))
+
+
+def scores(scenes, candidates):
+    precision = scoring.Precision(scenes, candidates, CLASSES, ["a", "b"])
+    return Scores(StoredModel(None, None, 1, {}, {}, {}), None, "", "", precision, 0, []).to_dict()
+
+
+def test_scores_by_hand(capsys):
+    scenes = [scene((square(0), "a"), (square(100), "a")), scene((square(0), "b")), scene()]
+    candidates = [
+        found((square(0), 0.9, A), (square(200), 0.8, A), (square(100), 0.7, A)),
+        found((square(0), 0.6, A)),
+        found((square(0), 0.99, OTHER)),
+    ]
+    result = scores(scenes, candidates)
+    # Of 101 steps of recall, `a` has precision 1 for 51 and 2/3 for the rest. `b` has none.
+    assert result["map50"] == pytest.approx((51 + 50 * 2 / 3) / 101 / 2)
+    assert result["ap50_any_sign"] == pytest.approx((34 + 67 * 3 / 4) / 101)
+    assert result["ap50_any_box"] == pytest.approx(3 / 5)
+    assert (result["found"], result["found_and_named"]) == pytest.approx((1, 2 / 3))
+    assert result["false_alarms_per_scene"] == pytest.approx(1 / 3)
+    assert result["by_size"]["small"]["map50"] is None
+    assert not capsys.readouterr().out
+
+
+def test_no_answer_scores_zero_and_a_foreign_class_counts_only_as_any_sign():
+    assert scores([scene((square(0), "a"))], [found()])["map50"] == 0
+    result = scores([scene((square(0), "z"))], [found((square(0), 0.9, UNKNOWN))])
+    assert (result["map50"], result["skipped"]) == (None, 1)
+    assert result["ap50_any_sign"] == pytest.approx(1)
+
+
+def follow(frames, most_crops=0):
+    tracker = tracks.Tracker(most_crops)
+    ended = [
+        x for n, rows in enumerate(frames) for x in tracker.update(n, n / 10, FRAME, found(*rows))
+    ]
+    return sorted(ended + tracker.finish(), key=lambda x: x.number)
+
+
+def test_two_signs_on_a_pole_keep_their_tracks_through_a_gap_and_a_misreading():
+    frames = [
+        [(square(5 + 25 * n), 0.9, B if n == 8 else A), (square(5 + 25 * n, 91), 0.9, B)]
+        for n in range(12)
+    ]
+    frames[4] = frames[5] = []
+    upper, lower = follow(frames)
+    assert [x.frame for x in upper.sightings] == [0, 1, 2, 3, *range(6, 12)]
+    assert (upper.probabilities.argmax(), lower.probabilities.argmax()) == (0, 1)
+    assert {x.box_xyxy[1] for x in lower.sightings} == {91}
+
+
+def test_a_few_near_frames_outvote_many_distant_ones():
+    sides = [14] * 12 + [20, 28, 40, 50]
+    (track,) = follow([[(square(50, side=x), 0.9, A if x > 30 else B)] for x in sides])
+    assert track.probabilities.argmax() == 0
+
+
+def test_another_sign_in_the_same_place_is_another_track():
+    first, second = follow([[(square(50), 0.9, A if n < 7 else B)] for n in range(15)])
+    assert (len(first.sightings), second.sightings[0].frame) == (7, 7)
+
+
+def test_a_long_track_keeps_few_crops_and_a_blip_is_doubted():
+    frames = [[(square(50), 0.7, A)] for _ in range(200)]
+    frames[9].append((square(300), 0.6, A))
+    long, blip = follow(frames, most_crops=5)
+    assert [x.frame for x, _ in long.crops] == list(range(0, 200, 32))
+    assert blip.confidence < 0.4 < long.confidence
+
+
+def test_signs_that_the_data_does_not_label_are_no_hard_negatives():
+    rows = [(0.9, A), (0.3, OTHER), (0.9, UNKNOWN), (0.3, UNKNOWN)]
+    stray = found(*((square(0), *row) for row in rows))
+    drawn = TrainingData("", CLASSES, labelled=["a", "b"], synthetic=object())
+    assert mining.spared(stray, CLASSES, drawn).tolist() == [False, True, True, False]
+    assert not mining.spared(stray, CLASSES, TrainingData("", CLASSES, ["a", "b"])).any()

@@ -1,0 +1,1 @@
+"""Finds and names signs in road scenes and video."""

@@ -1,0 +1,100 @@
+"""A trained detector, ready to use."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tsr_jax.data import images
+from tsr_jax.data.decoded import Unreadable
+from tsr_jax.detection import footage, naming
+from tsr_jax.detection.finder import Finder, Found, build_model
+from tsr_jax.detection.naming import Candidates, Seen
+from tsr_jax.detection.recipe import DEFAULT_THRESHOLD, DetectorRecipe
+from tsr_jax.detection.results import Detection
+from tsr_jax.errors import TsrError
+from tsr_jax.signs import unknown
+from tsr_jax.signs.classifier import Images, SignClassifier
+from tsr_jax.training import devices
+from tsr_jax.training.stored import StoredModel
+from tsr_jax.training.task import Variables
+
+# Frames wait until they have a classifier's batch of crops, or this many pixels between them.
+_MOST_WAITING_PX = 12_000_000
+
+
+class Detector:
+    """Its boxes are named by the classifier if it has one, and otherwise by its own head."""
+
+    def __init__(self, stored: StoredModel, classifier: SignClassifier | None = None) -> None:
+        self.stored, self.classifier = stored, classifier
+        self.recipe = DetectorRecipe().override(stored.card.recipe)
+        self.classes = classifier.classes if classifier else tuple(stored.card.classes)
+        model = build_model(self.recipe.architecture, len(stored.card.classes))
+        self._finder = Finder(model, stored.card.preprocessing["largest_px"])
+
+    def detect(self, given: Images, *, threshold: float = DEFAULT_THRESHOLD) -> list[Detection]:
+        """Finds the signs in a photo, folder, video, Pillow image or array, or a list of them.
+
+        Raises:
+            TsrError: If an input cannot be read to its end. `stream` goes on instead.
+        """
+        detections = []
+        for result in self.stream(given, threshold=threshold):
+            if isinstance(result, Unreadable):
+                raise TsrError(f"{result.name}: {result.cause}.")
+            detections.append(result)
+        return detections
+
+    def stream(
+        self,
+        given: Images,
+        *,
+        threshold: float = DEFAULT_THRESHOLD,
+        out: str | os.PathLike[str] | None = None,
+    ) -> Iterator[Detection | Unreadable]:
+        """Like `detect`, in bounded memory. `out` is a new folder for pictures and COCO JSON."""
+        return footage.stream(self, given, threshold, out)
+
+    def look(
+        self, frames: Iterable[tuple[Any, images.ImageSource]], least: float
+    ) -> Iterator[Seen]:
+        """Yields each tagged frame with its boxes whose objectness is at least `least`."""
+        waiting: list[tuple[Seen, Found | None]] = []
+        find = functools.partial(self._find, least=least)
+        for each in devices.in_turn(find, self.stored.variables, frames):
+            waiting.append(each)
+            crops = sum(len(found.objectness) for _, found in waiting if found)
+            pixels = sum(seen.pixels.size // 3 for seen, found in waiting if found)
+            enough = self.classifier.batch_size * 3 // 4 if self.classifier else 0
+            if crops >= enough or pixels >= _MOST_WAITING_PX:
+                yield from self._named(waiting)
+                waiting = []
+        yield from self._named(waiting)
+
+    def _find(
+        self, variables: Variables, frame: tuple[Any, images.ImageSource], least: float
+    ) -> tuple[Seen, Found | None]:
+        tag, source = frame
+        try:
+            pixels = images.decode(source)
+        except images.UnreadableImageError as error:
+            return Seen(tag, None, None, str(error)), None
+        return Seen(tag, pixels, None), self._finder(variables, pixels, least)
+
+    def _named(self, frames: Sequence[tuple[Seen, Found | None]]) -> Iterator[Seen]:
+        crops = (naming.crop(x.pixels, box) for x, found in frames if found for box in found[0])
+        rows = self.classifier.probabilities(crops) if self.classifier else iter(())
+        threshold = unknown.threshold_of(self.stored.calibration)
+        for seen, found in frames:
+            if not found:
+                yield seen
+                continue
+            probabilities = (
+                np.reshape([next(rows) for _ in found.objectness], (-1, len(self.classes) + 1))
+                if self.classifier
+                else unknown.probabilities(found.logits, threshold)
+            )
+            yield seen._replace(candidates=Candidates(*found[:2], probabilities))

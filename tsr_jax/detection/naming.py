@@ -1,0 +1,50 @@
+"""A frame's boxes with their names, and the crops from which a classifier gives those."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from tsr_jax.data.images import Pixels
+from tsr_jax.detection import boxes
+
+# GTSRB's crops leave this much around a sign, and so classifiers expect it.
+_MARGIN, _LEAST_MARGIN_PX = 0.1, 3
+
+
+class Candidates(NamedTuple):
+    """What may be signs in one frame.
+
+    Attributes:
+        boxes_xyxy: `n 4`.
+        objectness: `n`, the chance that a box is a sign.
+        probabilities: `n classes+1`, of each class if it is one, and last of `unknown`.
+    """
+
+    boxes_xyxy: Any
+    objectness: Any
+    probabilities: Any
+
+    @property
+    def confidence(self) -> Float[np.ndarray, " n"]:
+        return np.asarray(self.objectness * self.probabilities.max(-1))
+
+    def select(self, chosen: Any) -> "Candidates":
+        return Candidates(*(each[chosen] for each in self))
+
+
+class Seen(NamedTuple):
+    """A frame with its caller's tag: its pixels and `Candidates`, or why it cannot be read."""
+
+    tag: Any
+    pixels: Any
+    candidates: Any
+    cause: str = ""
+
+
+def crop(frame: Pixels, box_xyxy: Float[np.ndarray, " 4"]) -> Pixels:
+    """The sign with its margin. Where that leaves the frame, the edge pixels continue."""
+    margin = np.maximum(_MARGIN * boxes.sizes(box_xyxy), _LEAST_MARGIN_PX)
+    left, top, right, bottom = np.rint(box_xyxy + np.concatenate([-margin, margin])).astype(int)
+    rows = np.arange(top, bottom).clip(0, frame.shape[0] - 1)
+    return frame[rows[:, None], np.arange(left, right).clip(0, frame.shape[1] - 1)]

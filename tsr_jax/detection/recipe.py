@@ -1,0 +1,84 @@
+"""The settings of a detector."""
+
+import dataclasses
+from typing import ClassVar
+
+from tsr_jax.config import Config, setting
+from tsr_jax.errors import TsrError
+from tsr_jax.signs.recipe import Head, Objective
+from tsr_jax.training.config import Training
+
+# Every feature map of an image with such sides suits the pools and the fast convolution.
+SIDE_MULTIPLE = 64
+DEFAULT_THRESHOLD = 0.4
+# The key in a card's preprocessing for the shipped classifier that names the boxes, if one does.
+NAMED_BY = "named_by"
+_SHARE = (0, 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture(Head):
+    """What a model started with `--init` takes from its parent."""
+
+    network: str = setting("compact", "The network.", choices=("compact", "yolov5s", "yolov7_tiny"))
+    width: float = setting(1.0, "Multiplies the network's channels.", within=(0.01, 16))
+    crop_size: int = setting(
+        128,
+        f"The side of a detector's training crops, a multiple of {SIDE_MULTIPLE}.",
+        within=(SIDE_MULTIPLE, 1280),
+        searchable=False,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.crop_size % SIDE_MULTIPLE:
+            raise TsrError(
+                f"crop_size must be a multiple of {SIDE_MULTIPLE}, not {self.crop_size}."
+            )
+
+    @property
+    def largest_px(self) -> int:
+        """The longest side of a sign that is found without shrinking the image."""
+        return min(self.crop_size // 2, 64 if self.network == "compact" else 320)
+
+
+@dataclasses.dataclass(frozen=True)
+class Camera(Config):
+    shadow: float = setting(0.2, "The chance of a shadow.", within=_SHARE)
+    colour: float = setting(0.8, "The chance of another saturation and tint.", within=_SHARE)
+    exposure: float = setting(0.8, "The chance of another gamma and gain.", within=_SHARE)
+    noise: float = setting(0.3, "The chance of grain.", within=_SHARE)
+
+
+@dataclasses.dataclass(frozen=True)
+class DetectorRecipe(Config):
+    KIND: ClassVar[str] = "sign_detector"
+
+    classifier: str = setting(
+        "auto",
+        "What names a detector's boxes; auto is a shipped classifier if that knows their classes.",
+        choices=("auto", "own", "signs", "signs_drawn"),
+    )
+    scout_share: float = setting(
+        0.3,
+        "The length of a detector's first run, which finds hard negatives, against the second.",
+        within=(0, 2),
+        searchable=False,
+    )
+    drawings_per_crop: float = setting(
+        1.5, "Drawings put into a 128 px crop, on average.", within=(0.1, 3), run_time=True
+    )
+    unknown_share: float = setting(
+        0.25, "The share of drawings that are of no class.", within=(0, 0.9), run_time=True
+    )
+    validation_share: float = setting(
+        0.1,
+        "The share held out, if the data has no validation split.",
+        within=(0, 0.5),
+        searchable=False,
+    )
+    split_seed: int = setting(0, "Sets which scenes are held out.", searchable=False)
+    architecture: Architecture = Architecture()
+    objective: Objective = Objective()
+    camera: Camera = Camera()
+    training: Training = Training()

@@ -1,0 +1,179 @@
+"""Links the boxes of a video's frames into tracks, one for each physical sign."""
+
+import dataclasses
+import heapq
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from tsr_jax.data import images
+from tsr_jax.detection import boxes, naming
+from tsr_jax.detection.naming import Candidates
+
+# A faint box may carry a track on, but is too often wrong to start one.
+LEAST_TO_LINK, _LEAST_TO_START = 0.15, 0.3
+_LONGEST_GAP_S, _LEAST_GAP_FRAMES = 0.5, 2
+# How many of its sides a sign may be from where it is expected: with a known speed, and without.
+_REACH, _FIRST_REACH = 0.9, 2.5
+_MOST_GROWTH = 1.7
+_FORBIDDEN = 1e6
+# By its count of frames, how far a track is trusted.
+_TRUST = (0.6, 0.8, 1.0)
+# A sign this large and this sure, under another name for this many frames, is another sign.
+_CLEAR_PX, _SURE, _FRAMES_TO_SPLIT = 32, 0.8, 4
+_LARGEST_CROP_PX = 256
+
+
+class Sighting(NamedTuple):
+    frame: int
+    time_s: float
+    box_xyxy: Any
+    objectness: float
+
+
+@dataclasses.dataclass(eq=False)
+class Track:
+    """A sign's sightings, the weighted sum of their names, and crops of evenly spaced ones."""
+
+    number: int
+    sightings: list[Sighting] = dataclasses.field(default_factory=list)
+    votes: Any = 0.0
+    crops: list[tuple[Sighting, images.Pixels]] = dataclasses.field(default_factory=list)
+    _crop_step: int = 1
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return np.asarray(self.votes / np.sum(self.votes))
+
+    @property
+    def confidence(self) -> float:
+        best = heapq.nlargest(len(_TRUST), (x.objectness for x in self.sightings))
+        return float(np.mean(best) * _TRUST[len(best) - 1] * self.probabilities.max())
+
+    def add(self, view: "_View", most_crops: int) -> None:
+        if view.crop is not None and len(self.sightings) % self._crop_step == 0:
+            self.crops.append((view.sighting, view.crop))
+            if len(self.crops) > 2 * most_crops:
+                self.crops, self._crop_step = self.crops[::2], 2 * self._crop_step
+        self.sightings.append(view.sighting)
+        self.votes = self.votes + view.weight * view.probabilities
+
+
+class _View(NamedTuple):
+    sighting: Sighting
+    probabilities: np.ndarray
+    weight: float
+    crop: images.Pixels | None
+
+
+@dataclasses.dataclass
+class _Open:
+    """A track, and its last views if they clearly show another class."""
+
+    track: Track
+    dissent: list[_View] = dataclasses.field(default_factory=list)
+
+    @property
+    def recent(self) -> list[Sighting]:
+        return [*self.track.sightings[-3:], *(x.sighting for x in self.dissent)][-3:]
+
+
+class Tracker:
+    """Keeps up to twice `most_crops` crops of each track."""
+
+    def __init__(self, most_crops: int = 0) -> None:
+        self._open: list[_Open] = []
+        self._numbers, self._most_crops = itertools.count(1), most_crops
+
+    @property
+    def first_open_frame(self) -> float:
+        return min((x.track.sightings[0].frame for x in self._open), default=np.inf)
+
+    def update(
+        self, frame: int, time_s: float, pixels: images.Pixels, found: Candidates
+    ) -> list[Track]:
+        """Takes the next frame, and gives the tracks that have ended."""
+        views = [
+            self._view(Sighting(frame, time_s, *x[:2]), x[2], pixels)
+            for x in zip(*found, strict=True)
+        ]
+        costs = np.reshape(
+            [_cost(x, y) for x in self._open for y in views], (len(self._open), len(views))
+        )
+        links = {
+            int(y): x
+            for x, y in zip(*optimize.linear_sum_assignment(costs), strict=True)
+            if costs[x, y] < _FORBIDDEN
+        }
+        ended = []
+        for index, view in enumerate(views):
+            if index in links:
+                ended += self._extend(self._open[links[index]], view)
+            elif view.sighting.objectness >= _LEAST_TO_START:
+                self._open.append(_Open(self._filled(Track(next(self._numbers)), [view])))
+        for each in list(self._open):
+            last = each.recent[-1]
+            if time_s - last.time_s > _LONGEST_GAP_S and frame - last.frame >= _LEAST_GAP_FRAMES:
+                ended.append(self._close(each))
+        return ended
+
+    def finish(self) -> list[Track]:
+        return [self._close(each) for each in list(self._open)]
+
+    def _view(self, sighting: Sighting, probabilities: np.ndarray, pixels: images.Pixels) -> _View:
+        """A near sign is read best, unless the frame's edge cuts it."""
+        box = sighting.box_xyxy
+        is_cut = min(*box[:2], *(pixels.shape[1::-1] - box[2:])) < 1
+        weight = sighting.objectness * min(boxes.sizes(box).min(), 64) ** 2 * (0.1 if is_cut else 1)
+        crop = naming.crop(pixels, box) if self._most_crops and not is_cut else None
+        if crop is not None and max(crop.shape) > _LARGEST_CROP_PX:
+            crop = images.resize(crop, _LARGEST_CROP_PX)
+        return _View(sighting, probabilities, weight, crop)
+
+    def _extend(self, each: _Open, view: _View) -> list[Track]:
+        each.dissent.append(view)
+        if not _is_another_sign(each.track, view):
+            self._filled(each.track, each.dissent)
+            each.dissent = []
+        if len(each.dissent) < _FRAMES_TO_SPLIT:
+            return []
+        earlier, each.track = each.track, self._filled(Track(next(self._numbers)), each.dissent)
+        each.dissent = []
+        return [earlier]
+
+    def _close(self, each: _Open) -> Track:
+        self._open = [x for x in self._open if x is not each]
+        return self._filled(each.track, each.dissent)
+
+    def _filled(self, track: Track, views: list[_View]) -> Track:
+        for view in views:
+            track.add(view, self._most_crops)
+        return track
+
+
+def _is_another_sign(track: Track, view: _View) -> bool:
+    """As after a cut in the film, or when a variable sign changes. `unknown` says nothing."""
+    before, now = track.probabilities[:-1], view.probabilities[:-1]
+    sides = (boxes.sizes(x.box_xyxy).min() for x in (track.sightings[-1], view.sighting))
+    is_clear = min(sides) >= _CLEAR_PX and min(before.max(), now.max()) >= _SURE
+    return bool(
+        is_clear and len(track.sightings) >= _FRAMES_TO_SPLIT and before.argmax() != now.argmax()
+    )
+
+
+def _cost(each: _Open, view: _View) -> float:
+    first, last, now = each.recent[0], each.recent[-1], view.sighting
+    gap = now.frame - last.frame
+    moved = boxes.centres(last.box_xyxy) - boxes.centres(first.box_xyxy)
+    expected = boxes.centres(last.box_xyxy) + gap * moved / max(1, last.frame - first.frame)
+    sides = [boxes.sizes(x.box_xyxy).max() for x in (last, now)]
+    distance = np.linalg.norm(boxes.centres(now.box_xyxy) - expected) / max(sides)
+    growth = max(sides) / min(sides)
+    reach = _FIRST_REACH if first is last else _REACH + 0.1 * gap
+    if distance > reach or growth > _MOST_GROWTH:
+        return _FORBIDDEN
+    # Two signs on one pole move alike, and their names keep them apart.
+    likeness = np.sqrt(each.track.probabilities * view.probabilities).sum()
+    return float(distance + growth - likeness)

@@ -1,0 +1,119 @@
+"""Trains a detector in a workdir: a scout first, whose false alarms the main run then learns."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from tsr_jax.data.boxes.scenes import Scenes, SceneSet
+from tsr_jax.data.class_names import class_indices
+from tsr_jax.detection import evaluation, mining, report, training_data
+from tsr_jax.detection.cuts import Mined
+from tsr_jax.detection.detector import Detector
+from tsr_jax.detection.recipe import NAMED_BY, DetectorRecipe
+from tsr_jax.detection.task import DetectionTask
+from tsr_jax.detection.training_data import TrainingData
+from tsr_jax.signs import transfer
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.synthesis.source import Artwork
+from tsr_jax.training import devices, loop, optimizers
+from tsr_jax.training.card import Card
+from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.workdir import Workdir
+
+
+class Plan(NamedTuple):
+    """What a run is asked to do. `shipped` loads a shipped classifier by its name."""
+
+    recipe: DetectorRecipe
+    dataset: SceneSet | None
+    artwork: Artwork | None
+    parent: StoredModel | None
+    shipped: Callable[[str], SignClassifier]
+
+
+def load_data(plan: Plan) -> TrainingData:
+    if plan.parent:
+        transfer.check_fits(plan.recipe, plan.parent)
+    return training_data.load(plan.dataset, plan.artwork, plan.recipe)
+
+
+def train(plan: Plan, workdir: Workdir) -> Detector:
+    devices.check_batch_size(plan.recipe.training.batch_size)
+    workdir.check_free_for(plan.recipe)
+    return run(plan, load_data(plan), workdir)
+
+
+def make_task(
+    recipe: DetectorRecipe, data: TrainingData, parent: StoredModel | None
+) -> DetectionTask:
+    task = DetectionTask(recipe, data, parent)
+    if recipe.training.freeze:
+        optimizers.frozen(
+            recipe.training.freeze, jax.eval_shape(task.fresh, jax.random.key(0))["params"]
+        )
+    return task
+
+
+def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
+    """Trains or resumes, then leaves the best weights as one file, and a validation report."""
+    recipe, named_by = plan.recipe, _namer(plan, data)
+    classifier = plan.shipped(named_by) if named_by else None
+    make_task(recipe, data, plan.parent)
+    seen = {
+        name: np.unique(np.array([x.digest for x in part], np.uint64))
+        for name, part in (("train", data.train), ("validation", data.validation))
+    }
+    card = Card(
+        kind=recipe.KIND,
+        recipe=recipe.to_dict(),
+        classes=list(data.classes),
+        preprocessing={"largest_px": recipe.architecture.largest_px, NAMED_BY: named_by},
+        trained_on=data.summary(),
+        data_fingerprint=data.fingerprint(),
+    )
+    if plan.parent:
+        card, seen = plan.parent.as_parent_of(card, seen)
+
+    def fit(folder: Workdir, task: DetectionTask) -> StoredModel:
+        loop.fit(task, task.recipe.training, folder)
+        read_model(folder.path).export(folder.model_file)
+        return read_model(folder.path)
+
+    def scout() -> tuple[StoredModel | None, Mined | None]:
+        config = recipe.training
+        steps = int(recipe.scout_share * config.steps)
+        if not (steps and (data.train or (data.artwork and data.artwork.backgrounds))):
+            return plan.parent, None
+        seed = (config.seed + 1) % 2**31
+        short = recipe.override({"steps": steps, "validations": 1, "seed": seed})
+        folder = Workdir(workdir.path / "scout")
+        with folder.claim(dataclasses.replace(card, recipe=short.to_dict()), short, seen):
+            stored = fit(
+                folder, DetectionTask(short, dataclasses.replace(data, validation=()), plan.parent)
+            )
+        pixels = config.steps * config.batch_size * recipe.architecture.crop_size**2
+        return stored, mining.mine(Detector(stored, classifier), data, pixels)
+
+    with workdir.claim(card, recipe, seen):
+        if not workdir.model_file.exists():
+            fit(workdir, DetectionTask(recipe, data, *scout()))
+        detector = Detector(read_model(workdir.path), classifier)
+        held = [x.scene for x in data.validation]
+        if not (all(x.is_ignored.all() for x in held) or workdir.report.exists()):
+            scores = evaluation.score(
+                detector, Scenes(held, data.labelled), data.name, "validation"
+            )
+            report.write_report(workdir.report, scores)
+    return detector
+
+
+def _namer(plan: Plan, data: TrainingData) -> str | None:
+    """A classifier sees a sign at a fixed size, and so reads it better than a cell can."""
+    name = plan.recipe.classifier
+    if name != "auto":
+        return None if name == "own" else name
+    name = "signs" if data.train else "signs_drawn"
+    return name if (class_indices(data.classes, plan.shipped(name).classes) >= 0).all() else None

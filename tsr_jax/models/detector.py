@@ -1,0 +1,108 @@
+"""A detection network with a head: for each cell, its anchors' boxes and an embedding to name."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from tsr_jax.models import heads
+from tsr_jax.models.layers import Mode
+from tsr_jax.models.spotter import Spotter
+from tsr_jax.models.yolo import YoloV5s, YoloV7Tiny
+
+NETWORKS = {"compact": Spotter, "yolov5s": YoloV5s, "yolov7_tiny": YoloV7Tiny}
+# A box's side is at most this many times its anchor's.
+ANCHOR_REACH = 4
+_FIRST_OBJECTNESS = -5.0
+
+
+class Grid(NamedTuple):
+    """The cells of all feature maps in one list, in pixels."""
+
+    centres_xy: Float[np.ndarray, "cells 2"]
+    strides: Float[np.ndarray, "cells 1"]
+    anchors_wh: Float[np.ndarray, "cells anchors 2"]
+
+
+class Cells(NamedTuple):
+    """What a detector says of each cell, in float32.
+
+    Attributes:
+        objectness: `n cells anchors`, the logit that a sign is there.
+        boxes_xyxy: `n cells anchors 4`.
+        embedding: `n cells d`, from which `Detector.name_cells` gives the classes' logits.
+    """
+
+    objectness: Any
+    boxes_xyxy: Any
+    embedding: Any
+
+
+class Head(nn.Module):
+    """Its class layer is angular if it has a `logit_scale`, and otherwise plain."""
+
+    class_count: int
+    logit_scale: float | None
+    maps: int
+    anchors: int
+    embedding: int
+
+    def setup(self) -> None:
+        small = nn.initializers.normal(0.01)
+        self.places = [nn.Dense(5 * self.anchors, kernel_init=small) for _ in range(self.maps)]
+        self.embeddings = [nn.Dense(self.embedding) for _ in range(self.maps)]
+        self.classes = (
+            heads.Directions(self.class_count)
+            if self.logit_scale
+            else nn.Dense(self.class_count, kernel_init=small)
+        )
+
+    def __call__(self, maps: Sequence[Array], grid: Grid) -> Cells:
+        flat = [x.reshape(len(x), -1, x.shape[-1]).astype(jnp.float32) for x in maps]
+        raw, embedding = (
+            jnp.concatenate([layer(x) for layer, x in zip(layers, flat, strict=True)], 1)
+            for layers in (self.places, self.embeddings)
+        )
+        raw = raw.reshape(*raw.shape[:2], self.anchors, 5)
+        shift = (2 * nn.sigmoid(raw[..., 1:3]) - 1) * grid.strides[:, None]
+        half = ANCHOR_REACH / 2 * nn.sigmoid(raw[..., 3:]) ** 2 * grid.anchors_wh
+        centres = grid.centres_xy[:, None] + shift
+        boxes = jnp.concatenate([centres - half, centres + half], -1)
+        return Cells(raw[..., 0] + _FIRST_OBJECTNESS, boxes, embedding)
+
+    def logits(self, embedding: Float[Array, "n d"]) -> Float[Array, "n classes"]:
+        return (self.logit_scale or 1) * self.classes(embedding)
+
+
+class Detector(nn.Module):
+    network: Any
+    head: Head
+
+    def __call__(self, images: Float[Array, "n h w 3"], mode: Mode) -> Cells:
+        maps = self.network(images.astype(mode.dtype), mode)
+        return self.head(maps, self.grid(*images.shape[1:3]))
+
+    def name_cells(self, embedding: Float[Array, "n d"]) -> Float[Array, "n classes"]:
+        return self.head.logits(embedding)
+
+    def everything(self, images: Float[Array, "n h w 3"], mode: Mode) -> Array:
+        """Touches every parameter, for `init`."""
+        return self.name_cells(self(images, mode).embedding[0])
+
+    @nn.nowrap
+    def grid(self, height: int, width: int) -> Grid:
+        parts = []
+        for stride, anchors in self.network.ANCHORS.items():
+            y, x = np.mgrid[stride / 2 : height : stride, stride / 2 : width : stride]
+            centres, each = np.stack([x.ravel(), y.ravel()], -1), np.ones((x.size, 1))
+            parts.append((centres, stride * each, each[..., None] * anchors))
+        return Grid(*(np.concatenate(x, dtype=np.float32) for x in zip(*parts, strict=True)))
+
+
+def build(network: str, width: float, class_count: int, logit_scale: float | None) -> Detector:
+    kind: Any = NETWORKS[network]
+    shape = len(kind.ANCHORS), len(kind.ANCHORS[8]), kind.EMBEDDING
+    return Detector(kind(width), Head(class_count, logit_scale, *shape))

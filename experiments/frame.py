@@ -1,6 +1,8 @@
 """The flags that every experiment takes, and how it saves and resumes."""
 
 import json
+import resource
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -42,3 +44,10 @@ def publish(name: str, results: Any) -> None:
     text = json.dumps(results, indent=2) + "\n"
     storage.write_text(workdir() / f"{name}.json", text)
     print(text, end="")
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, dict[str, float]]:
+    """The memory is the process's peak so far, and a resumed run's time is that of its rest."""
+    began, result = time.perf_counter(), work()
+    gigabytes = round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 1)
+    return result, {"seconds": round(time.perf_counter() - began, 2), "gigabytes": gigabytes}

@@ -1,8 +1,6 @@
 """The models that both experiments train and score. In one workdir, they share them."""
 
 import os
-import resource
-import time
 from pathlib import Path
 from typing import Any
 
@@ -46,19 +44,12 @@ def score(model: Path, target: str) -> dict[str, Any]:
 
 
 def adapted(name: str, start: Path, target: str, seed: int, **settings: Any) -> dict[str, Any]:
-    """The memory is the process's peak so far, and a resumed run's time is that of its rest."""
     run = frame.workdir() / f"{start.name}-{target}_{name}"
 
     def measure() -> dict[str, Any]:
         length = _ROUND[frame.BUDGET.value] if "polynomial" not in start.name else {}
-        began = time.perf_counter()
-        result = tsr_jax.adapt(
-            start, workdir=run, seed=seed, **{"unlabelled": target} | length | settings
-        )
-        cost = {
-            "seconds": round(time.perf_counter() - began),
-            "gigabytes": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 1),
-        }
+        given = {"unlabelled": target} | length | settings
+        result, cost = frame.timed(lambda: tsr_jax.adapt(start, workdir=run, seed=seed, **given))
         undone = [each.number for each in result.rounds if not each.kept]
         return score(run, target) | cost | {"undone_rounds": undone, **_taught(result, target)}
 

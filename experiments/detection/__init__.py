@@ -1,0 +1,1 @@
+"""Detectors on GTSDB or TT100K."""

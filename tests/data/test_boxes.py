@@ -95,6 +95,28 @@ LAYOUTS = {
     "yolo with commas": yolo(ROW.replace(" ", ",")),
     "yolo polygon": yolo("1 0.2 0.2 0.4 0.3 0.3 0.5"),
     "yolo from darknet": {"classes.txt": "no\nstop\n", "a.txt": ROW, "a.png": None},
+    "yolo with a list in each folder": {
+        "test/classes.txt": "stop\nno",
+        "test/b.png": None,
+        "train/classes.txt": "no\nstop",
+        "train/a.txt": ROW,
+        "train/a.png": None,
+    },
+    "yolo with darknet's lists": {
+        "signs.names": "no\nstop",
+        "train.txt": "data/JPEGImages/a.png",
+        "test.txt": "data/JPEGImages/b.png",
+        "JPEGImages/a.png": None,
+        "JPEGImages/b.png": None,
+        "labels/a.txt": ROW,
+    },
+    "voc of two years": {
+        "2007/Annotations/a.xml": voc(),
+        "2007/JPEGImages/a.jpg": None,
+        "2007/ImageSets/Main/trainval.txt": "day/a",
+        "2012/ImageSets/Main/trainval.txt": "",
+    },
+    "coco named for its folder": {"train_annotations.json": coco(), "train/images/a.png": None},
     "yolo with a foreign root": {
         "signs.yml": "path: /elsewhere\ntrain: images/train\nnames:\n  0: no\n  1: stop",
         "images/train/a.png": None,
@@ -125,7 +147,8 @@ def test_every_layout_gives_the_same_box(tmp_path, layout):
         ({"gt.txt": "1.ppm;1;1;9;9;4\n1.ppm;1;1;9;9", "1.png": None}, r"gt\.txt, line 2: not"),
         ({"gt.txt": "1.ppm;1;1;9;9;43", "1.png": None}, "no class 43"),
         ({"a.xml": voc()[:-5], "a.png": None}, "not in VOC's format"),
-        ({"stop/a.png": None}, "holds no boxes"),
+        ({"train/a.xml": voc(), "test/a.png": None}, "None of the 1 images"),
+        ({"stop/a.png": None, "data.yaml": "names: [stop]"}, "holds no boxes"),
     ],
 )
 def test_bad_labels_are_refused_with_the_place_and_the_reason(tmp_path, files, message):

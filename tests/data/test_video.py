@@ -37,6 +37,13 @@ def test_a_file_that_ends_early_gives_its_frames_and_says_where(tmp_path, name, 
     assert f"broke at frame {count}, " in half.broke
 
 
+def test_time_goes_on_where_two_files_were_joined(tmp_path):
+    scenes.write_video(tmp_path / "a.ts", noise(5))
+    (tmp_path / "b.ts").write_bytes(2 * (tmp_path / "a.ts").read_bytes())
+    times = [frame.time_s for frame in video.Video(tmp_path / "b.ts")]
+    assert times == pytest.approx(np.arange(10) / 10)
+
+
 def test_tags_need_not_be_utf_8(tmp_path):
     path = tmp_path / "a.mp4"
     scenes.write_video(path, noise(2))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tsr_jax.data.boxes.scenes import Scene
-from tsr_jax.detection import mining, scoring, tracks
+from tsr_jax.detection import mining, naming, scoring, tracks
 from tsr_jax.detection.evaluation import Scores
 from tsr_jax.detection.naming import Candidates
 from tsr_jax.detection.training_data import TrainingData
@@ -62,7 +62,7 @@ def test_no_answer_scores_zero_and_a_foreign_class_counts_only_as_any_sign():
 
 
 def follow(frames, most_crops=0):
-    tracker = tracks.Tracker(most_crops)
+    tracker = tracks.Tracker(0.4, most_crops)
     ended = [
         x for n, rows in enumerate(frames) for x in tracker.update(n, n / 10, FRAME, found(*rows))
     ]
@@ -98,6 +98,12 @@ def test_a_long_track_keeps_few_crops_and_a_blip_is_doubted():
     long, blip = follow(frames, most_crops=5)
     assert [x.frame for x, _ in long.crops] == list(range(0, 200, 32))
     assert blip.confidence < 0.4 < long.confidence
+
+
+def test_a_sure_sign_that_flickers_among_names_is_kept_as_unknown():
+    (track,) = follow([[(square(50, side=20), 0.9, name)] for name in (A, B, OTHER) * 3])
+    assert naming.name_of(track.probabilities, CLASSES) == "unknown"
+    assert track.confidence == pytest.approx(0.9 * 2 / 3)
 
 
 def test_signs_that_the_data_does_not_label_are_no_hard_negatives():

@@ -46,6 +46,7 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         self.path, self.broke = path, ""
+        self.size: tuple[int, int] | None = None  # Known once a frame is read.
         try:
             with self._open() as container:
                 stream = container.streams.best("video")
@@ -65,16 +66,18 @@ class Video:
         try:
             with self._open() as container:
                 stream = container.streams.best("video")
-                start_s, packets = None, 0
+                last_s, packets = None, 0
                 for packet in container.demux(stream):
                     packets += bool(packet.size)
                     for frame in packet.decode():
                         stamp_s = count / self.rate if frame.time is None else frame.time
-                        start_s = stamp_s if start_s is None else start_s
-                        time_s, count = float(stamp_s - start_s), count + 1
-                        yield Frame(time_s, _upright(frame))
+                        if last_s is not None:  # Stamps start again where two files were joined.
+                            time_s += float(stamp_s - last_s if stamp_s > last_s else 1 / self.rate)
+                        last_s, count, pixels = stamp_s, count + 1, _upright(frame)
+                        self.size = pixels.shape[1], pixels.shape[0]
+                        yield Frame(time_s, pixels)
                 # An edit list may leave frames out, so a count that falls short is not enough.
-                slack_s = 2.5 / self.rate if packets < stream.frames else _SLACK_S
+                slack_s = 2.5 / self.rate + (0 if packets < stream.frames else _SLACK_S)
                 is_whole = 0 < stream.frames <= packets or time_s + slack_s >= self.duration_s
                 cause = "" if is_whole and count else "the file ends early"
         except (av.FFmpegError, OSError) as error:

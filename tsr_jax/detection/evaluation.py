@@ -16,8 +16,7 @@ from tsr_jax.data.decoded import Unreadable, digest
 from tsr_jax.data.listing import split_name
 from tsr_jax.detection import boxes, scoring
 from tsr_jax.detection.detector import Detector
-from tsr_jax.detection.footage import name_of
-from tsr_jax.detection.naming import Candidates
+from tsr_jax.detection.naming import Candidates, answer, name_of
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 from tsr_jax.errors import TsrError
 from tsr_jax.training.stored import StoredModel
@@ -102,15 +101,15 @@ class Scores:
         is_free = ~scene.is_ignored
         for index in np.argsort(-found.confidence):
             box, _, row = found.select(index)
-            answer = name_of(row, self.precision.classes), float(found.confidence[index])
+            named = name_of(row, self.precision.classes), float(found.confidence[index])
             overlap = boxes.iou(box, scene.boxes_xyxy) * is_free
             inside = boxes.shared_area(box, scene.boxes_xyxy) / boxes.areas(box) * scene.is_ignored
             if overlap.max(initial=0) >= _LEAST_IOU:
                 is_free[overlap.argmax()], truth = False, scene.labels[overlap.argmax()]
-                if class_key(truth) != class_key(answer[0]):
-                    yield Mistake(scene, box, truth, *answer)
-            elif self.precision.is_labelled[row.argmax()] and inside.max(initial=0) < _LEAST_IOU:
-                yield Mistake(scene, box, None, *answer)
+                if class_key(truth) != class_key(named[0]):
+                    yield Mistake(scene, box, truth, *named)
+            elif self.precision.is_labelled[answer(row)[0]] and inside.max(initial=0) < _LEAST_IOU:
+                yield Mistake(scene, box, None, *named)
         for index in np.flatnonzero(is_free).tolist():
             yield Mistake(scene, scene.boxes_xyxy[index], scene.labels[index])
 

@@ -15,7 +15,7 @@ from tsr_jax.models.layers import Mode
 from tsr_jax.training.task import Variables
 
 MOST_BOXES = 256
-_CANDIDATES = 512
+_CANDIDATES = 512  # Cells of a tile. A sign takes about three.
 _OVERLAPS = {"most_iou": 0.4, "most_inside": 0.8}
 
 

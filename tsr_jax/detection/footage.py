@@ -13,12 +13,11 @@ from tqdm import tqdm
 from tsr_jax.data import files, images, video
 from tsr_jax.data.decoded import Unreadable
 from tsr_jax.detection import tracks
-from tsr_jax.detection.naming import Seen
+from tsr_jax.detection.naming import Seen, name_of
 from tsr_jax.detection.recording import Recording
 from tsr_jax.detection.results import Detection
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.classifier import Images, each_image
-from tsr_jax.signs.unknown import UNKNOWN
 
 
 class Looker(Protocol):
@@ -65,9 +64,10 @@ def stream(
 
 
 def follow(
-    detector: Looker, film: video.Video, tracker: tracks.Tracker, threshold: float
+    detector: Looker, film: video.Video, tracker: tracks.Tracker
 ) -> Iterator[list[tracks.Track]]:
     """Yields, for each frame and once more at the end, the confident tracks that have ended."""
+    threshold = tracker.threshold
     frames = (((number, x.time_s), x.pixels) for number, x in enumerate(film))
     total = round(film.duration_s * film.rate) or None
     seen = detector.look(frames, min(threshold, tracks.LEAST_TO_LINK))
@@ -76,10 +76,6 @@ def follow(
         ended = tracker.update(number, time_s, each.pixels, each.candidates)
         yield [track for track in ended if track.confidence >= threshold]
     yield [track for track in tracker.finish() if track.confidence >= threshold]
-
-
-def name_of(probabilities: Any, classes: Sequence[str]) -> str:
-    return (*classes, UNKNOWN)[int(probabilities.argmax())]
 
 
 def _is_video(entry: tuple[int, images.ImageSource]) -> bool:
@@ -120,21 +116,22 @@ def _in_video(
     except images.UnreadableImageError as error:
         yield Unreadable(str(path), str(error))
         return
-    tracker, numbers, detections = tracks.Tracker(), itertools.count(1), []
+    tracker, numbers = tracks.Tracker(threshold), itertools.count(1)
     waiting: list[tuple[int, int, Detection]] = []
-    for ended in follow(detector, film, tracker, threshold):
+    for ended in follow(detector, film, tracker):
         for track, number in zip(ended, numbers, strict=False):
             answer = name_of(track.probabilities, detector.classes), track.confidence
-            for frame, _, box, _ in track.sightings:
-                detection = Detection(str(path), frame, *answer, tuple(box.tolist()), number)
+            for frame, time_s, box, _ in track.sightings:
+                place = tuple(box.tolist()), number, time_s
+                detection = Detection(str(path), frame, *answer, *place)
                 heapq.heappush(waiting, (frame, number, detection))
         while waiting and waiting[0][0] < tracker.first_open_frame:
             detection = heapq.heappop(waiting)[-1]
             if recording:
-                detections.append(detection)
+                recording.add_sighting(film, detection)
             yield detection
     broke = film.broke
-    if recording:
-        recording.add_video(film, detections)
+    if recording and film.size:
+        recording.draw_video(film)
     if broke:
         yield Unreadable(str(path), f"{broke}; the results up to there are kept")

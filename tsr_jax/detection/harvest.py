@@ -12,6 +12,7 @@ from tsr_jax import storage
 from tsr_jax.data import images, tables, video
 from tsr_jax.data.decoded import Unreadable
 from tsr_jax.detection import footage, tracks
+from tsr_jax.detection.naming import name_of
 from tsr_jax.errors import TsrError
 
 TABLE = "crops.csv"
@@ -52,7 +53,7 @@ def harvest(
     unreadable = []
 
     def keep(track: tracks.Track, path: Path) -> None:
-        proposed.append(footage.name_of(track.probabilities, detector.classes))
+        proposed.append(name_of(track.probabilities, detector.classes))
         count = min(per_track, len(track.crops))
         for place, index in enumerate(np.linspace(len(track.crops) - 1, 0, count).round()[::-1]):
             sighting, pixels = track.crops[int(index)]
@@ -69,7 +70,7 @@ def harvest(
             except images.UnreadableImageError as error:
                 unreadable.append(Unreadable(str(path), str(error)))
                 continue
-            for ended in footage.follow(detector, film, tracks.Tracker(per_track), threshold):
+            for ended in footage.follow(detector, film, tracks.Tracker(threshold, per_track)):
                 for track in (x for x in ended if x.crops):
                     keep(track, path)
             if film.broke:

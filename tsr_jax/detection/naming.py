@@ -1,5 +1,6 @@
 """A frame's boxes with their names, and the crops from which a classifier gives those."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,9 +8,25 @@ from jaxtyping import Float
 
 from tsr_jax.data.images import Pixels
 from tsr_jax.detection import boxes
+from tsr_jax.signs.unknown import UNKNOWN
 
 # GTSRB's crops leave this much around a sign, and so classifiers expect it.
 _MARGIN, _LEAST_MARGIN_PX = 0.1, 3
+
+
+def answer(probabilities: Float[np.ndarray, "... k"]) -> tuple[np.ndarray, np.ndarray]:
+    """The place of the answer, and its chance. The last place is `unknown`.
+
+    That is also the answer where the best name is more likely wrong than right, so that a sure sign
+    is never dropped for want of a name.
+    """
+    known = probabilities[..., :-1]
+    best = known.max(-1)
+    return np.where(best >= 0.5, known.argmax(-1), known.shape[-1]), np.maximum(best, 1 - best)
+
+
+def name_of(probabilities: Float[np.ndarray, " k"], classes: Sequence[str]) -> str:
+    return (*classes, UNKNOWN)[int(answer(probabilities)[0])]
 
 
 class Candidates(NamedTuple):
@@ -27,7 +44,7 @@ class Candidates(NamedTuple):
 
     @property
     def confidence(self) -> Float[np.ndarray, " n"]:
-        return np.asarray(self.objectness * self.probabilities.max(-1))
+        return np.asarray(self.objectness * answer(self.probabilities)[1])
 
     def select(self, chosen: Any) -> "Candidates":
         return Candidates(*(each[chosen] for each in self))

@@ -13,6 +13,8 @@ SIDE_MULTIPLE = 64
 DEFAULT_THRESHOLD = 0.4
 # The key in a card's preprocessing for the shipped classifier that names the boxes, if one does.
 NAMED_BY = "named_by"
+# The key in a model's calibration which says that its own head did better on validation.
+OWN_HEAD = "own_head"
 _SHARE = (0, 1)
 
 

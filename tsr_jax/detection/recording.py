@@ -17,16 +17,7 @@ from tsr_jax.detection.results import Detection
 from tsr_jax.report.boxes import KNOWN_COLOUR, OTHER_COLOUR, Tag, draw_boxes
 from tsr_jax.signs.unknown import UNKNOWN
 
-_SIGN_COLUMNS = (
-    "path",
-    "track",
-    "label",
-    "confidence",
-    "first_frame",
-    "last_frame",
-    "first_s",
-    "last_s",
-)
+_SIGN_COLUMNS = "path track label confidence first_frame last_frame first_s last_s".split()
 
 
 class Recording:
@@ -36,7 +27,9 @@ class Recording:
         storage.check_empty(folder)
         self._folder, self._names = folder, set[str]()
         self._document = coco.Document([*classes, UNKNOWN], **{coco.MODEL_LABELLED: True})
-        self._signs: list[Sequence[tables.Cell]] = []
+        # Each track's first and last detections, and those of the current video.
+        self._signs: dict[object, list[Detection]] = {}
+        self._by_frame: dict[int, list[Detection]] = collections.defaultdict(list)
 
     def __enter__(self) -> Self:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -44,41 +37,37 @@ class Recording:
 
     def __exit__(self, *_: object) -> None:
         self._document.write(self._folder / "detections.json")
-        if self._signs:
-            tables.write_table(self._folder / "signs.csv", [_SIGN_COLUMNS, *self._signs])
+        rows = [
+            (x.path, x.track, x.label, x.confidence, x.frame, last.frame, x.time_s, last.time_s)
+            for x, last in self._signs.values()
+        ]
+        if rows:
+            tables.write_table(self._folder / "signs.csv", [_SIGN_COLUMNS, *rows])
 
     def add_photo(self, name: str, pixels: Pixels, detections: Sequence[Detection]) -> None:
-        self._note(name, pixels, detections)
+        self._document.add_image(name, pixels.shape[1], pixels.shape[0])
+        for each in detections:
+            self._note(each)
         with storage.replacing(self._free_path(name, ".jpg")) as scratch:
             Image.fromarray(_annotated(pixels, detections)).save(scratch, "JPEG", quality=90)
 
-    def add_video(self, film: video.Video, detections: Sequence[Detection]) -> None:
-        """Reads the video again, since a frame's names are not known when it first goes by."""
-        by_frame, by_track = collections.defaultdict(list), collections.defaultdict(list)
-        for each in detections:
-            by_frame[each.frame].append(each)
-            by_track[each.track].append(each)
-        name, times = str(film.path), {}
-        frames = tqdm(film, "Drawing", unit=" frames", disable=None, leave=False)
-        with video.writing(self._free_path(name, ".mp4"), film.rate) as add:
-            for number, frame in enumerate(frames):
-                if here := by_frame.get(number, []):
-                    self._note(name, frame.pixels, here, frame=number)
-                    times[number] = frame.time_s
-                add(frame._replace(pixels=_annotated(frame.pixels, here)))
-        for first, last in ((each[0], each[-1]) for each in by_track.values()):
-            span = first.frame, last.frame, times.get(first.frame), times.get(last.frame)
-            self._signs.append((name, first.track, first.label, first.confidence, *span))
+    def add_sighting(self, film: video.Video, each: Detection) -> None:
+        """They must come in the order of their frames."""
+        if not self._by_frame[each.frame]:
+            self._document.add_image(each.path, *film.size or (0, 0), frame=each.frame)
+        self._by_frame[each.frame].append(each)
+        self._note(each, track_id=each.track)
+        self._signs.setdefault((each.path, each.track), [each, each])[1] = each
 
-    def _note(
-        self, name: str, pixels: Pixels, detections: Sequence[Detection], **more: int
-    ) -> None:
-        self._document.add_image(name, *pixels.shape[1::-1], **more)
-        for each in detections:
-            track = {} if each.track is None else {"track_id": each.track}
-            self._document.add_box(
-                each.label, each.box_xyxy, score=round(each.confidence, 4), **track
-            )
+    def draw_video(self, film: video.Video) -> None:
+        """Reads the video again, since a frame's names are not known when it first goes by."""
+        frames = tqdm(film, "Drawing", unit=" frames", disable=None, leave=False)
+        with video.writing(self._free_path(str(film.path), ".mp4"), film.rate) as add:
+            for number, frame in enumerate(frames):
+                add(frame._replace(pixels=_annotated(frame.pixels, self._by_frame.pop(number, []))))
+
+    def _note(self, each: Detection, **more: object) -> None:
+        self._document.add_box(each.label, each.box_xyxy, score=round(each.confidence, 4), **more)
 
     def _free_path(self, name: str, suffix: str) -> Path:
         """Files of one name in different folders each get a copy."""

@@ -14,6 +14,7 @@ class Detection:
         confidence: The chance that there is a sign, and that this is its name.
         box_xyxy: Left, top, right and bottom, in the pixels of the upright frame.
         track: In a video, the number of the physical sign.
+        time_s: In a video, the frame's time.
     """
 
     path: str
@@ -22,3 +23,4 @@ class Detection:
     confidence: float
     box_xyxy: tuple[float, float, float, float]
     track: int | None = None
+    time_s: float | None = None

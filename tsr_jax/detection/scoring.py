@@ -18,6 +18,7 @@ from tsr_jax.data.boxes.scenes import Scene
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.detection.finder import MOST_BOXES
 from tsr_jax.detection.naming import Candidates
+from tsr_jax.signs.unknown import UNKNOWN
 
 LEAST_OBJECTNESS = 0.02
 COMMON_BOXES = 3
@@ -68,10 +69,7 @@ class Precision:
         places = class_indices(present, classes)
         self.counts = collections.Counter(classes[place] for place in places if place >= 0)
         self.skipped = collections.Counter(np.array(present, object)[places < 0])
-        self.is_labelled = np.ones(len(classes) + 1, bool)
-        # A box of a class that the model lacks could rightly get any answer.
-        if not self.skipped:
-            self.is_labelled = np.append(class_indices(classes, [*labelled, *present]) >= 0, False)
+        self.is_labelled = class_indices([*classes, UNKNOWN], [*labelled, *present]) >= 0
 
     @functools.cached_property
     def by_class(self) -> Float[np.ndarray, "10 101 classes 4"]:
@@ -80,8 +78,8 @@ class Precision:
         def truth(scene: Scene) -> Iterable[_Box]:
             places = class_indices(scene.labels, self.classes)
             for place, box, skip in zip(places, scene.boxes_xyxy, scene.is_ignored, strict=True):
-                if place >= 0:
-                    yield _Box(self.classes[place], box, {"iscrowd": int(skip)})
+                names = [self.classes[place]] if place >= 0 else self.classes if skip else ()
+                yield from (_Box(name, box, {"iscrowd": int(skip)}) for name in names)
 
         def answers(found: Candidates) -> Iterable[_Box]:
             for box, objectness, row in zip(*found, strict=True):
@@ -110,7 +108,8 @@ class Precision:
 
     @functools.cached_property
     def labelled_signs(self) -> Float[np.ndarray, "10 101 1 4"]:
-        return self.any_sign(self.is_labelled)
+        """A box of a class that the model lacks could rightly get any answer."""
+        return self.any_sign(self.is_labelled | bool(self.skipped))
 
     @property
     def ap50_any_sign(self) -> float:

@@ -57,6 +57,7 @@ class DetectionTask:
         self.recipe, self.data, self.parent = recipe, data, parent
         self.model = build_model(recipe.architecture, len(data.classes))
         self._mined, self._learns_unknown = mined or Mined(), data.learns_unknown
+        self.fixed_calibration = unknown.calibration(0) if self._learns_unknown else {}
         self._size = recipe.architecture.crop_size
         self._finder = Finder(self.model, recipe.architecture.largest_px)
         self._fresh = jax.jit(self.fresh)
@@ -136,7 +137,7 @@ class DetectionTask:
 
     def validate(self, variables: Variables) -> Validation | None:
         """Scores the network's own names, even if a classifier will give them in use."""
-        calibration = unknown.calibration(0) if self._learns_unknown else {}
+        calibration = self.fixed_calibration
         held = self.data.validation[:_MOST_VALIDATION_SCENES]
         if not any(x.scene.labels for x in held):
             return Validation({}, (), calibration)

@@ -24,6 +24,8 @@ _TRUST = (0.6, 0.8, 1.0)
 # A sign this large and this sure, under another name for this many frames, is another sign.
 _CLEAR_PX, _SURE, _FRAMES_TO_SPLIT = 32, 0.8, 4
 _LARGEST_CROP_PX = 256
+# Results wait for the oldest open track, which before a fixed camera would never end.
+_LONGEST_TRACK_FRAMES = 10_000
 
 
 class Sighting(NamedTuple):
@@ -50,7 +52,7 @@ class Track:
     @property
     def confidence(self) -> float:
         best = heapq.nlargest(len(_TRUST), (x.objectness for x in self.sightings))
-        return float(np.mean(best) * _TRUST[len(best) - 1] * self.probabilities.max())
+        return float(np.mean(best) * _TRUST[len(best) - 1] * naming.answer(self.probabilities)[1])
 
     def add(self, view: "_View", most_crops: int) -> None:
         if view.crop is not None and len(self.sightings) % self._crop_step == 0:
@@ -83,7 +85,8 @@ class _Open:
 class Tracker:
     """Keeps up to twice `most_crops` crops of each track."""
 
-    def __init__(self, most_crops: int = 0) -> None:
+    def __init__(self, threshold: float, most_crops: int = 0) -> None:
+        self.threshold = threshold
         self._open: list[_Open] = []
         self._numbers, self._most_crops = itertools.count(1), most_crops
 
@@ -111,11 +114,14 @@ class Tracker:
         for index, view in enumerate(views):
             if index in links:
                 ended += self._extend(self._open[links[index]], view)
-            elif view.sighting.objectness >= _LEAST_TO_START:
+            elif view.sighting.objectness >= min(_LEAST_TO_START, self.threshold):
                 self._open.append(_Open(self._filled(Track(next(self._numbers)), [view])))
         for each in list(self._open):
             last = each.recent[-1]
-            if time_s - last.time_s > _LONGEST_GAP_S and frame - last.frame >= _LEAST_GAP_FRAMES:
+            is_lost = (
+                time_s - last.time_s > _LONGEST_GAP_S and frame - last.frame >= _LEAST_GAP_FRAMES
+            )
+            if is_lost or len(each.track.sightings) >= _LONGEST_TRACK_FRAMES:
                 ended.append(self._close(each))
         return ended
 

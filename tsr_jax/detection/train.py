@@ -1,6 +1,7 @@
 """Trains a detector in a workdir: a scout first, whose false alarms the main run then learns."""
 
 import dataclasses
+import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from tsr_jax.data.class_names import class_indices
 from tsr_jax.detection import evaluation, mining, report, training_data
 from tsr_jax.detection.cuts import Mined
 from tsr_jax.detection.detector import Detector
-from tsr_jax.detection.recipe import NAMED_BY, DetectorRecipe
+from tsr_jax.detection.recipe import NAMED_BY, OWN_HEAD, DetectorRecipe
 from tsr_jax.detection.task import DetectionTask
 from tsr_jax.detection.training_data import TrainingData
 from tsr_jax.signs import transfer
@@ -22,6 +23,8 @@ from tsr_jax.training import devices, loop, optimizers
 from tsr_jax.training.card import Card
 from tsr_jax.training.stored import StoredModel, read_model
 from tsr_jax.training.workdir import Workdir
+
+_log = logging.getLogger(__name__)
 
 
 class Plan(NamedTuple):
@@ -77,10 +80,27 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
     if plan.parent:
         card, seen = plan.parent.as_parent_of(card, seen)
 
+    held = Scenes([x.scene for x in data.validation], data.labelled)
+    can_score = not all(x.is_ignored.all() for x in held.examples)
+
     def fit(folder: Workdir, task: DetectionTask) -> StoredModel:
         loop.fit(task, task.recipe.training, folder)
-        read_model(folder.path).export(folder.model_file)
         return read_model(folder.path)
+
+    def score(stored: StoredModel, namer: SignClassifier | None) -> evaluation.Scores:
+        return evaluation.score(Detector(stored, namer), held, data.name, "validation")
+
+    def with_the_better_namer(stored: StoredModel) -> StoredModel:
+        """Signs may have a shipped class's name and quite another look."""
+        if not (classifier and can_score and recipe.classifier == "auto"):
+            return stored
+        theirs, own = (score(stored, x).to_dict()["found_and_named"] for x in (classifier, None))
+        _log.info(
+            "Rightly named on validation: %.1f%% by %s, %.1f%% by its own head. The better names.",
+            *(100 * theirs, named_by, 100 * own),
+        )
+        marks = {**stored.calibration, OWN_HEAD: 1.0}
+        return dataclasses.replace(stored, calibration=marks) if own > theirs else stored
 
     def scout() -> tuple[StoredModel | None, Mined | None]:
         config = recipe.training
@@ -99,15 +119,13 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
 
     with workdir.claim(card, recipe, seen):
         if not workdir.model_file.exists():
-            fit(workdir, DetectionTask(recipe, data, *scout()))
-        detector = Detector(read_model(workdir.path), classifier)
-        held = [x.scene for x in data.validation]
-        if not (all(x.is_ignored.all() for x in held) or workdir.report.exists()):
-            scores = evaluation.score(
-                detector, Scenes(held, data.labelled), data.name, "validation"
-            )
-            report.write_report(workdir.report, scores)
-    return detector
+            best = fit(workdir, DetectionTask(recipe, data, *scout()))
+            with_the_better_namer(best).export(workdir.model_file)
+        stored = read_model(workdir.path)
+        namer = None if OWN_HEAD in stored.calibration else classifier
+        if can_score and not workdir.report.exists():
+            report.write_report(workdir.report, score(stored, namer))
+    return Detector(stored, namer)
 
 
 def _namer(plan: Plan, data: TrainingData) -> str | None:

@@ -31,16 +31,19 @@ def evaluate(
     """
     folder, loaded = report_folder(out), load(model, checkpoint, classifier=classifier)
     is_classifier = isinstance(loaded, SignClassifier)
-    if is_classifier and has_boxes(data):
-        raise TsrError(
-            f"{data} holds scenes with boxes, and {model} names crops; "
-            f"try --model=detector --classifier={model}."
+    try:
+        scores: Any = (
+            scoring.evaluate(loaded, open_dataset(data), split)
+            if is_classifier
+            else detection.evaluate(loaded, open_scenes(data), split)
         )
-    scores: Any = (
-        scoring.evaluate(loaded, open_dataset(data), split)
-        if is_classifier
-        else detection.evaluate(loaded, open_scenes(data), split)
-    )
+    except TsrError as error:
+        if is_classifier and has_boxes(data):
+            raise TsrError(
+                f"{data} holds scenes with boxes, and {model} names crops; "
+                f"try --model=detector --classifier={model}."
+            ) from error
+        raise
     if folder:
         # Matplotlib is slow to import.
         from tsr_jax.detection import report as on_scenes

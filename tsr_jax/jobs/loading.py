@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tsr_jax.detection.recipe import NAMED_BY, DetectorRecipe
+from tsr_jax.detection.recipe import NAMED_BY, OWN_HEAD, DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.recipe import KINDS
@@ -76,5 +76,5 @@ def _detector(stored: StoredModel, classifier: Model | None) -> "Detector":
         )
     if classifier is not None:
         return Detector(stored, None if classifier == "own" else load_classifier(classifier))
-    usual = stored.card.preprocessing[NAMED_BY]
+    usual = OWN_HEAD not in stored.calibration and stored.card.preprocessing[NAMED_BY]
     return Detector(stored, shipped_classifier(usual) if usual else None)

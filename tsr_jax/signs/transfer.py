@@ -33,7 +33,7 @@ def inherit(fresh: Variables, head: str, classes: Sequence[str], parent: StoredM
     for path, ours in merged.items():
         if same_head and CLASS_LAYER in path:
             merged[path] = np.where(places >= 0, theirs[path][..., places], ours)
-        elif same_head or "head" not in path:
+        elif CLASS_LAYER not in path and path in theirs:
             merged[path] = theirs[path]
     kept = (places >= 0).sum() if same_head else 0
     _log.info("%d of %d classes start from their weights in %s.", kept, len(classes), parent.path)

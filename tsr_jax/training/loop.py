@@ -18,7 +18,7 @@ from tsr_jax.training.interruption import StoppedError, deferred_signals
 from tsr_jax.training.metrics import MetricsLog
 from tsr_jax.training.progress import progress_bar
 from tsr_jax.training.step import State, Step, compile_step, initial_state
-from tsr_jax.training.task import Task, Tree
+from tsr_jax.training.task import Task, Tree, Validation
 from tsr_jax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
@@ -130,7 +130,8 @@ def _save(
     _check_finite(state, step, saved)
     # Every checkpoint is calibrated, but only the scheduled ones compete: which is best must not
     # depend on when a run was interrupted.
-    validation = task.validate(state.average)
+    fixed = None if ranked else getattr(task, "fixed_calibration", None)
+    validation = task.validate(state.average) if fixed is None else Validation({}, (), fixed)
     _check_finite(validation and dict(validation.metrics), step, saved)
     if validation and ranked:
         log.write(step, "validation", validation.metrics)

@@ -36,6 +36,8 @@ class Validation(NamedTuple):
 
 
 class Task(Protocol):
+    """One that fits nothing in `validate` may have a `fixed_calibration`, and then saves sooner."""
+
     @property
     def constants(self) -> Tree:
         """Arrays that reach `augment` and `loss` at run time, instead of being compiled in."""

@@ -1,6 +1,5 @@
 """Recognises how a data set of scenes with boxes is laid out."""
 
-import contextlib
 import os
 
 from tsr_jax.data.boxes import coco, gtsdb, tt100k, voc, yolo
@@ -9,7 +8,7 @@ from tsr_jax.data.boxes.scenes import SceneSet
 from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
 
-_FORMATS = (gtsdb, tt100k, coco, yolo, voc)
+_FORMATS = (gtsdb, tt100k, coco, voc, yolo)
 
 
 def open_scenes(data: str | os.PathLike[str]) -> SceneSet:
@@ -26,7 +25,8 @@ def open_scenes(data: str | os.PathLike[str]) -> SceneSet:
 
 
 def has_boxes(data: str | os.PathLike[str]) -> bool:
-    with contextlib.suppress(TsrError):
+    try:
         layout = Layout(locate(os.fspath(data)))
-        return any(each.recognises(layout) for each in _FORMATS)
-    return False
+    except TsrError:  # It may be a TFDS name. Otherwise its reader will say that it is missing.
+        return False
+    return any(each.recognises(layout) for each in _FORMATS)

@@ -122,10 +122,10 @@ def _find(finder: files.PathFinder, folder: Path, image: dict[str, Any]) -> Path
 def _image_folder(path: Path, listed: Sequence[dict[str, Any]]) -> Path:
     """The nearby folder that has most of the images. `instances_val2017` names `val2017`."""
     finder, sample = files.PathFinder(), listed[:: max(1, len(listed) // 20)]
-    own = path.stem.rpartition("_")[2]
+    words = [x for word in path.stem.split("_") for x in (word, f"images/{word}", f"{word}/images")]
     nearby = [
         finder.find(base, name)
-        for name in (own, f"images/{own}", ".", "images", "data")
+        for name in (*words, ".", "images", "data")
         for base in (path.parent, path.parent / "..")
     ]
     return max(filter(None, nearby), key=lambda x: sum(bool(_find(finder, x, y)) for y in sample))

@@ -38,9 +38,7 @@ def splits(layout: Layout) -> Splits:
 def _tables(layout: Layout) -> list[Path]:
     """A table under another name counts if the user names it."""
     named = [
-        path
-        for path in layout.ending(*tables.TABLE_SUFFIXES)
-        if layout.file or files.fold(path.name) == "gt.txt"
+        path for path in layout.ending(".txt") if layout.file or files.fold(path.name) == "gt.txt"
     ]
     return [path for path in named if any(map(_ROW.fullmatch, _lines(path)[:50]))]
 

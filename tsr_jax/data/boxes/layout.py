@@ -49,6 +49,7 @@ class Layout:
     def split_of(self, path: Path) -> str:
         """The split that a folder's name gives, as in `valid` or `train2017`."""
         words = re.findall(r"[^\W\d_]+", str(path.relative_to(self.root)))
+        words = ["train" if files.fold(word) == "trainval" else word for word in words]
         return next(filter(None, map(split_name, reversed(words))), UNDIVIDED)
 
     def by_split(self, paths: Iterable[Path]) -> dict[str, list[Path]]:

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
@@ -9,8 +10,11 @@ from xml.etree import ElementTree
 from tsr_jax.data import files, tables
 from tsr_jax.data.boxes.layout import Layout
 from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, warn_of_missing_labels
-from tsr_jax.data.listing import split_name
+from tsr_jax.data.listing import UNDIVIDED, split_name
 from tsr_jax.errors import TsrError
+
+_LISTS = ("train", "validation", "test", "trainval")
+_log = logging.getLogger(__name__)
 
 
 def recognises(layout: Layout) -> bool:
@@ -23,17 +27,27 @@ def splits(layout: Layout) -> Splits:
     images = collections.defaultdict(list)
     for image in layout.images:
         images[files.fold(image.stem)].append(image)
-    lists = {
-        name: {files.fold(row.strip()) for row in tables.read_text(path).splitlines()}
-        for path in layout.ending(".txt")
-        if files.fold(path.parent.name) in ("main", "imagesets") and (name := split_name(path.stem))
-    }
+    lists = _lists(layout)
     parts = {name: [x for x in labels if files.fold(x.stem) in lists[name]] for name in lists}
+    if lists and (unlisted := set(labels).difference(*parts.values())):
+        _log.warning("Left out as in no list: %d files, such as %s.", len(unlisted), min(unlisted))
     bare = images.keys() - {files.fold(x.stem) for x in labels}
     return {
-        name: functools.partial(_read, part, images, bare & lists.get(name, bare))
+        name: functools.partial(_read, layout, part, images, bare & lists.get(name, bare))
         for name, part in (parts or layout.by_split(labels)).items()
     }
+
+
+def _lists(layout: Layout) -> dict[str, set[str]]:
+    lists = collections.defaultdict(set)
+    for path in layout.ending(".txt"):
+        if files.fold(path.parent.name) in ("main", "imagesets"):
+            name = split_name(path.stem) or files.fold(path.stem)
+            rows = tables.read_text(path).splitlines() if name in _LISTS else ()
+            lists[name] |= {files.fold(PureWindowsPath(row.strip()).name) for row in rows}
+    both = lists.pop("trainval", set())
+    lists["train"] = lists["train"] or both - lists["validation"]
+    return {name: stems for name, stems in lists.items() if stems}
 
 
 def _is_label_file(path: Path) -> bool:
@@ -42,9 +56,11 @@ def _is_label_file(path: Path) -> bool:
     return b"<annotation>" in start or b"<annotation " in start
 
 
-def _read(labels: Sequence[Path], images: Mapping[str, list[Path]], bare: set[str]) -> Annotations:
+def _read(
+    layout: Layout, labels: Sequence[Path], images: Mapping[str, list[Path]], bare: set[str]
+) -> Annotations:
     """Labelling tools write no file for an image without a box."""
-    scenes = [_annotated(path, images) for path in labels]
+    scenes = [_annotated(layout, path, images) for path in labels]
     labelled, folders = {x.image for x in scenes}, {x.image.parent for x in scenes}
     others = [
         Annotated(image, [])
@@ -57,9 +73,9 @@ def _read(labels: Sequence[Path], images: Mapping[str, list[Path]], bare: set[st
     return Annotations(scenes + others)
 
 
-def _annotated(path: Path, images: Mapping[str, list[Path]]) -> Annotated:
+def _annotated(layout: Layout, path: Path, images: Mapping[str, list[Path]]) -> Annotated:
     try:
-        root = ElementTree.fromstring(tables.read_text(path).lstrip())
+        root = ElementTree.fromstring(path.read_bytes().lstrip())
         marks = [_mark(x, f"{path}, object {n}") for n, x in enumerate(root.findall("object"), 1)]
         width, height = (_number(root.findtext(f"size/{x}") or "0") for x in ("width", "height"))
     except (ElementTree.ParseError, ValueError) as error:
@@ -67,6 +83,10 @@ def _annotated(path: Path, images: Mapping[str, list[Path]]) -> Annotated:
     # The name inside goes stale when both files are renamed.
     inside = PureWindowsPath(root.findtext("filename", "").strip())
     alike = images.get(files.fold(path.stem)) or images.get(files.fold(inside.stem))
+    places = (layout.split_of(path.parent), UNDIVIDED)
+    alike = [
+        x for x in alike or () if places[0] == UNDIVIDED or layout.split_of(x.parent) in places
+    ]
     missing = path.with_name(inside.name or f"{path.stem}.jpg")
     image = max(alike or [missing], key=lambda x: len(set(x.parts) & set(path.parts)))
     return Annotated(image, marks, (width, height) if min(width, height) > 0 else None)

@@ -3,66 +3,86 @@
 import functools
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
 
 from tsr_jax.data import files, tables
+from tsr_jax.data.boxes import yolo_rows
 from tsr_jax.data.boxes.layout import Layout
 from tsr_jax.data.boxes.scenes import (
     SHARES,
     Annotated,
     Annotations,
-    Mark,
     Splits,
     warn_of_missing_labels,
 )
+from tsr_jax.data.boxes.yolo_rows import Names
 from tsr_jax.data.listing import split_name
 from tsr_jax.errors import TsrError
 
-_NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-# A box may cross the edge a little. Further out, its numbers are pixels.
-_MOST_SHARE = 1.5
-_ROW = re.compile(r"\s*[\d.]+([\s,;]+[-+\d.e]+){4}")
-Names = dict[int, str] | None
+_NAME_LISTS = ("classes.txt", "_darknet.labels")
+_IMAGE_FOLDERS = ("images", "jpegimages")
 _log = logging.getLogger(__name__)
 
 
 def recognises(layout: Layout) -> bool:
-    if _descriptions(layout):
-        return True
-    texts = [] if layout.file else layout.ending(".txt")
+    if layout.file:
+        return bool(_descriptions(layout.ending(".yaml", ".yml")))
+    texts = layout.ending(".txt")
     stems = {files.fold(image.stem) for image in layout.images} if texts else set()
-    return any(_ROW.match(tables.read_text(x)) for x in texts if files.fold(x.stem) in stems)
+    if any(yolo_rows.has_rows(x) for x in texts if files.fold(x.stem) in stems):
+        return True
+    # Class folders may have such a description too.
+    return bool(_descriptions(layout.ending(".yaml", ".yml"))) and any(
+        _image_folder(x) for x in layout.images[:1]
+    )
 
 
 def splits(layout: Layout) -> Splits:
-    parts: dict[str, list[Path]] = {}
-    if found := _descriptions(layout):
-        if len(found) > 1:
-            raise TsrError(f"{found[0]} and {found[1]} both name classes; give one as --data.")
+    """Goes by the description, or else by Darknet's lists, or else by the folders' names."""
+    found = _descriptions(layout.ending(".yaml", ".yml"))
+    if len(found) > 1:
+        raise TsrError(f"{found[0]} and {found[1]} both name classes; give one as --data.")
+    if found:
         description = _load(found[0])
-        names = _names(found[0], description.get("names"))
-        for key, value in description.items():
-            if (name := split_name(key)) and (images := _images(found[0], description, value)):
-                parts[name] = images
-            elif name and value:
-                _log.warning("%s: the %s images, %s, are not found.", found[0], key, value)
+        named = [(found[0], key, value) for key, value in description.items()]
     else:
-        lists = layout.ending(".txt", ".names", ".labels")
-        listed = next((x for x in lists if files.fold(x.name) in _NAME_LISTS), None)
-        names = dict(enumerate(tables.read_text(listed).strip().splitlines())) if listed else None
+        description, named = {}, [(x, x.stem, x.name) for x in layout.ending(".txt")]
+    parts: dict[str, list[Path]] = {}
+    for file, key, value in named:
+        if (name := split_name(key)) and (images := _images(file, description, value)):
+            parts.setdefault(name, []).extend(images)
+        elif name and value:
+            _log.warning("%s: the %s images, %s, are not found.", file, key, value)
     parts = parts or layout.by_split(layout.images)
     if not parts:
         raise TsrError(f"{layout.root} holds no images; put them in a folder named images.")
+    names = functools.cache(functools.partial(_names_for, layout, found))
     return {name: functools.partial(_read, images, names) for name, images in parts.items()}
 
 
-def _descriptions(layout: Layout) -> list[Path]:
-    found = layout.ending(".yaml", ".yml")
-    return [x for x in found if re.search(r"""(?m)^["']?names["']?\s*:""", tables.read_text(x))]
+def _descriptions(paths: Sequence[Path]) -> list[Path]:
+    key = re.compile(rb"""(?m)^\W*names["']?\s*:""")
+    return [path for path in paths if key.search(path.read_bytes().replace(b"\0", b""))]
+
+
+def _names_for(layout: Layout, descriptions: Sequence[Path], folder: Path) -> Names:
+    """LabelImg leaves a list in each folder, in any order. The user may have named one split."""
+    lists = [x for x in layout.ending(".txt", ".labels") if files.fold(x.name) in _NAME_LISTS]
+    lists += layout.ending(".names")
+    if lists and not descriptions:
+        nearest = max(
+            lists, key=lambda x: len(set(x.absolute().parents) & {folder, *folder.parents})
+        )
+        return dict(enumerate(tables.read_text(nearest).strip().splitlines()))
+    above = [x / "data.yaml" for x in layout.root.resolve().parents[:2]]
+    for path in descriptions or _descriptions([x for x in above if x.is_file()]):
+        return _names(path, _load(path).get("names"))
+    _log.warning("%s: no data.yaml or classes.txt names the classes, so they are numbers.", folder)
+    return None
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -88,7 +108,8 @@ def _images(path: Path, description: dict[str, Any], value: Any) -> list[Path]:
     def near(typed: str) -> Path | None:
         parts = [x for x in PureWindowsPath(typed.strip()).parts if x != ".."]
         inside = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
-        ways = [(base, x) for x in inside for base in bases] + [(x, typed) for x in bases]
+        # Roboflow writes `../train` for a folder beside the file.
+        ways = [(base, x) for x in (next(inside), typed.strip(), *inside) for base in bases]
         return next(filter(None, (finder.find(*way) for way in ways)), None)
 
     for typed in filter(None, value if isinstance(value, list) else [value]):
@@ -101,7 +122,7 @@ def _images(path: Path, description: dict[str, Any], value: Any) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _read(images: Sequence[Path], names: Names) -> Annotations:
+def _read(images: Sequence[Path], names: Callable[[Path], Names]) -> Annotations:
     finder = files.PathFinder()
     labels = [_label_file(image, finder) for image in images]
     if not any(labels):
@@ -112,54 +133,25 @@ def _read(images: Sequence[Path], names: Names) -> Annotations:
     if missing := [image for image, file in zip(images, labels, strict=True) if not file]:
         warn_of_missing_labels(missing)
     scenes = [
-        Annotated(image, _marks(file, names) if file else [], SHARES)
+        Annotated(
+            image, yolo_rows.marks(file, names(file.absolute().parent)) if file else [], SHARES
+        )
         for image, file in zip(images, labels, strict=True)
     ]
-    return Annotations(scenes, [name.strip() for name in (names or {}).values()])
+    listed = names(next(filter(None, labels)).absolute().parent) or {}
+    return Annotations(scenes, [name.strip() for name in listed.values()])
 
 
 def _label_file(image: Path, finder: files.PathFinder) -> Path | None:
     name = f"{image.stem}.txt"
     ways = [(image.parent, name), (image.parent, f"labels/{name}")]
-    for folder in image.absolute().parents:
-        if files.fold(folder.name) == "images":
-            inner = image.absolute().parent.relative_to(folder)
-            ways.insert(0, (folder.parent, f"labels/{inner}/{name}"))
-            break
+    if folder := _image_folder(image):
+        inner = image.absolute().parent.relative_to(folder)
+        ways.insert(0, (folder.parent, f"labels/{inner}/{name}"))
     return next(filter(None, (finder.find(*way) for way in ways)), None)
 
 
-def _marks(file: Path, names: Names) -> list[Mark]:
-    rows = enumerate(tables.read_text(file).splitlines(), 1)
-    return [
-        _mark(row, f"{file}, line {line}", names)
-        for line, row in rows
-        if row.strip(" \t,;") and not row.lstrip().startswith("#")
-    ]
-
-
-def _mark(row: str, origin: str, names: Names) -> Mark:
-    """Takes `class x y width height` or `class x1 y1 x2 y2 x3 y3 ...`, and then any confidence."""
-    words = re.split(r",?[\s;]+", row.strip(" \t,;"))
-    try:
-        label, *values = map(float, words[0].split(",") if len(words) == 1 else _dotted(words))
-    except ValueError:
-        values = []
-    if len(values) < 4:
-        raise TsrError(f"{origin}: not a class id and four numbers, as in `0 0.5 0.5 0.1 0.2`.")
-    values = values[: len(values) // 2 * 2]
-    if max(map(abs, values)) > _MOST_SHARE:
-        raise TsrError(f"{origin}: these look like pixels; divide by the image's width and height.")
-    if not (label.is_integer() and (label >= 0 if names is None else int(label) in names)):
-        known = f"from 0 to {max(names)}" if names else "a whole number"
-        raise TsrError(f"{origin}: there is no class {label:g}; the id must be {known}.")
-    xs, ys = values[::2], values[1::2]
-    box = (min(xs), min(ys), max(xs), max(ys))
-    if len(values) == 4:
-        x, y, width, height = values
-        box = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
-    return Mark(names[int(label)].strip() if names else str(int(label)), box, origin)
-
-
-def _dotted(words: Sequence[str]) -> list[str]:
-    return [word.replace(",", ".") for word in words]
+def _image_folder(image: Path) -> Path | None:
+    return next(
+        (x for x in image.absolute().parents[:3] if files.fold(x.name) in _IMAGE_FOLDERS), None
+    )

@@ -3,6 +3,7 @@
 python -m experiments.adaptation.hillebrand --workdir=runs/adaptation
 """
 
+import functools
 from typing import Any
 
 from absl import flags
@@ -14,31 +15,24 @@ from experiments.adaptation import pools, runs
 _KINDS = flags.DEFINE_list("kinds", ["polynomial", "network"], "The classifiers.")
 _TARGETS = flags.DEFINE_list("targets", ["btsc", "tsrd"], "The data sets to adapt to.")
 _FROM_SCRATCH: dict[str, dict[str, Any]] = {
-    "quick": {"steps": 500, "validations": 1},
+    "quick": {"steps": 700, "validations": 1},
     "paper": {},
 }
-_NETWORK_ROUNDS: dict[str, dict[str, Any]] = {"quick": {"rounds": 2, "steps": 80}, "paper": {}}
+# A network's rows with virtual samples are the default `adapt`. The others have rounds like these.
+_ROUNDS: dict[str, dict[str, Any]] = {"quick": {"rounds": 2, "steps": 100}, "paper": {}}
 # Selections differ only while some acceptable crops are left out.
-_SHARE_TO_SELECT = 0.4
-_REPORTED = (
-    "accuracy",
-    "pool_accuracy",
-    "undone_rounds",
-    "taken_wrongly",
-    "taken_signs_of_no_class",
-)
+_SELECTING = {"rounds": 1, "pool_share": 0.4}
+_REPORTED = "accuracy pool_accuracy undone_rounds taken_wrongly taken_signs_of_no_class".split()
 
 
 def table(kind: str, target: str, seed: int) -> dict[str, Any]:
     german, artwork = runs.german(kind, seed), runs.ARTWORK[target]
     is_network = kind == "network"
     recipe = _FROM_SCRATCH[frame.BUDGET.value] if is_network else {"recipe": "polynomial"}
+    short = _ROUNDS[frame.BUDGET.value] if is_network else {}
     # A polynomial remembers Germany by its moments. A network needs the German drawings for that.
-    at_home = runs.ARTWORK["gtsrb"] if is_network else {}
-    length = _NETWORK_ROUNDS[frame.BUDGET.value] if is_network else {}
-
-    def adapt(name: str, **given: Any) -> dict[str, Any]:
-        return runs.adapted(f"table_{name}", german, target, seed, **length, **given)
+    at_home = runs.ARTWORK["gtsrb"] | short if is_network else {}
+    adapt = functools.partial(runs.adapted, start=german, target=target, seed=seed)
 
     def from_scratch(name: str, **given: Any) -> dict[str, Any]:
         return runs.score(runs.trained(f"{name}_{kind}_{target}", seed, **given, **recipe), target)
@@ -54,9 +48,11 @@ def table(kind: str, target: str, seed: int) -> dict[str, Any]:
     rows["source_virtual"] = adapt("none", pool_share=0, **artwork)
     rows["all_three"] = adapt("whole", **artwork)
     rows["fully_labelled"] = from_scratch("labelled", data=target)
+    # All three selections go on from the model that has seen the virtual samples.
+    prepared = frame.workdir() / f"{german.name}-{target}_none"
     for selection in ("band", "confidence", "random"):
-        chosen = {"selection": selection, "pool_share": _SHARE_TO_SELECT}
-        rows[f"selected_by_{selection}"] = adapt(selection, **chosen, **artwork)
+        given = short | _SELECTING | {"selection": selection} | (artwork if is_network else {})
+        rows[f"selected_by_{selection}"] = adapt(selection, start=prepared, **given)
     return {name: {key: row[key] for key in _REPORTED if key in row} for name, row in rows.items()}
 
 

@@ -20,7 +20,7 @@ def plain_convolve(images, kernel):
     return jax.lax.conv_general_dilated(images, kernel, (1, 1), "SAME", dimension_numbers=numbers)
 
 
-@pytest.mark.parametrize("shape", [(1, 4, 4, 16), (7, 16, 12, 24), (2, 36, 32, 16), (2, 6, 5, 16)])
+@pytest.mark.parametrize("shape", [(1, 4, 4, 16), (7, 16, 12, 24), (2, 72, 32, 16), (2, 6, 5, 16)])
 def test_convolution_and_its_gradients_equal_the_plain_ones(shape):
     rng = np.random.default_rng(0)
     inputs = rng.standard_normal(shape, "f"), rng.standard_normal((3, 3, shape[-1], 32), "f")

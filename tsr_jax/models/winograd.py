@@ -35,10 +35,26 @@ def conv3x3(
 ) -> Float[Array, "n h w o"]:
     """Stride 1, zero padding. The height and width must be multiples of `TILE`."""
     spectrum = _kernel_spectrum(kernel)
+    if images.shape[1] * images.shape[2] > 2 * _PIXELS_PER_CHUNK:
+        return _by_strips(images, spectrum)
     outputs = lax.map(
-        lambda chunk: _multiply(_patch_spectra(chunk), spectrum, chunk.shape), _chunks(images)
+        lambda chunk: _multiply(_patch_spectra(_pad(chunk)), spectrum, chunk.shape), _chunks(images)
     )
     return outputs.reshape(*images.shape[:3], -1)
+
+
+def _by_strips(images: Float[Array, "n h w c"], spectrum: Array) -> Float[Array, "n h w o"]:
+    """One whole frame would not stay in the cache, so it goes a few rows at a time."""
+    count, height, width, channels = images.shape
+    rows = TILE * _largest_divisor(height // TILE, _PIXELS_PER_CHUNK // (TILE * width))
+    padded, per_image = _pad(images), height // rows
+
+    def strip(index: Array) -> Array:
+        corner = (index // per_image, index % per_image * rows, 0, 0)
+        part = lax.dynamic_slice(padded, corner, (1, rows + 2, width + 2, channels))
+        return _multiply(_patch_spectra(part), spectrum, (1, rows, width, channels))
+
+    return lax.map(strip, jnp.arange(count * per_image)).reshape(count, height, width, -1)
 
 
 def _forward(images: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
@@ -51,7 +67,7 @@ def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Arra
 
     # Both gradients correlate something with the cotangent, so they share its patch spectra.
     def add_chunk(total: Array, chunk: tuple[Array, Array]) -> tuple[Array, Array]:
-        inputs, spectra = chunk[0], _patch_spectra(chunk[1])
+        inputs, spectra = chunk[0], _patch_spectra(_pad(chunk[1]))
         total += jnp.einsum("ftc,fto->fco", _tile_spectra(inputs), spectra)
         return total, _multiply(spectra, flipped, inputs.shape)
 
@@ -66,24 +82,30 @@ conv3x3.defvjp(_forward, _backward)
 
 def _chunks(images: Float[Array, "n h w c"]) -> Float[Array, "chunks k h w c"]:
     count, height, width, _ = images.shape
-    most = max(1, _PIXELS_PER_CHUNK // (height * width))
-    size = max(size for size in range(1, most + 1) if count % size == 0)
+    size = _largest_divisor(count, _PIXELS_PER_CHUNK // (height * width))
     return images.reshape(-1, size, *images.shape[1:])
+
+
+def _largest_divisor(number: int, most: int) -> int:
+    return max(size for size in range(1, max(1, most) + 1) if number % size == 0)
+
+
+def _pad(images: Array) -> Array:
+    return jnp.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0)))
 
 
 def _kernel_spectrum(kernel: Float[Array, "3 3 c o"]) -> Float[Array, "36 c o"]:
     return jnp.reshape(_KERNEL_TRANSFORM @ kernel.reshape(9, -1), (-1, *kernel.shape[2:]))
 
 
-def _patch_spectra(images: Float[Array, "k h w c"]) -> Float[Array, "36 tiles c"]:
+def _patch_spectra(padded: Float[Array, "k h+2 w+2 c"]) -> Float[Array, "36 tiles c"]:
     """Transforms the overlapping 6x6 patches, by sums that XLA fuses with the slicing."""
 
     def transform(parts: list[Array]) -> Array:
         rows = [sum(b * part for b, part in zip(row, parts, strict=True) if b) for row in _B]
         return jnp.stack(rows)
 
-    _, height, width, channels = images.shape
-    padded = jnp.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    height, width, channels = padded.shape[1] - 2, padded.shape[2] - 2, padded.shape[3]
     across = transform([padded[:, :, i : i + width : TILE] for i in range(_PATCH)])
     down = transform([across[:, :, i : i + height : TILE] for i in range(_PATCH)])
     return down.reshape(_PATCH**2, -1, channels)

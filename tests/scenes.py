@@ -1,5 +1,6 @@
 """Small made-up scenes and videos for the tests."""
 
+import functools
 import json
 
 import av
@@ -42,14 +43,17 @@ def write_coco(folder, count, seed):
     (folder / "labels.json").write_text(json.dumps(content))
 
 
-def road(width, height, *signs, style="germany"):
+@functools.cache
+def _documents():
+    return dict(reversed(list(catalogue.signs("germany"))))
+
+
+def road(width, height, *signs):
     """A plain view with signs from the catalogue, each a meaning, left, top and side."""
     shades = np.linspace((150, 180, 220), (80, 90, 70), height)[:, None].repeat(width, 1)
-    scene, documents = Image.fromarray(shades.astype(np.uint8)), {}
-    for meaning, document in catalogue.signs(style):
-        documents.setdefault(meaning, document)
+    scene = Image.fromarray(shades.astype(np.uint8))
     for meaning, left, top, side in signs:
-        drawn = drawings.trim(drawings.render(documents.get(meaning, meaning), 2 * side))
+        drawn = drawings.trim(drawings.render(_documents().get(meaning, meaning), 2 * side))
         sign = Image.fromarray(drawn).resize((side, side))
         scene.paste(sign, (left, top), sign)
     return np.asarray(scene)

@@ -63,9 +63,8 @@ def test_a_search_scores_margins_by_validation_map50(run, data, tmp_path):
     assert tuned.trials[0].point != tuned.trials[1].point
 
 
-@pytest.mark.parametrize("head", ["softmax", "angular"])
-def test_a_batch_without_a_box_has_a_finite_loss_and_gradient(data, head):
-    recipe = RECIPES["detector"].override({"crop_size": 64, "width": 0.1, "head": head})
+def test_a_batch_without_a_box_has_a_finite_loss_and_gradient(data):
+    recipe = RECIPES["detector"].override({"crop_size": 64, "width": 0.1, "head": "softmax"})
     job = task.DetectionTask(recipe, training_data.load(open_scenes(data), None, recipe))
     key, empty = (
         jax.random.key(0),

@@ -43,6 +43,7 @@ class Track:
     sightings: list[Sighting] = dataclasses.field(default_factory=list)
     votes: Any = 0.0
     crops: list[tuple[Sighting, images.Pixels]] = dataclasses.field(default_factory=list)
+    largest_px: float = 0
     _crop_step: int = 1
 
     @property
@@ -60,6 +61,7 @@ class Track:
             if len(self.crops) > 2 * most_crops:
                 self.crops, self._crop_step = self.crops[::2], 2 * self._crop_step
         self.sightings.append(view.sighting)
+        self.largest_px = max(self.largest_px, boxes.sizes(view.sighting.box_xyxy).min())
         self.votes = self.votes + view.weight * view.probabilities
 
 
@@ -162,7 +164,7 @@ class Tracker:
 def _is_another_sign(track: Track, view: _View) -> bool:
     """As after a cut in the film, or when a variable sign changes. `unknown` says nothing."""
     before, now = track.probabilities[:-1], view.probabilities[:-1]
-    sides = (boxes.sizes(x.box_xyxy).min() for x in (track.sightings[-1], view.sighting))
+    sides = track.largest_px, boxes.sizes(view.sighting.box_xyxy).min()
     is_clear = min(sides) >= _CLEAR_PX and min(before.max(), now.max()) >= _SURE
     return bool(
         is_clear and len(track.sightings) >= _FRAMES_TO_SPLIT and before.argmax() != now.argmax()

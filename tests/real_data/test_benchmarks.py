@@ -8,6 +8,7 @@ import pytest
 
 import tsr_jax
 from tsr_jax.data import class_names, splits
+from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.decoded import decode_all
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.signs.drawings import load_drawings
@@ -76,3 +77,25 @@ def test_a_short_adaptation_learns_chinese_signs(tmp_path):
         tsr_jax.evaluate(x, folder("tsrd"), split="train") for x in ("signs", tmp_path)
     )
     assert after.accuracy > before.accuracy
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "scenes", "boxes"),
+    [
+        ("gtsdb", "train", 600, 851),
+        ("formats/yolo_roboflow", "valid", 5, 4),
+        ("formats/coco_roboflow", "train", 11, 19),
+        ("formats/voc", "train", 8, 10),
+    ],
+)
+def test_boxes_as_people_have_them(name, split, scenes, boxes):
+    read = open_scenes(folder(name)).read(split).examples
+    assert (len(read), sum(len(x.labels) for x in read)) == (scenes, boxes)
+
+
+def test_the_shipped_detector_finds_and_names_german_signs():
+    scores = tsr_jax.evaluate("detector", folder("gtsdb")).to_dict()
+    assert scores["ap50_any_sign"] >= 0.96
+    assert scores["map50_common"] >= 0.95
+    assert scores["found_and_named"] >= 0.9
+    assert scores["false_alarms_per_scene"] <= 0.2

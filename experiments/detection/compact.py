@@ -1,4 +1,4 @@
-"""The `detector` recipe on GTSDB: as shipped, from synthetic scenes alone, and on foreign signs.
+"""The `detector` recipe on GTSDB: with drawings, from synthetic scenes alone, and on foreign signs.
 
     python -m experiments.detection.compact --workdir=runs/detectors
 

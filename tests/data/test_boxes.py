@@ -53,7 +53,10 @@ _TT100K = {
 }
 LAYOUTS = {
     "gtsdb": {"gt.txt": "#Img;left\r\n00001.ppm;40;20;79;49;14 \r\n\r\n" * 2, "00001.png": None},
-    "gtsdb in a subfolder": {"Full/GT.TXT": "00001.ppm,40,20,79,49,14", "Full/00001.JPG": None},
+    "gtsdb in a subfolder": {
+        "Full/GT.TXT": "00001.ppm,,40.0,20,79,49,14.0",
+        "Full/00001.JPG": None,
+    },
     "tt100k": {
         "annotations.json": json.dumps(
             {

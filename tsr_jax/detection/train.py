@@ -64,7 +64,7 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
     """Trains or resumes, then leaves the best weights as one file, and a validation report."""
     recipe, named_by = plan.recipe, _namer(plan, data)
     classifier = plan.shipped(named_by) if named_by else None
-    make_task(recipe, data, plan.parent)
+    make_task(recipe, data, plan.parent)  # Refuses a bad --freeze before anything is written.
     seen = {
         name: np.unique(np.array([x.digest for x in part], np.uint64))
         for name, part in (("train", data.train), ("validation", data.validation))

@@ -133,7 +133,7 @@ def _save(
     fixed = None if ranked else getattr(task, "fixed_calibration", None)
     validation = task.validate(state.average) if fixed is None else Validation({}, (), fixed)
     _check_finite(validation and dict(validation.metrics), step, saved)
-    if validation and ranked:
+    if validation and validation.metrics and ranked:
         log.write(step, "validation", validation.metrics)
         scores = ", ".join(f"{name} {value:.4f}" for name, value in validation.metrics.items())
         _log.info("Step %d, validation: %s", step, scores)

@@ -12,8 +12,7 @@ from tsr_jax.data.class_names import GTSRB
 from tsr_jax.errors import TsrError
 
 _FIRST_TEST_SCENE = 600
-_SEPARATOR = r"""["']?\s*[;,\t ]\s*["']?"""
-_ROW = re.compile(r"""["']?(\d+)(?:\.\w+)?""" + (_SEPARATOR + r"(-?\d+)") * 5 + r"""["';,\s]*""")
+_START = re.compile(r"""["']?(\d+)(\.\w+|(?=["']?\s*[;,\t]))""")
 
 
 def recognises(layout: Layout) -> bool:
@@ -40,7 +39,11 @@ def _tables(layout: Layout) -> list[Path]:
     named = [
         path for path in layout.ending(".txt") if layout.file or files.fold(path.name) == "gt.txt"
     ]
-    return [path for path in named if any(map(_ROW.fullmatch, _lines(path)[:50]))]
+    return [
+        path
+        for path in named
+        if any(_START.match(x) and len(re.split(r"[;,\s]+", x)) >= 6 for x in _lines(path)[:50])
+    ]
 
 
 def _is_scene(path: Path) -> bool:
@@ -54,13 +57,20 @@ def _lines(table: Path) -> list[str]:
 def _marks(table: Path) -> dict[int, list[Mark]]:
     marks: dict[int, list[Mark]] = collections.defaultdict(list)
     for line, text in enumerate(_lines(table), 1):
-        origin = f"{table}, line {line}"
-        if row := _ROW.fullmatch(text):
-            scene, left, top, right, bottom, label = map(int, row.groups())
-            if not 0 <= label < len(GTSRB):
-                raise TsrError(f"{origin}: GTSDB has no class {label}; its ids go from 0 to 42.")
-            # The right column and the bottom row belong to the sign.
-            marks[scene].append(Mark(GTSRB[label], (left, top, right + 1, bottom + 1), origin))
-        elif re.match(r"""["']?\d+(\.\w+|\s*[;,\t])""", text):
-            raise TsrError(f"{origin}: not `image;left;top;right;bottom;class`; put that right.")
+        if start := _START.match(text):
+            marks[int(start[1])].append(_mark(text[start.end() :], f"{table}, line {line}"))
     return marks
+
+
+def _mark(text: str, origin: str) -> Mark:
+    cells = re.findall(r"""[^;,\s"']+""", text.replace(",", ".") if ";" in text else text)
+    try:
+        left, top, right, bottom, label = map(float, cells)
+    except ValueError:
+        raise TsrError(
+            f"{origin}: not `image;left;top;right;bottom;class`; put that right."
+        ) from None
+    if label not in range(len(GTSRB)):
+        raise TsrError(f"{origin}: GTSDB has no class {label:g}; its ids go from 0 to 42.")
+    # The right column and the bottom row belong to the sign.
+    return Mark(GTSRB[int(label)], (left, top, right + 1, bottom + 1), origin)

@@ -51,7 +51,9 @@ def table(kind: str, target: str, seed: int) -> dict[str, Any]:
     # All three selections go on from the model that has seen the virtual samples.
     prepared = frame.workdir() / f"{german.name}-{target}_none"
     for selection in ("band", "confidence", "random"):
-        given = short | _SELECTING | {"selection": selection} | (artwork if is_network else {})
+        given: dict[str, Any] = (
+            short | _SELECTING | {"selection": selection} | (artwork if is_network else {})
+        )
         rows[f"selected_by_{selection}"] = adapt(selection, start=prepared, **given)
     return {name: {key: row[key] for key in _REPORTED if key in row} for name, row in rows.items()}
 

@@ -68,7 +68,9 @@ def rows(network: str, data: str | Path, seed: int) -> dict[str, Any]:
 
     plain_run, plain = row("softmax")
     search = frame.workdir() / f"{network}_search-{budget}-seed{seed}"
-    given = settings | _SEARCH[budget] | {"init": plain_run, "head": "angular", "seed": seed}
+    given: dict[str, Any] = (
+        settings | _SEARCH[budget] | {"init": plain_run, "head": "angular", "seed": seed}
+    )
     margins = tsr_jax.tune(search, final=False, **given).chosen.point
     return {"plain": plain, "margin": row("angular", **margins)[1]}
 

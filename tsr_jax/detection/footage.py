@@ -122,8 +122,8 @@ def _in_video(
         for track, number in zip(ended, numbers, strict=False):
             answer = name_of(track.probabilities, detector.classes), track.confidence
             for frame, time_s, box, _ in track.sightings:
-                place = tuple(box.tolist()), number, time_s
-                detection = Detection(str(path), frame, *answer, *place)
+                corners = tuple(box.tolist())
+                detection = Detection(str(path), frame, *answer, corners, number, time_s)
                 heapq.heappush(waiting, (frame, number, detection))
         while waiting and waiting[0][0] < tracker.first_open_frame:
             detection = heapq.heappop(waiting)[-1]

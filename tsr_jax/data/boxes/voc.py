@@ -39,7 +39,7 @@ def splits(layout: Layout) -> Splits:
 
 
 def _lists(layout: Layout) -> dict[str, set[str]]:
-    lists = collections.defaultdict(set)
+    lists: dict[str, set[str]] = collections.defaultdict(set)
     for path in layout.ending(".txt"):
         if files.fold(path.parent.name) in ("main", "imagesets"):
             name = split_name(path.stem) or files.fold(path.stem)

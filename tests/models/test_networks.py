@@ -22,17 +22,19 @@ def test_our_recipes_have_under_a_million_parameters(recipe):
 
 
 def test_the_classic_networks_have_their_published_sizes():
-    resnet = Architecture("resnet18", image_size=224, head="softmax")
+    resnet = Architecture(network="resnet18", image_size=224, head="softmax")
     assert parameter_count(resnet, 1000, 3) == 11_689_512
     # AlexNet as one tower, with a 6x6x256 map before its dense layers.
-    alexnet = parameter_count(Architecture("alexnet", image_size=192, head="softmax"), 1000, 3)
+    alexnet = parameter_count(
+        Architecture(network="alexnet", image_size=192, head="softmax"), 1000, 3
+    )
     assert alexnet == pytest.approx(62.38e6, rel=1e-3)
 
 
 @pytest.mark.parametrize("network", ["compact", "resnet18", "alexnet"])
 @pytest.mark.parametrize(("head", "dtype"), [("softmax", jnp.float32), ("angular", jnp.bfloat16)])
 def test_each_network_takes_each_head(network, head, dtype):
-    model = build_model(Architecture(network, width=0.02, image_size=16, head=head), 5)
+    model = build_model(Architecture(network=network, width=0.02, image_size=16, head=head), 5)
     key = jax.random.key(0)
 
     @jax.jit

@@ -19,14 +19,19 @@ from tsr_jax.data.boxes import coco, open_scenes
 
 _DATA = flags.DEFINE_string("data", "gtsdb", "Scenes with a train and a test split.")
 _NETWORKS = flags.DEFINE_list("networks", ["yolov5s", "yolov7_tiny"], "The recipes.")
-_TRAINING: dict[str, dict[str, Any]] = {
-    "quick": {},
-    "paper": {"crop_size": 640, "steps": 60_000, "validations": 10, "checkpoint_every": 3000},
+# Both heads and every trial go on from one warm-up with a plain head, since a short run from
+# nothing names no sign. That run is all but a scout already.
+_WARM_UP: dict[str, dict[str, Any]] = {
+    "quick": {"steps": 300, "scout_share": 0},
+    "paper": {"steps": 20_000, "scout_share": 0, "crop_size": 640},
 }
-# Trials go on from the plain model's network, since a short run from nothing names no sign.
+_TRAINING: dict[str, dict[str, Any]] = {
+    "quick": {"steps": 180, "scout_share": 0.01},
+    "paper": {"steps": 60_000, "scout_share": 0.01, "validations": 10, "checkpoint_every": 3000},
+}
 _SEARCH: dict[str, dict[str, Any]] = {
-    "quick": {"trials": 6, "trial_steps": 80, "learning_rate": 1e-3},
-    "paper": {"trials": 50, "trial_steps": 3000, "learning_rate": 1e-3},
+    "quick": {"trials": 5, "trial_steps": 24, "learning_rate": 2e-3},
+    "paper": {"trials": 50, "trial_steps": 3000, "learning_rate": 2e-3},
 }
 # On TT100K, papers score the classes that have this many signs.
 _LEAST_SIGNS = {"quick": 0, "paper": 100}
@@ -59,20 +64,20 @@ def frames_per_s(run: Path, data: str | Path) -> float:
 
 def rows(network: str, data: str | Path, seed: int) -> dict[str, Any]:
     budget = frame.BUDGET.value
-    settings = {"data": data, "recipe": network, **_TRAINING[budget]}
+    settings: dict[str, Any] = {"data": data, "recipe": network}
+    start, shared_cost = runs.trained(network, seed, head="softmax", **settings, **_WARM_UP[budget])
+    settings |= {"init": start, **_TRAINING[budget]}
 
-    def row(head: str, **more: Any) -> tuple[Path, dict[str, Any]]:
+    def row(head: str, **more: Any) -> dict[str, Any]:
         run, cost = runs.trained(f"{network}_{head}", seed, head=head, **settings, **more)
         speed = frame.once(f"{run.name}-speed", lambda: frames_per_s(run, data))
-        return run, more | cost | runs.scores(run, data) | {"frames_per_s": speed}
+        return more | cost | runs.scores(run, data) | {"frames_per_s": speed}
 
-    plain_run, plain = row("softmax")
+    plain = row("softmax")
     search = frame.workdir() / f"{network}_search-{budget}-seed{seed}"
-    given: dict[str, Any] = (
-        settings | _SEARCH[budget] | {"init": plain_run, "head": "angular", "seed": seed}
-    )
+    given = settings | _SEARCH[budget] | {"head": "angular", "seed": seed}
     margins = tsr_jax.tune(search, final=False, **given).chosen.point
-    return {"plain": plain, "margin": row("angular", **margins)[1]}
+    return {"warm_up": shared_cost, "plain": plain, "margin": row("angular", **margins)}
 
 
 def main() -> None:

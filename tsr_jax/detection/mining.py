@@ -23,10 +23,7 @@ _log = logging.getLogger(__name__)
 
 def mine(scout: Detector, data: TrainingData, most_pixels: int) -> Mined:
     """Looks through as many scenes as have that many pixels, evenly spaced."""
-    everything = [
-        *data.train,
-        *(data.backgrounds if data.artwork and data.artwork.backgrounds else ()),
-    ]
+    everything = [*data.train, *data.background_photos]
     step = -(-sum(np.prod(x.scene.size) for x in everything) // most_pixels)
     places = [*range(len(data.train)), *(~x for x in range(len(everything) - len(data.train)))]
     chosen = list(zip(places, everything, strict=True))[:: max(1, step)]

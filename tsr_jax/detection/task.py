@@ -67,11 +67,8 @@ class DetectionTask:
         return self.recipe.objective.to_dict()
 
     def init(self, key: PRNGKeyArray) -> Variables:
-        variables: Variables = self._fresh(key)
-        if self.parent is None:
-            return variables
         head = self.recipe.architecture.head
-        return transfer.inherit(variables, head, self.data.classes, self.parent)
+        return transfer.inherit(self._fresh(key), head, self.data.classes, self.parent)
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
         blank = jnp.zeros((1, self._size, self._size, 3))

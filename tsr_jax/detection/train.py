@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from tsr_jax.data.boxes.scenes import Scenes, SceneSet
@@ -53,10 +52,7 @@ def make_task(
     recipe: DetectorRecipe, data: TrainingData, parent: StoredModel | None
 ) -> DetectionTask:
     task = DetectionTask(recipe, data, parent)
-    if recipe.training.freeze:
-        optimizers.frozen(
-            recipe.training.freeze, jax.eval_shape(task.fresh, jax.random.key(0))["params"]
-        )
+    optimizers.check_freeze(recipe.training, task.fresh)
     return task
 
 
@@ -105,7 +101,7 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
     def scout() -> tuple[StoredModel | None, Mined | None]:
         config = recipe.training
         steps = int(recipe.scout_share * config.steps)
-        if not (steps and (data.train or (data.artwork and data.artwork.backgrounds))):
+        if not (steps and (data.train or data.background_photos)):
             return plan.parent, None
         seed = (config.seed + 1) % 2**31
         short = recipe.override({"steps": steps, "validations": 1, "seed": seed})

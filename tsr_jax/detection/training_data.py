@@ -50,6 +50,10 @@ class TrainingData:
         labels = (label for x in self.train for label in x.scene.labels)
         return bool(self.synthetic) or UNKNOWN in map(class_key, labels)
 
+    @property
+    def background_photos(self) -> Sequence[Stored]:
+        return self.backgrounds if self.artwork and self.artwork.backgrounds else ()
+
     def fingerprint(self) -> str:
         content = hashlib.sha256(json.dumps([self.classes, len(self.train)]).encode())
         content.update(self.synthetic.fingerprint() if self.synthetic else b"")

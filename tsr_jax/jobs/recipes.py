@@ -10,9 +10,9 @@ _GENERATED = SignRecipe().override(
     {"optimizer": "muon", "learning_rate": 6e-3, "batch_size": 128, "view_share": 0.82, "m2": 0.15}
 )
 _DETECTOR = DetectorRecipe().override(
-    {"batch_size": 32, "validations": 1, "label_smoothing": 0.05, "m2": 0.2}
+    {"batch_size": 32, "validations": 1, "label_smoothing": 0.05, "m2": 0.2, "optimizer": "muon"}
 )
-_YOLO = _DETECTOR.override({"classifier": "own", "steps": 1500, "learning_rate": 2e-3})
+_YOLO = _DETECTOR.override({"classifier": "own", "steps": 800, "learning_rate": 5e-3})
 RECIPES: dict[str, Recipe | DetectorRecipe] = {
     "signs": SignRecipe(),
     "signs_long": SignRecipe().override(
@@ -25,7 +25,7 @@ RECIPES: dict[str, Recipe | DetectorRecipe] = {
         {"viewpoint": 0.5, "occlusion": 0, "shadow": 0, "highlight": 0, "blur": 0.3, "noise": 0.3}
     ),
     "polynomial": PolynomialRecipe(),
-    "detector": _DETECTOR.override({"steps": 4000, "optimizer": "muon", "learning_rate": 6e-3}),
+    "detector": _DETECTOR.override({"steps": 2000, "learning_rate": 6e-3}),
     "yolov5s": _YOLO.override({"network": "yolov5s"}),
     "yolov7_tiny": _YOLO.override({"network": "yolov7_tiny"}),
 }

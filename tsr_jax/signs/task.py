@@ -64,11 +64,8 @@ class SignTask:
         return Constants(**self.recipe.objective.to_dict())
 
     def init(self, key: PRNGKeyArray) -> Variables:
-        variables: Variables = self._fresh(key)
-        if self.parent is None:
-            return variables
         head = self.recipe.architecture.head
-        return transfer.inherit(variables, head, self.data.classes, self.parent)
+        return transfer.inherit(self._fresh(key), head, self.data.classes, self.parent)
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
         blank = jnp.zeros(self.data.train.store.shape[1:], jnp.uint8)

@@ -3,7 +3,6 @@
 import logging
 from typing import Generic, NamedTuple, TypeVar
 
-import jax
 import numpy as np
 
 from tsr_jax.data.listing import Dataset
@@ -50,9 +49,7 @@ def make_task(
 ) -> SignTask:
     kind = SyntheticTask if data.synthetic else SignTask
     task = kind(recipe, _preprocessing(recipe, parent), data, parent)
-    if recipe.training.freeze:  # A layer that is not there is refused before anything is written.
-        shapes = jax.eval_shape(task.fresh, jax.random.key(0))
-        optimizers.frozen(recipe.training.freeze, shapes["params"])
+    optimizers.check_freeze(recipe.training, task.fresh)
     return task
 
 

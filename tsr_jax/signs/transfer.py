@@ -24,17 +24,25 @@ def check_fits(recipe: Config, parent: StoredModel) -> None:
             raise TsrError(f"{parent.path} has {name}={theirs}, not {ours}; leave out --{name}.")
 
 
-def inherit(fresh: Variables, head: str, classes: Sequence[str], parent: StoredModel) -> Variables:
-    """Takes the parent's network and, if the head is of one kind, the classes of the same name."""
-    same_head = parent.card.recipe["head"] == head
+def inherit(
+    fresh: Variables, head: str, classes: Sequence[str], parent: StoredModel | None
+) -> Variables:
+    """Takes the parent's network, and the weights of the classes of the same name.
+
+    A plain head's weights are good directions for an angular one. Directions lack the lengths that
+    a plain head needs, so it starts anew.
+    """
+    if parent is None:
+        return fresh
+    keeps_classes = head in ("angular", parent.card.recipe["head"])
     places = class_indices(classes, parent.card.classes)
     theirs = traverse_util.flatten_dict(parent.variables)
     merged = traverse_util.flatten_dict(fresh)
     for path, ours in merged.items():
-        if same_head and CLASS_LAYER in path:
+        if keeps_classes and CLASS_LAYER in path:
             merged[path] = np.where(places >= 0, theirs[path][..., places], ours)
         elif CLASS_LAYER not in path and path in theirs:
             merged[path] = theirs[path]
-    kept = (places >= 0).sum() if same_head else 0
+    kept = (places >= 0).sum() if keeps_classes else 0
     _log.info("%d of %d classes start from their weights in %s.", kept, len(classes), parent.path)
     return dict(traverse_util.unflatten_dict(merged))

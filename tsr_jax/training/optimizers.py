@@ -1,5 +1,7 @@
 """The Optax optimiser and schedule that a recipe asks for."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import optax
@@ -31,6 +33,12 @@ def optimizer(config: Training, dials: Dials) -> optax.GradientTransformation:
         return rule
     still = optax.masked(optax.set_to_zero(), lambda params: frozen(config.freeze, params))
     return optax.chain(rule, still)
+
+
+def check_freeze(config: Training, fresh: Callable[[jax.Array], Tree]) -> None:
+    """Refuses a layer that is not there. Call it before anything is written."""
+    if config.freeze:
+        frozen(config.freeze, jax.eval_shape(fresh, jax.random.key(0))["params"])
 
 
 def frozen(layers: str, params: Tree) -> Tree:

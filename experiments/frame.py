@@ -1,5 +1,6 @@
 """The flags that every experiment takes, and how it saves and resumes."""
 
+import functools
 import json
 import resource
 import time
@@ -9,6 +10,7 @@ from typing import Any
 
 from absl import app, flags, logging
 
+import tsr_jax
 from tsr_jax import storage
 
 _WORKDIR = flags.DEFINE_string("workdir", None, "Where runs and results go.", required=True)
@@ -38,6 +40,13 @@ def once(name: str, measure: Callable[[], Any]) -> Any:
     if not path.exists():
         storage.write_text(path, json.dumps(measure()))
     return json.loads(path.read_text())
+
+
+def trained(name: str, seed: int, **settings: Any) -> tuple[Path, dict[str, Any]]:
+    """Trains once, and gives the workdir and what the run cost."""
+    run = workdir() / f"{name}-{BUDGET.value}-seed{seed}"
+    train = functools.partial(tsr_jax.train, run, seed=seed, **settings)
+    return run, once(run.name, lambda: timed(train)[1])
 
 
 def publish(name: str, results: Any) -> None:

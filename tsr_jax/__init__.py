@@ -1,4 +1,4 @@
-"""Reads traffic signs with JAX. The names here load on first use, so importing is instant."""
+"""Reads the road with JAX. The names here load on first use, so importing is instant."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tsr_jax.jobs.harvesting import harvest
     from tsr_jax.jobs.loading import load
     from tsr_jax.jobs.refining import refine
+    from tsr_jax.jobs.surveying import simulate, survey
     from tsr_jax.jobs.training import train
     from tsr_jax.jobs.tuning import tune
     from tsr_jax.runtime import prepare_process
@@ -24,6 +25,8 @@ __all__ = [
     "load",
     "prepare_process",
     "refine",
+    "simulate",
+    "survey",
     "train",
     "tune",
 ]
@@ -36,6 +39,8 @@ _HOMES = {
     "load": "jobs.loading",
     "prepare_process": "runtime",
     "refine": "jobs.refining",
+    "simulate": "jobs.surveying",
+    "survey": "jobs.surveying",
     "train": "jobs.training",
     "tune": "jobs.tuning",
 }

@@ -58,7 +58,7 @@ def pasted(model: Path, name: str, seed: int) -> dict[str, float]:
 
 
 def study(name: str, seed: int) -> dict[str, Any]:
-    run, cost = runs.trained(name, seed, recipe="detector", **MODELS[name])
+    run, cost = frame.trained(name, seed, recipe="detector", **MODELS[name])
     result = cost | runs.scores(run, "gtsdb", _SPLIT.value)
     for crops in ("btsc", "tsrd") if name == "mixed" else ():
         measure = functools.partial(pasted, run, crops, seed)

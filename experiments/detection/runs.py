@@ -1,6 +1,5 @@
-"""Trains and scores the experiments' detectors, each once."""
+"""Scores the experiments' detectors, each once."""
 
-import functools
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,6 @@ from experiments import frame
 
 _FIGURES = """map50 map50_95 map50_common ap50_any_sign ap50_any_box found found_and_named
     false_alarms_per_scene"""
-
-
-def trained(name: str, seed: int, **settings: Any) -> tuple[Path, dict[str, Any]]:
-    run = frame.workdir() / f"{name}-{frame.BUDGET.value}-seed{seed}"
-    train = functools.partial(tsr_jax.train, run, seed=seed, **settings)
-    return run, frame.once(run.name, lambda: frame.timed(train)[1])
 
 
 def scores(run: Path, data: str | Path, split: str = "test") -> dict[str, Any]:

@@ -65,11 +65,11 @@ def frames_per_s(run: Path, data: str | Path) -> float:
 def rows(network: str, data: str | Path, seed: int) -> dict[str, Any]:
     budget = frame.BUDGET.value
     settings: dict[str, Any] = {"data": data, "recipe": network}
-    start, shared_cost = runs.trained(network, seed, head="softmax", **settings, **_WARM_UP[budget])
+    start, first_cost = frame.trained(network, seed, head="softmax", **settings, **_WARM_UP[budget])
     settings |= {"init": start, **_TRAINING[budget]}
 
     def row(head: str, **more: Any) -> dict[str, Any]:
-        run, cost = runs.trained(f"{network}_{head}", seed, head=head, **settings, **more)
+        run, cost = frame.trained(f"{network}_{head}", seed, head=head, **settings, **more)
         speed = frame.once(f"{run.name}-speed", lambda: frames_per_s(run, data))
         return more | cost | runs.scores(run, data) | {"frames_per_s": speed}
 
@@ -77,7 +77,7 @@ def rows(network: str, data: str | Path, seed: int) -> dict[str, Any]:
     search = frame.workdir() / f"{network}_search-{budget}-seed{seed}"
     given = settings | _SEARCH[budget] | {"head": "angular", "seed": seed}
     margins = tsr_jax.tune(search, final=False, **given).chosen.point
-    return {"warm_up": shared_cost, "plain": plain, "margin": row("angular", **margins)}
+    return {"warm_up": first_cost, "plain": plain, "margin": row("angular", **margins)}
 
 
 def main() -> None:

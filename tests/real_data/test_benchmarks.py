@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import tsr_jax
+from experiments.markings import freeway
 from tsr_jax.data import class_names, splits
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.decoded import decode_all
@@ -99,3 +100,10 @@ def test_the_shipped_detector_finds_and_names_german_signs():
     assert scores["map50_common"] >= 0.95
     assert scores["found_and_named"] >= 0.9
     assert scores["false_alarms_per_scene"] <= 0.2
+
+
+def test_the_lane_lines_of_a_dashcam_clip_are_one_line_and_its_dashes(tmp_path):
+    folder("formats")
+    counts = freeway.survey_lines(tmp_path)
+    assert counts["solid"] == {"LC": 1}
+    assert sum(counts["dashed"].values()) == pytest.approx(19, abs=1)

@@ -1,8 +1,9 @@
-"""Scores a model on labelled images, and writes a report.
+"""Scores a model on labelled images or scans, and writes a report.
 
 Example:
   tsr evaluate --model=runs/de --data=gtsrb --out=runs/de/report
   tsr evaluate --model=detector --data=gtsdb
+  tsr evaluate --model=markings --data=simulated
 """
 
 import json
@@ -16,6 +17,13 @@ import tsr_jax
 from tsr_jax.cli import settings
 from tsr_jax.cli.required import require
 
+_MARKING_FIGURES = {
+    "pixel_f1": "pixel F1 {:.2%}",
+    "type_accuracy": "type accuracy {:.2%}",
+    "consistency_f1": "consistency F1 {:.2%}",
+    "rl_error": "median error of a segment's R_L {:.1%}",
+    "length_error_m": "median error of a segment's length {:.2f} m",
+}
 _log = logging.getLogger(__name__)
 
 
@@ -23,9 +31,11 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model", "signs", "A workdir, a model file, or a shipped model.", values)
     flags.DEFINE_string("checkpoint", "best", "best, latest, or a step.", values)
     flags.DEFINE_string(
-        "data", None, "Labelled crops or scenes: a folder, a file, or tfds:NAME.", values
+        "data", None, "Labelled crops, scenes or scans: a folder, a file, or tfds:NAME.", values
     )
     settings.define_classifier(values)
+    settings.define_country(values)
+    settings.define_checker(values)
     flags.DEFINE_string("split", "test", "test, validation or train, if it has splits.", values)
     flags.DEFINE_string("out", None, "A folder for report.html.", values)
     flags.DEFINE_bool("json", False, "Print the scores as one JSON object.", values)
@@ -34,14 +44,17 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> int:
     require(values, "data")
     tsr_jax.prepare_process()
-    given = settings.given(values, "split", "checkpoint", "classifier", "out")
+    given = settings.given(values, "split", "checkpoint", "classifier", "country", "checker", "out")
     scores = tsr_jax.evaluate(values.model, values.data, **given).to_dict()
     if seen := scores["seen"]:
         unseen = scores.get("accuracy_unseen")
         rest = "" if unseen is None else f" On the others, accuracy is {unseen:.2%}."
-        _log.warning("%d images repeat the model's training or validation data.%s", seen, rest)
+        things = "scans" if "km" in scores else "images"
+        _log.warning("%d %s repeat the model's training or validation data.%s", seen, things, rest)
     if values.json:
         print(json.dumps(scores))
+    elif "km" in scores:
+        _print_markings(scores)
     else:
         (_print_accuracy if "accuracy" in scores else _print_precision)(scores)
     if values.out:
@@ -61,6 +74,13 @@ def _print_accuracy(scores: dict[str, Any]) -> None:
             f"Skipped, since the model lacks their class: {scores['skipped']:,} images, "
             f"of which it would call {scores['skipped_rejected']:.2%} unknown."
         )
+
+
+def _print_markings(scores: dict[str, Any]) -> None:
+    print(f"On {scores['km']:g} km, at step {scores['step']}:")
+    for name, text in _MARKING_FIGURES.items():
+        if scores[name] is not None:
+            print("  " + text.format(scores[name]))
 
 
 def _print_precision(scores: dict[str, Any]) -> None:

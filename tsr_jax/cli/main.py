@@ -1,4 +1,4 @@
-"""tsr reads traffic signs.
+"""tsr reads traffic signs and road markings.
 
 Usage: tsr COMMAND [FLAGS]
 
@@ -7,6 +7,7 @@ Usage: tsr COMMAND [FLAGS]
 Example:
   tsr detect drive.mp4
   tsr train --drawings=my_drawings --workdir=runs/mine
+  tsr survey scan.csv --out=report
 
 `tsr COMMAND --help` lists a command's flags.
 """
@@ -23,9 +24,8 @@ from absl import flags
 from tsr_jax.errors import TsrError
 
 # A command is a module with a docstring, `define_flags` and `run`. It imports JAX only in `run`.
-COMMANDS = (
-    "train evaluate predict detect harvest adapt compare synth names refine tune prepare".split()
-)
+COMMANDS = """train evaluate predict detect harvest adapt compare synth names refine tune prepare
+    survey simulate""".split()
 _HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
 
 

@@ -49,6 +49,14 @@ def define_classifier(values: flags.FlagValues) -> None:
     flags.DEFINE_string("classifier", None, "A model to name a detector's boxes, or own.", values)
 
 
+def define_country(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("country", None, "fr (the default), de, uk, us, or a file.", values)
+
+
+def define_checker(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("checker", None, "A trained checker of markings, or rules.", values)
+
+
 def given(values: flags.FlagValues, *names: str) -> dict[str, Any]:
     """Those of the named flags that the user typed."""
     return {name: values[name].value for name in names if values[name].present}

@@ -1,10 +1,11 @@
-"""Trains a sign classifier or detector on drawings, photos or both, or resumes.
+"""Trains a sign classifier, a detector or a model of road markings, or resumes.
 
 Example:
   tsr train --workdir=runs/demo
   tsr train --drawings=my_drawings --workdir=runs/mine
   tsr train --data=gtsrb --workdir=runs/de
   tsr train --data=gtsdb --recipe=detector --workdir=runs/finder
+  tsr train --recipe=markings --workdir=runs/paint
 
 Ctrl-C saves and stops; the same command resumes.
 Every setting of a recipe is a flag: `tsr train --helpfull` lists them.
@@ -20,6 +21,7 @@ from tsr_jax.cli import settings
 from tsr_jax.cli.required import require
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.jobs import recipes
+from tsr_jax.markings.recipe import CheckerRecipe, SegmenterRecipe
 
 MAIN_FLAGS = ("workdir", "data", *settings.ARTWORK, "recipe", "init", "steps", "seed", "network")
 
@@ -27,7 +29,7 @@ MAIN_FLAGS = ("workdir", "data", *settings.ARTWORK, "recipe", "init", "steps", "
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("workdir", None, "The run's folder: new, or one to resume.", values)
     flags.DEFINE_string(
-        "data", None, "Labelled crops or scenes: a folder, a file, or tfds:NAME.", values
+        "data", None, "Labelled crops, scenes or scans: a folder, a file, or tfds:NAME.", values
     )
     settings.define_artwork(values)
     flags.DEFINE_string(
@@ -45,6 +47,15 @@ def prepare(values: flags.FlagValues) -> dict[str, Any]:
     return changes | settings.given(values, "data", "recipe", "init", *settings.ARTWORK)
 
 
+def how_to_use(kind: str, workdir: str) -> str:
+    usage = {
+        DetectorRecipe.KIND: "tsr detect --model={} PHOTO...",
+        SegmenterRecipe.KIND: "tsr survey --model={} SCAN... --out=report",
+        CheckerRecipe.KIND: "tsr survey --checker={} SCAN... --out=report",
+    }
+    return usage.get(kind, "tsr predict --model={} PHOTO...").format(shlex.quote(workdir))
+
+
 def run(values: flags.FlagValues) -> int:
     require(values, "workdir")
     given = prepare(values)
@@ -56,10 +67,14 @@ def run(values: flags.FlagValues) -> int:
     print(f"Finished.{best if is_network else ''}")
     if (stored.path / "report.html").exists():
         print(f"Its report is {stored.path / 'report.html'}.")
-    is_detector = stored.card.kind == DetectorRecipe.KIND
-    print(f"Next:\n  tsr {'detect' if is_detector else 'predict'} --model={workdir} PHOTO...")
-    if values.data:
-        split = "" if stored.card.trained_on["has_test_split"] else " --split=validation"
+    is_detector, trained_on = stored.card.kind == DetectorRecipe.KIND, stored.card.trained_on
+    print(f"Next:\n  {how_to_use(stored.card.kind, values.workdir)}")
+    if stored.card.kind in (SegmenterRecipe.KIND, CheckerRecipe.KIND):
+        data = shlex.quote(trained_on["data"]) if trained_on["has_test_split"] else "LABELLED_SCANS"
+        print(f"  tsr evaluate --model={workdir} --data={data} --out={workdir}/report")
+    elif values.data:
+        is_held_out = not trained_on["has_test_split"] and trained_on.get("validation_images")
+        split = " --split=validation" if is_held_out else ""
         data = shlex.quote(values.data)
         print(f"  tsr evaluate --model={workdir} --data={data}{split} --out={workdir}/report")
     else:

@@ -8,8 +8,6 @@ The same command resumes, and with a higher --trials adds more. The workdir is t
 It takes all of the flags of `tsr train`: `tsr tune --helpfull` lists them.
 """
 
-import shlex
-
 from absl import flags
 
 import tsr_jax
@@ -37,6 +35,5 @@ def run(values: flags.FlagValues) -> int:
     print(f"Chose {chosen}, from trial {tuned.chosen.number} of {len(tuned.trials)}.")
     print(f"The report is {values.workdir}/report.html.")
     if tuned.model:
-        verb = "detect" if hasattr(tuned.model, "detect") else "predict"
-        print(f"Next:\n  tsr {verb} --model={shlex.quote(values.workdir)} PHOTO...")
+        print(f"Next:\n  {train.how_to_use(tuned.model.stored.card.kind, values.workdir)}")
     return 0

@@ -16,7 +16,8 @@ from tsr_jax.errors import TsrError
 Cell = str | float | None
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_TABLE_BYTES = 1 << 30
-_HEADER_SEARCH_ROWS = 50
+DELIMITERS = ",;\t|"
+HEADER_SEARCH_ROWS = 50
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -41,10 +42,10 @@ def read_table(
         required: The columns that must be there. Others are in a row only if they are.
     """
     text = read_text(path)
-    for delimiter in ",;\t|":
+    for delimiter in DELIMITERS:
         rows = _rows(path, text, delimiter)
-        for _, header in itertools.islice(rows, _HEADER_SEARCH_ROWS):
-            headings = [re.sub(r"[\W_]", "", cell).casefold() for cell in header]
+        for _, header in itertools.islice(rows, HEADER_SEARCH_ROWS):
+            headings = [heading_key(cell) for cell in header]
             places = {
                 column: headings.index(found[0])
                 for column, accepted in columns.items()
@@ -63,6 +64,10 @@ def read_table(
         f"{path}: no header row has the columns {' and '.join(required)}; "
         f"give a table under a line such as `{','.join(required)}`."
     )
+
+
+def heading_key(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading).casefold()
 
 
 def write_table(path: Path, rows: Iterable[Iterable[Cell]]) -> None:

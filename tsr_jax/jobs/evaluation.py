@@ -8,11 +8,20 @@ from tsr_jax.data.boxes import has_boxes, open_scenes
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.detection import evaluation as detection
 from tsr_jax.errors import TsrError
-from tsr_jax.jobs.loading import load
+from tsr_jax.jobs.loading import choose_checker, load
+from tsr_jax.markings import evaluation as markings
+from tsr_jax.markings import routes
+from tsr_jax.markings.consistency.checker import Checker
+from tsr_jax.markings.country import load_country
+from tsr_jax.markings.recipe import DEFAULT_COUNTRY, SIMULATED
+from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.signs import scoring
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.training.stored import is_model
 from tsr_jax.training.workdir import Workdir
+
+# As long as the test set of Heinkelé et al.
+_SIMULATED_KM, _ROUTE_KM = 124, 2
 
 
 def evaluate(
@@ -22,14 +31,23 @@ def evaluate(
     split: str = "test",
     checkpoint: str | int = "best",
     classifier: str | os.PathLike[str] | None = None,
+    country: str | os.PathLike[str] | None = None,
+    checker: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Any:
     """Scores a checkpoint on a split, and writes `report.html` in the folder `out` if given.
 
-    The scores are a classifier's or a detector's, and `to_dict` gives the figures of either.
-    `classifier` is as for `load`.
+    The scores depend on the kind of model, and `to_dict` gives their figures. `classifier` is as
+    for `load`, and `country` and `checker` are as for `survey`.
     """
     folder, loaded = report_folder(out), load(model, checkpoint, classifier=classifier)
+    if isinstance(loaded, Segmenter | Checker):
+        on_scans = _on_scans(loaded, data, split, country, checker)
+        if folder:
+            markings.write_report(folder / "report.html", on_scans)
+        return on_scans
+    if country or checker:
+        raise TsrError("--country and --checker are for markings; give --model=markings too.")
     is_classifier = isinstance(loaded, SignClassifier)
     try:
         scores: Any = (
@@ -51,6 +69,24 @@ def evaluate(
 
         (on_crops if is_classifier else on_scenes).write_report(folder / "report.html", scores)
     return scores
+
+
+def _on_scans(
+    model: Segmenter | Checker, data: Any, split: str, country: Any, checker: Any
+) -> markings.Scores:
+    """A checker alone is scored on the labelled paint, in the country that it learnt."""
+    is_checker = isinstance(model, Checker)
+    land = load_country(country or (model.recipe.roads.country if is_checker else DEFAULT_COUNTRY))
+    if isinstance(model, Checker):
+        if checker:
+            raise TsrError("--checker goes with a U-Net; give --model=markings.")
+        model.check_serves(land)
+        scores = markings.Scores(Path(data).name, land, None, model)
+    else:
+        scores = markings.Scores(Path(data).name, land, model, choose_checker(checker, land))
+    if data == SIMULATED:
+        return scores.add(routes.simulated([land], split, _SIMULATED_KM, _ROUTE_KM))
+    return scores.add(routes.read_routes(data, split))
 
 
 def report_folder(out: str | os.PathLike[str] | None) -> Path | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
+from tsr_jax.markings.recipe import SIMULATED, CheckerRecipe, MarkingRecipe, SegmenterRecipe
 from tsr_jax.signs.recipe import Architecture, Holdout, PolynomialRecipe, Recipe, SignRecipe
 
 _GENERATED = SignRecipe().override(
@@ -13,7 +14,17 @@ _DETECTOR = DetectorRecipe().override(
     {"batch_size": 32, "validations": 1, "label_smoothing": 0.05, "m2": 0.2, "optimizer": "muon"}
 )
 _YOLO = _DETECTOR.override({"classifier": "own", "steps": 800, "learning_rate": 5e-3})
-RECIPES: dict[str, Recipe | DetectorRecipe] = {
+_CHECKER = CheckerRecipe().override(
+    {
+        "steps": 4000,
+        "batch_size": 128,
+        "learning_rate": 6e-3,
+        "checkpoint_every": 2000,
+        "log_every": 200,
+    }
+)
+AnyRecipe = Recipe | DetectorRecipe | MarkingRecipe
+RECIPES: dict[str, AnyRecipe] = {
     "signs": SignRecipe(),
     "signs_long": SignRecipe().override(
         {"image_size": 48, "steps": 5500, "checkpoint_every": 1100}
@@ -28,6 +39,17 @@ RECIPES: dict[str, Recipe | DetectorRecipe] = {
     "detector": _DETECTOR.override({"steps": 2000, "learning_rate": 6e-3}),
     "yolov5s": _YOLO.override({"network": "yolov5s"}),
     "yolov7_tiny": _YOLO.override({"network": "yolov7_tiny"}),
+    "markings": SegmenterRecipe().override(
+        {
+            "steps": 2400,
+            "batch_size": 16,
+            "optimizer": "muon",
+            "learning_rate": 6e-3,
+            "validations": 2,
+        }
+    ),
+    "checker": _CHECKER,
+    "checker_lstm": _CHECKER.override({"attention_heads": 0}),
 }
 # What `tune` searches unless it is told otherwise.
 MARGIN_SPACE = "m1=0.9:1.7,m2=0:0.6"
@@ -58,12 +80,15 @@ FIXED_BY_A_MODEL = {*Architecture().to_dict(), "components"}
 KEPT_BY_ADAPTING = {*FIXED_BY_A_MODEL, *Holdout().to_dict()}
 
 
-def choose(name: str | None, data: Any, drawings: object) -> Recipe | DetectorRecipe:
+def choose(name: str | None, data: Any, drawings: object) -> AnyRecipe:
     """The named recipe or, without a name, the one for what there is to train on."""
     if name is None and data is not None:
-        from tsr_jax.data.boxes import has_boxes  # A command's help must not wait for NumPy.
+        # A command's help must not wait for NumPy.
+        from tsr_jax.data.boxes import has_boxes
+        from tsr_jax.markings.label_files import has_labelled_scans
 
-        name = "detector" if has_boxes(data) else None
+        has_scans = data == SIMULATED or has_labelled_scans(data)
+        name = "markings" if has_scans else "detector" if has_boxes(data) else None
     if name is None:
         name = "drawings" if drawings is not None else "signs" if data is not None else "demo"
     if name not in RECIPES:

@@ -12,7 +12,9 @@ from tsr_jax.detection import train as detection
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import recipes
-from tsr_jax.jobs.loading import load_classifier, load_detector, shipped_classifier
+from tsr_jax.jobs.loading import load_classifier, load_detector, of_kind, read, shipped_classifier
+from tsr_jax.markings import train as markings
+from tsr_jax.markings.recipe import MarkingRecipe
 from tsr_jax.signs import train as signs
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.polynomial import train as polynomial
@@ -36,11 +38,11 @@ def train(
     init: Location = None,
     **settings: Any,
 ) -> Any:
-    """Trains in a workdir, or resumes there, and returns the best classifier or detector.
+    """Trains in a workdir, or resumes there, and returns the best model.
 
     Args:
         workdir: A new folder, or that of the same run.
-        data: Real crops, or scenes with boxes: a folder, a label file, or `tfds:NAME`.
+        data: Labelled crops, scenes or scans: a folder, a label file, or `tfds:NAME`.
         drawings: A folder, or `catalogue[:STYLE]`. With no data either, it is the catalogue.
         names: A table from the drawings' codes to meanings.
         backgrounds: A folder of photos to go behind the drawings.
@@ -53,15 +55,21 @@ def train(
     folder = Workdir(Path(workdir).expanduser())
     if isinstance(plan, detection.Plan):
         return detection.train(plan, folder)
+    if isinstance(plan, markings.Plan):
+        return markings.train(plan, folder)
     return (signs if isinstance(plan.recipe, SignRecipe) else polynomial).train(plan, folder)
 
 
 def plan_training(
     data: Location, *, recipe: str | None = None, init: Location = None, **settings: Any
-) -> signs.Plan[Any] | detection.Plan:
+) -> signs.Plan[Any] | detection.Plan | markings.Plan:
     """Resolves the arguments of `train`."""
     paths = take_artwork(settings)
     chosen = recipes.choose(recipe, data, paths.get("drawings"))
+    if isinstance(chosen, MarkingRecipe):
+        if paths:
+            raise TsrError(f"--{next(iter(paths))} is for signs; leave it out for markings.")
+        return _plan_markings(chosen, data, init, settings)
     if data is not None and paths and "drawings" not in paths:
         raise TsrError(f"--{next(iter(paths))} is for drawings; give --drawings too.")
     artwork = Artwork(**paths) if paths or data is None else None
@@ -84,6 +92,20 @@ def plan_training(
         None if data is None else open_dataset(data),
         artwork,
         parent.stored if parent else None,
+    )
+
+
+def _plan_markings(
+    recipe: MarkingRecipe, data: Location, init: Location, settings: dict[str, Any]
+) -> markings.Plan:
+    parent = None if init is None else of_kind(read(init), recipe.KIND)
+    if parent:
+        kept = {name: parent.card.recipe[name] for name in (*recipe.ARCHITECTURE, "country")}
+        recipe = recipe.override(kept)
+    if "country" in settings:
+        settings = settings | {"country": os.fspath(settings["country"])}
+    return markings.Plan(
+        recipe.override(settings), None if data is None else os.fspath(data), parent
     )
 
 

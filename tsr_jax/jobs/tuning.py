@@ -12,6 +12,8 @@ from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.recipes import MARGIN_SPACE
 from tsr_jax.jobs.training import Location, plan_training
+from tsr_jax.markings import train as markings
+from tsr_jax.markings.recipe import MarkingRecipe
 from tsr_jax.search.journal import Trial
 from tsr_jax.search.space import Range, parse_ranges
 from tsr_jax.signs import tuning as signs
@@ -67,12 +69,11 @@ def tune(
     config = Tuning().override(defaults | own)
     steps = config.trial_steps or -(-plan.recipe.training.steps // _TRIALS_IN_A_RUN)
     config = config.override({"trial_steps": steps})
-    is_detector = isinstance(plan.recipe, DetectorRecipe)
-    kind: Any = detection if is_detector else signs
+    kind, make_subject = _kind_of(plan.recipe)
     kind.check_searchable(plan, searched.names, shared_warmup=config.shared_warmup > 0)
     folder = Workdir(Path(workdir).expanduser())
     tuner = Tuner(folder, plan.recipe, searched, config)
-    subject = (kind.DetectionSubject if is_detector else kind.SignSubject)(plan)
+    subject = make_subject(plan)
     with folder.locked():
         chosen = tuner.run(subject)
 
@@ -90,6 +91,14 @@ def tune(
             model.stored.export(folder.model_file)
             report(final=run.path.name, outdated=False)
     return Tuned(chosen, tuner.journal.trials, model)
+
+
+def _kind_of(recipe: object) -> tuple[Any, Any]:
+    if isinstance(recipe, MarkingRecipe):
+        return markings, markings.MarkingSubject
+    if isinstance(recipe, DetectorRecipe):
+        return detection, detection.DetectionSubject
+    return signs, signs.SignSubject
 
 
 def _holds_another_choice(folder: Workdir, chosen: Trial) -> bool:

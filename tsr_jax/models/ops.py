@@ -10,7 +10,7 @@ from tsr_jax.models import winograd
 
 # With fewer channels, Winograd's transforms cost more than its products save.
 _MIN_WINOGRAD_CHANNELS = 16
-# XLA's own gradients are tens of times slower on maps this small, such as ResNet's last.
+# XLA's own gradients are tens of times slower on maps this narrow, such as ResNet's last.
 _MAX_SIDE_FOR_PATCHES = 4
 
 
@@ -26,7 +26,7 @@ def convolve(
         and all(side % winograd.TILE == 0 for side in images.shape[1:3])
     ):
         return winograd.conv3x3(images, kernel)
-    if _on_cpu(images) and (size == 1 or max(images.shape[1:3]) <= _MAX_SIDE_FOR_PATCHES):
+    if _on_cpu(images) and (size == 1 or min(images.shape[1:3]) <= _MAX_SIDE_FOR_PATCHES):
         return _convolve_by_patches(images, kernel, stride)
     return lax.conv_general_dilated(
         images,
@@ -49,6 +49,13 @@ def fold_pixels(images: Float[Array, "n h w c"], side: int) -> Float[Array, "n h
     count, height, width, _ = images.shape
     squares = images.reshape(count, height // side, side, width // side, -1)
     return squares.swapaxes(2, 3).reshape(count, height // side, width // side, -1)
+
+
+def unfold_pixels(images: Float[Array, "n h w c"]) -> Float[Array, "n 2*h 2*w c/4"]:
+    """Undoes `fold_pixels` for squares of two."""
+    count, height, width, _ = images.shape
+    squares = images.reshape(count, height, width, 2, -1)
+    return squares.swapaxes(2, 3).reshape(count, 2 * height, 2 * width, -1)
 
 
 def double(images: Float[Array, "n h w c"]) -> Float[Array, "n 2*h 2*w c"]:

@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import yaml
-
 from tsr_jax.data import files, tables
 from tsr_jax.data.boxes import yolo_rows
 from tsr_jax.data.boxes.layout import Layout
@@ -21,6 +19,7 @@ from tsr_jax.data.boxes.scenes import (
 )
 from tsr_jax.data.boxes.yolo_rows import Names
 from tsr_jax.data.listing import split_name
+from tsr_jax.data.yaml_files import read_yaml
 from tsr_jax.errors import TsrError
 
 _NAME_LISTS = ("classes.txt", "_darknet.labels")
@@ -47,7 +46,7 @@ def splits(layout: Layout) -> Splits:
     if len(found) > 1:
         raise TsrError(f"{found[0]} and {found[1]} both name classes; give one as --data.")
     if found:
-        description = _load(found[0])
+        description = read_yaml(found[0])
         named = [(found[0], key, value) for key, value in description.items()]
     else:
         description, named = {}, [(x, x.stem, x.name) for x in layout.ending(".txt")]
@@ -80,17 +79,9 @@ def _names_for(layout: Layout, descriptions: Sequence[Path], folder: Path) -> Na
         return dict(enumerate(tables.read_text(nearest).strip().splitlines()))
     above = [x / "data.yaml" for x in layout.root.resolve().parents[:2]]
     for path in descriptions or _descriptions([x for x in above if x.is_file()]):
-        return _names(path, _load(path).get("names"))
+        return _names(path, read_yaml(path).get("names"))
     _log.warning("%s: no data.yaml or classes.txt names the classes, so they are numbers.", folder)
     return None
-
-
-def _load(path: Path) -> dict[str, Any]:
-    try:
-        # This loader leaves all as text: a class may be named `no` or `030`.
-        return dict(yaml.load(tables.read_text(path), yaml.BaseLoader))
-    except yaml.YAMLError as error:
-        raise TsrError(f"{path} is not YAML ({' '.join(str(error).split())}).") from error
 
 
 def _names(path: Path, given: Any) -> Names:

@@ -1,0 +1,1 @@
+"""The studies of road markings (Heinkelé et al., 2023)."""

@@ -1,0 +1,68 @@
+import json
+
+import jax
+import numpy as np
+import pytest
+
+import tsr_jax
+from tests import roads
+from tsr_jax.cli.main import main
+from tsr_jax.markings.segmentation.segmenter import Runner
+from tsr_jax.models.layers import Mode
+from tsr_jax.models.unet import UNet
+from tsr_jax.training import devices
+
+
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scans")
+    assert main(["simulate", "--km=2", "--fault_share=0.1", f"--out={folder}"]) == 0
+    return folder
+
+
+@pytest.mark.parametrize(("depth", "published"), [(1, 26_066), (4, 135_407)])
+def test_the_u_nets_have_about_the_published_sizes(depth, published):
+    shapes = jax.eval_shape(
+        lambda: UNet(depth).init(jax.random.key(0), np.ones((1, 32, 32, 2)), Mode())
+    )
+    assert sum(x.size for x in jax.tree.leaves(shapes["params"])) == pytest.approx(
+        published, rel=0.03
+    )
+
+
+def test_pieces_leave_no_seam():
+    model, scan = tsr_jax.load("markings"), roads.scan(roads.dashes(1, 40, 3, 1.33), 200, rl=25)
+    in_pieces = Runner(UNet(4), 288)(devices.replicate(model.stored.variables), scan)
+    np.testing.assert_allclose(in_pieces, model.segment(scan), atol=2e-3)
+
+
+def test_the_shipped_models_are_scored_on_a_labelled_scan(labelled, tmp_path, capsys):
+    flags = ["--model=markings", f"--data={labelled}", f"--out={tmp_path}", "--json"]
+    assert main(["evaluate", *flags]) == 0
+    scores = json.loads(capsys.readouterr().out.splitlines()[-1])
+    assert scores["pixel_f1"] > 0.95
+    assert scores["type_accuracy"] > 0.9
+    assert scores["length_error_m"] < 0.15
+    assert f"{scores['type_accuracy']:.2%}" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_u_net_learns_from_a_user_s_scans(labelled, tmp_path):
+    settings = {"depth": 1, "width": 0.5, "steps": 60, "batch_size": 4, "learning_rate": 0.03}
+    tsr_jax.train(tmp_path, labelled, simulated_share=0, optimizer="adamw", **settings)
+    scores = tsr_jax.evaluate(tmp_path, labelled, checker="rules").to_dict()
+    assert scores["seen"] == 1
+    assert scores["pixel_f1"] > 0.7
+    with pytest.raises(tsr_jax.TsrError, match="U-Net for markings, and this needs a checker"):
+        tsr_jax.survey(labelled, checker=tmp_path)
+
+
+def test_an_lstm_learns_the_faults_of_its_country(labelled, tmp_path):
+    tsr_jax.train(tmp_path, recipe="checker_lstm", simulated_km=30, steps=150, batch_size=32)
+    assert tsr_jax.evaluate(tmp_path, labelled).to_dict()["consistency_f1"] > 0.6
+    with pytest.raises(tsr_jax.TsrError, match="rules of France"):
+        tsr_jax.survey(labelled, checker=tmp_path, country="uk")
+
+
+def test_simulate_overwrites_nothing(labelled):
+    with pytest.raises(tsr_jax.TsrError, match="already there"):
+        tsr_jax.simulate(labelled)

@@ -1,0 +1,1 @@
+"""Road markings, from the scans of a retroreflectometer (Heinkelé et al., 2023)."""

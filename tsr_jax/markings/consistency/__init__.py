@@ -1,0 +1,1 @@
+"""Checks the succession of segments against a country's rules."""

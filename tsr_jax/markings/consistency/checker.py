@@ -1,0 +1,73 @@
+"""A trained checker, ready to use."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tsr_jax.errors import TsrError
+from tsr_jax.markings.consistency import rules, tokens
+from tsr_jax.markings.consistency.tokens import SEQUENCE
+from tsr_jax.markings.country import Country
+from tsr_jax.markings.identification import Segment
+from tsr_jax.markings.recipe import CheckerRecipe
+from tsr_jax.models.sequences import SequenceChecker, Verdicts
+from tsr_jax.training import devices
+from tsr_jax.training.stored import StoredModel
+
+# The keys in a card's preprocessing.
+COUNTRY, FINGERPRINT = "country", "country_fingerprint"
+_BATCH = 256
+
+
+class Judge:
+    """Runs a network over sequences."""
+
+    def __init__(self, model: SequenceChecker) -> None:
+        self._infer = devices.Inference(model.apply, _BATCH)
+
+    def __call__(self, replicated: Any, sequences: Any) -> Verdicts:
+        batches = (sequences[x : x + _BATCH] for x in range(0, max(len(sequences), 1), _BATCH))
+        return Verdicts(*map(np.concatenate, zip(*self._infer(replicated, batches), strict=True)))
+
+
+class Checker:
+    def __init__(self, stored: StoredModel) -> None:
+        self.stored = stored
+        self.recipe = CheckerRecipe().override(stored.card.recipe)
+        self._judge = Judge(SequenceChecker(len(stored.card.classes), self.recipe.attention_heads))
+        self._variables = devices.replicate(stored.variables)
+
+    def serves(self, country: Country) -> bool:
+        return bool(self.stored.card.preprocessing[FINGERPRINT] == country.fingerprint)
+
+    def check_serves(self, country: Country) -> None:
+        if not self.serves(country):
+            raise TsrError(
+                f"{self.stored.path} learnt the lines and rules of "
+                f"{self.stored.card.preprocessing[COUNTRY]}, which are not this --country's; "
+                "give that country, or --checker=rules."
+            )
+
+    def judge(self, sequences: Any) -> Verdicts:
+        return self._judge(self._variables, sequences)
+
+    def faults(self, segments: Sequence[Segment], country: Country) -> dict[int, str]:
+        """Judges each segment in the middle of a sequence. The rules say what was expected."""
+        pairs, middle = tokens.encode(segments, country), SEQUENCE // 2 - 1
+        sequences = tokens.windows(pairs, np.arange(0, len(pairs), 2) - middle)
+        logits = self.judge(sequences).pairs[:, middle : middle + 2].ravel()[: len(pairs)]
+        named = rules.faults(segments, country)
+        return {
+            number: named.get(number) or rules.expectation(segments[number], country)
+            for number in tokens.lines_among(segments)[logits > 0].tolist()
+        }
+
+
+def check(
+    segments: Sequence[Segment], country: Country, checker: Checker | None
+) -> dict[int, str] | None:
+    """The faults, by the plain rules if there is no checker. `None` if the country has no rules."""
+    if country.rules is None:
+        return None
+    return (checker.faults if checker else rules.faults)(segments, country)

@@ -1,0 +1,65 @@
+"""The paper's vocabulary: tokens for lengths of mark and kinds of gap, on three channels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN, Country
+from tsr_jax.markings.identification import Gap, Segment
+
+# A sequence is this many segments, each after its gap: 16 tokens.
+SEQUENCE = 8
+_LEFT, _CENTRE, _RIGHT = range(3)
+
+
+def vocabulary(country: Country) -> list[str]:
+    """The first token fills the channels that have nothing."""
+    kinds = country.types[:-1]
+    marks = sorted({x.dash_m for x in country.lines.values()})
+    return [
+        "",
+        *(f"M_{x:g}" for x in marks),
+        CONTINUOUS,
+        UNKNOWN,
+        *(f"BG_{x}" for x in kinds),
+        *(f"BG_{x}_{y}" for x in kinds for y in kinds if x != y),
+    ]
+
+
+def lines_among(segments: Sequence[Segment]) -> Any:
+    """The numbers of the segments that get tokens. Arrows do not."""
+    return np.flatnonzero([x.kind != ARROW for x in segments])
+
+
+def encode(segments: Sequence[Segment], country: Country) -> Any:
+    """Gives `lines 2 3`: for each, its gap and then its mark, on the three channels."""
+    number = {token: index for index, token in enumerate(vocabulary(country))}
+    lines = [segments[x] for x in lines_among(segments)]
+    tokens = np.zeros((len(lines), 2, 3), np.int32)
+    for pair, segment in zip(tokens, lines, strict=True):
+        if segment.is_beside_continuous:
+            pair[:, _CENTRE] = number[CONTINUOUS]
+        is_central = segment.kind == CONTINUOUS and not segment.side
+        channel = _CENTRE if is_central else _RIGHT if segment.side > 0 else _LEFT
+        pair[:, channel] = number[_gap(segment)], number[_mark(segment, country)]
+    return tokens
+
+
+def windows(pairs: Any, starts: Any) -> Any:
+    """Gives `n 16 3`. What lies beyond either end is empty."""
+    padded = np.pad(pairs, [(SEQUENCE, SEQUENCE), (0, 0), (0, 0)])
+    return padded[SEQUENCE + starts[:, None] + np.arange(SEQUENCE)].reshape(-1, 2 * SEQUENCE, 3)
+
+
+def _mark(segment: Segment, country: Country) -> str:
+    if not segment.is_standard:
+        return UNKNOWN
+    line = country.lines.get(segment.kind)
+    return f"M_{line.dash_m:g}" if line else CONTINUOUS
+
+
+def _gap(segment: Segment) -> str:
+    if segment.gap is Gap.CHANGE:
+        return f"BG_{segment.before}_{segment.kind}"
+    return "BG_" + {Gap.USUAL: segment.kind, Gap.ODD: UNKNOWN}.get(segment.gap, CONTINUOUS)

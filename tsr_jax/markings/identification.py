@@ -1,0 +1,133 @@
+"""From the paint in a scan to segments with a type of the country's nomenclature."""
+
+import enum
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsr_jax.markings import decoding
+from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
+from tsr_jax.markings.pieces import Pieces, find_pieces
+from tsr_jax.markings.scans.scan import Scan
+from tsr_jax.markings.strands import Strand, find_strands
+
+
+class Gap(enum.Enum):
+    """What comes before a segment, in its line."""
+
+    USUAL = enum.auto()
+    ODD = enum.auto()
+    CHANGE = enum.auto()
+    # After these, nothing is known of what came before.
+    BARE = enum.auto()
+    OUT_OF_VIEW = enum.auto()
+
+    @property
+    def is_known(self) -> bool:
+        return self not in (Gap.BARE, Gap.OUT_OF_VIEW)
+
+
+class Segment(NamedTuple):
+    """A dash, a continuous line or an arrow, with distances along the drive.
+
+    Attributes:
+        side: As for a `Strand`.
+        is_standard: Its length suits its type, or is not known.
+        before: The type of the segment before it in its line.
+        is_beside_continuous: It is the broken part of a mixed line, or the second of a double one.
+    """
+
+    start_m: float
+    end_m: float
+    kind: str
+    pieces: Any
+    side: int = 0
+    is_standard: bool = True
+    is_cut: bool = False
+    gap: Gap = Gap.BARE
+    gap_m: float = np.inf
+    before: str = ""
+    is_beside_continuous: bool = False
+
+
+class Identified(NamedTuple):
+    """The segments, by their starts. A mark beside another comes after it."""
+
+    segments: list[Segment]
+    pieces: Pieces
+
+    def segment_of_piece(self) -> Any:
+        """-1 for a speck that is part of none."""
+        owner = np.full(len(self.pieces.start_m), -1, np.int32)
+        for number, segment in enumerate(self.segments):
+            owner[segment.pieces] = number
+        return owner
+
+    def offsets_m(self) -> Any:
+        slices = self.pieces.slices
+        owner = self.segment_of_piece()[slices.piece] + 1
+        sums, counts = (
+            np.bincount(owner, slices.count * x, len(self.segments) + 1)[1:]
+            for x in (slices.offset_m, 1)
+        )
+        return sums / counts
+
+
+def identify(scan: Scan, coverage: Any, country: Country) -> Identified:
+    pieces = find_pieces(scan, coverage)
+    ordered = [
+        (pieces.start_m[x], Segment(pieces.start_m[x], pieces.end_m[x], ARROW, [x]))
+        for x in np.flatnonzero(pieces.is_arrow)
+    ]
+    is_continuous = np.zeros(len(pieces.start_m) + 1, bool)
+    for strand in find_strands(scan, pieces):  # The main line comes first.
+        for mark, segment in _segments(strand, country):
+            host = strand.host[mark]
+            is_continuous[segment.pieces] = segment.kind == CONTINUOUS
+            place_m = max(segment.start_m, pieces.start_m[host] + 0.01) if strand.side else None
+            segment = segment._replace(is_beside_continuous=bool(is_continuous[host]))
+            ordered.append((segment.start_m if place_m is None else place_m, segment))
+    return Identified([x for _, x in sorted(ordered, key=lambda x: x[0])], pieces)
+
+
+def _is_about(measured_m: float, nominal_m: float) -> bool:
+    return abs(measured_m - nominal_m) <= 0.4 + 0.16 * nominal_m
+
+
+def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]:
+    """Each with the number of its first mark."""
+    held: tuple[int, Segment] | None = None
+    types = country.types
+    for mark, index in enumerate(decoding.best_types(strand, country)):
+        kind, before = types[index], held[1].kind if held else ""
+        start_m, end_m = float(strand.start_m[mark]), float(strand.end_m[mark])
+        gap_m, is_cut = float(strand.gap_m[mark]), bool(strand.is_cut[mark])
+        is_hole = gap_m <= decoding.LONGEST_HOLE_M and not strand.is_blind[mark]
+        if held and kind == before == CONTINUOUS and is_hole:
+            joined = np.append(held[1].pieces, strand.pieces[mark])
+            whole = held[1]._replace(end_m=max(end_m, held[1].end_m), pieces=joined)
+            held = held[0], whole._replace(is_cut=is_cut or whole.is_cut)
+            continue
+        if held:
+            yield held
+        line = country.lines.get(kind)
+        fits = _is_about(end_m - start_m, line.dash_m) if line else kind == CONTINUOUS
+        gap = _gap(strand, mark, before, kind, country)
+        state = fits or is_cut, is_cut, gap, gap_m, before
+        held = mark, Segment(start_m, end_m, kind, strand.pieces[mark], strand.side, *state)
+    if held:
+        yield held
+
+
+def _gap(strand: Strand, mark: int, before: str, kind: str, country: Country) -> Gap:
+    line, gap_m = country.lines.get(before), strand.gap_m[mark]
+    if line and kind == before and _is_about(gap_m, line.gap_m):
+        return Gap.USUAL
+    if strand.is_aside[mark]:
+        return Gap.OUT_OF_VIEW
+    if strand.is_blind[mark] or gap_m > decoding.longest_gap_m(*(line or (0, 0))):
+        return Gap.BARE
+    if kind != before:
+        return Gap.CHANGE
+    return Gap.BARE if not line else Gap.USUAL if strand.has_arrow[mark] else Gap.ODD

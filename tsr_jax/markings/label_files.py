@@ -1,0 +1,38 @@
+"""Where the labels of scans are kept."""
+
+import os
+from pathlib import Path
+
+from tsr_jax.data import files
+from tsr_jax.data.readers import locate
+from tsr_jax.errors import TsrError
+
+PAINT_SUFFIX, SEGMENTS_SUFFIX = ".paint.csv", ".segments.csv"
+SPLITS = ("train", "validation", "test")
+
+
+def beside(scan: Path, suffix: str) -> Path:
+    return scan.with_name(scan.stem + suffix)
+
+
+def has_labelled_scans(data: str | os.PathLike[str]) -> bool:
+    """Looks no deeper than the folders of splits."""
+    try:
+        path = locate(os.fspath(data))
+    except TsrError:
+        return False
+    if path.is_file():
+        return beside(path, PAINT_SUFFIX).exists()
+    return any(
+        is_paint(x) for each in (path, *splits_in(path).values()) for x in files.entries(each)
+    )
+
+
+def is_paint(path: Path) -> bool:
+    return path.name.lower().endswith(PAINT_SUFFIX)
+
+
+def splits_in(path: Path) -> dict[str, Path]:
+    names = {"val": "validation", "valid": "validation"} | {x: x for x in SPLITS}
+    folders = files.subfolders(path) if path.is_dir() else []
+    return {names[x.name.lower()]: x for x in folders if x.name.lower() in names}

@@ -1,0 +1,113 @@
+"""The connected pieces of paint in a scan, and their dimensions."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from tsr_jax.markings.scans.scan import HALF, Scan
+
+_ARROW_LENGTHS_M = (2.0, 16.0)
+# The widest line is 0.375 m wide, and a lane change moves a line by less than this slope.
+_WIDER_THAN_A_LINE_M, _STEEPEST_LINE = 0.43, 0.07
+
+
+class Slices(NamedTuple):
+    """The part of a piece in one row, by piece and then by row. `first` is its first pixel."""
+
+    piece: Any
+    row: Any
+    first: Any
+    count: Any
+    offset_m: Any
+
+
+class Pieces(NamedTuple):
+    """Parallel arrays, with distances along the drive.
+
+    Attributes:
+        first_slice: One more than there are pieces.
+        is_cut: It runs into an end of the scan or a gap in it, so its length is not known.
+        leaves: `n 2`, whether its start and its end taper off at a side of the scan.
+        ends_offset_m: `n 2`.
+        pixel_rows: With `pixel_channels`, every pixel of paint in the order of the slices.
+    """
+
+    start_m: Any
+    end_m: Any
+    is_arrow: Any
+    is_cut: Any
+    leaves: Any
+    ends_offset_m: Any
+    first_slice: Any
+    slices: Slices
+    pixel_rows: Any
+    pixel_channels: Any
+
+    def offset_at(self, piece: int, row: int) -> float:
+        first, end = self.first_slice[piece : piece + 2]
+        return float(
+            self.slices.offset_m[min(max(first + row - self.slices.row[first], first), end - 1)]
+        )
+
+
+def find_pieces(scan: Scan, coverage: Any) -> Pieces:
+    """`coverage` is the share of each pixel that is paint."""
+    is_paint = (coverage >= HALF) & scan.is_measured[:, None]
+    numbers, count = ndimage.label(is_paint, np.ones((3, 3)))
+    rows, channels = (x.astype(np.int32) for x in np.nonzero(is_paint))
+    piece = numbers[rows, channels] - 1
+    order = np.argsort(piece, kind="stable")
+    rows, channels, piece = rows[order], channels[order], piece[order]
+    first = np.flatnonzero(np.diff(piece, prepend=-1) | np.diff(rows, prepend=-1))
+    counts = np.diff(first, append=len(rows))
+    left, right = channels[first], channels[first + counts - 1]
+    slices = Slices(piece[first], rows[first], first, counts, scan.to_offset((left + right) / 2))
+    first_slice = np.searchsorted(slices.piece, np.arange(count + 1))
+    ends = np.stack([first_slice[:-1], first_slice[1:] - 1], -1)
+
+    # An end lies where the coverage, between its last row and the next, passes a half.
+    inner = slices.row[ends]
+    outer = (inner + np.array([-1, 1])).clip(0, len(coverage) - 1)
+    is_cut = (outer == inner) | ~scan.is_measured[outer]
+    middle = (left + right)[ends] // 2
+    inside, outside = (coverage[x, middle].astype(float) for x in (inner, outer))
+    share = ((inside - HALF) / np.maximum(inside - np.nan_to_num(outside), 1e-3)).clip(0, 1)
+    bounds = scan.along_m[inner] + np.nan_to_num(share) * (
+        scan.along_m[outer] - scan.along_m[inner]
+    )
+    start_m, end_m = np.where(is_cut, scan.edges_m[inner + np.array([0, 1])], bounds).T
+
+    is_arrow = np.zeros(count, bool)
+    lengths = end_m - start_m
+    reach = np.maximum.reduceat(right, ends[:, 0]) - np.minimum.reduceat(left, ends[:, 0]) + 1
+    may_be = (lengths > _ARROW_LENGTHS_M[0]) & (lengths < _ARROW_LENGTHS_M[1])
+    for each in np.flatnonzero(may_be & (reach * scan.channel_m > 0.3)):
+        own = slice(*first_slice[each : each + 2])
+        widths_m = (right[own] - left[own] + 1) * scan.channel_m
+        is_arrow[each] = _is_arrow(widths_m, slices.offset_m[own], lengths[each])
+    leaves = ((left == 0) | (right == coverage.shape[1] - 1))[ends] & (counts[ends] <= 2)
+    offsets = slices.offset_m[ends]
+    return Pieces(
+        start_m,
+        end_m,
+        is_arrow,
+        is_cut.any(1),
+        leaves,
+        offsets,
+        first_slice,
+        slices,
+        rows,
+        channels,
+    )
+
+
+def _is_arrow(widths_m: Any, offsets_m: Any, length_m: float) -> bool:
+    """It has a head on a narrower shaft, is wider than any line, or runs steeply across."""
+    head_m, shaft_m = widths_m.max(), np.median(widths_m)
+    sweep_m = np.ptp(offsets_m)
+    return bool(
+        head_m > _WIDER_THAN_A_LINE_M
+        or (head_m > 0.3 and head_m > 1.7 * shaft_m and length_m > 3.5)
+        or (sweep_m > 0.35 and sweep_m > _STEEPEST_LINE * length_m)
+    )

@@ -1,0 +1,1 @@
+"""Scans: their files, their positions, and the even rows that the rest works on."""

@@ -1,0 +1,103 @@
+"""Reads and writes the table of a scan."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsr_jax.data.files import PathFinder
+from tsr_jax.data.number_tables import NumberTable, as_table, write_numbers
+from tsr_jax.errors import TsrError
+from tsr_jax.markings.scans import gpx, positions, regular
+from tsr_jax.markings.scans.columns import Columns, Places
+from tsr_jax.markings.scans.scan import PITCH_M, Readings
+
+_WANTED = "distance_m and rl_00, rl_01 and so on; save a scan as CSV, or map its --columns"
+# The upper bound leaves out 0.4 m in feet.
+_PITCHES_M = (0.02, 1.25)
+_LONGEST_STEP_BACK_M, _LONGEST_GAP_M, _LONGEST_SCAN_M = 50, 100_000, 5_000_000
+# Noise takes a reading a little below zero. What lies further out is a code for no reading.
+_READINGS = (-50, 1e6)
+_log = logging.getLogger(__name__)
+
+
+def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Readings:
+    """`track` is a GPX file. One of the scan's own name is used if the scan has no fixes."""
+    if not path.is_file():
+        raise TsrError(f"{path}: no such file; give a scan's table, or `tsr simulate` one.")
+    table = NumberTable(path, columns.rate, _WANTED)
+    places = columns.find(path, table.header)
+    kinds = {"distance": np.float64, "rl": np.float32, "luminance": np.float32}
+    groups = {name: x for name, x in places._asdict().items() if isinstance(x, list) and x}
+    found = table.read({name: (x, kinds.get(name, str)) for name, x in groups.items()})
+    for values in (found[name] for name in ("rl", "luminance") if name in found):
+        values[(values < _READINGS[0]) | (values > _READINGS[1])] = np.nan
+        np.maximum(values, 0, out=values)
+
+    rows = np.flatnonzero(np.isfinite(found["rl"]).any(1))
+    if len(rows) < len(found["rl"]):
+        for name in found:
+            found[name] = found[name][rows] if name in kinds else found[name].take(rows)
+    distance_m = found["distance"][:, 0] * places.metres
+    _check_distance(table, places, distance_m, rows)
+
+    position, beside = None, PathFinder().find(path.parent, f"{path.stem}.gpx")
+    if places.latitude and not track:
+        fixes = np.stack([_degrees(found["latitude"]), _degrees(found["longitude"])], -1)
+        position = positions.from_fixes(str(path), distance_m, fixes)
+    if position is None and (track := track or beside):
+        fixes = gpx.fixes(track, distance_m, found.get("time"))
+        position = positions.from_fixes(str(path), distance_m, fixes)
+    luminance = found.get("luminance")
+    luminance = luminance if luminance is not None and (luminance > 0).any() else None
+    return Readings(distance_m, found["rl"], luminance, position, width_m=columns.width_m)
+
+
+def write_readings(path: Path, readings: Readings) -> None:
+    columns = {"distance_m": readings.distance_m}
+    if readings.position is not None:
+        columns["latitude"], columns["longitude"] = readings.position.round(7).T
+    columns |= numbered("rl", readings.rl) | numbered("l", readings.luminance)
+    write_numbers(path, as_table(columns))
+
+
+def numbered(name: str, values: Any) -> dict[str, Any]:
+    return {} if values is None else {f"{name}_{i:02}": x for i, x in enumerate(values.T)}
+
+
+def _degrees(texts: Any) -> Any:
+    """A receiver writes all sorts of things when it has no fix."""
+    texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), ",", ".")
+    is_number = pc.match_substring_regex(texts, r"^[+-]?\d+\.?\d*([eE]-\d+)?$")
+    return pc.if_else(is_number, texts, None).cast(pa.float64()).to_numpy()
+
+
+def _check_distance(table: NumberTable, places: Places, distance_m: Any, rows: Any) -> None:
+    heading = table.header[places.distance[0]]
+
+    def refuse_first(is_wrong: Any, cause: str) -> None:
+        if is_wrong.any():
+            raise TsrError(f"{table.where(rows[is_wrong.argmax()])}: {heading} {cause}.")
+
+    if len(rows) < 2:
+        raise TsrError(f"{table.path} has fewer than two rows with R_L, and so is no scan.")
+    refuse_first(~np.isfinite(distance_m), "is missing; fill it in, or delete that row")
+    if not _PITCHES_M[0] <= (pitch_m := regular.pitch(distance_m)) <= _PITCHES_M[1]:
+        raise TsrError(
+            f"{table.path}: by the column {heading}, rows are {pitch_m:.3g} m apart, where "
+            f"about {PITCH_M} m is usual; give its distance_unit in a --columns file."
+        )
+    driven = regular.progress(distance_m)
+    steps, split = np.diff(driven, prepend=driven[0]), "correct it, or split the scan there"
+    refuse_first(steps > _LONGEST_GAP_M, f"jumps ahead by over 100 km; {split}")
+    refuse_first(steps < -_LONGEST_STEP_BACK_M, f"jumps back by over 50 m; {split}")
+    refuse_first(driven - driven[0] > _LONGEST_SCAN_M, "passes 5,000 km; split the scan")
+    behind_m = np.maximum.accumulate(driven) - driven
+    if behind_m.max() > max(_LONGEST_STEP_BACK_M, np.ptp(driven) / 4):
+        turn = np.arange(len(driven)) == driven[: behind_m.argmax()].argmax()
+        refuse_first(turn, "turns round and runs far back; split the scan there")
+    if repeated := (behind_m > 0).sum():
+        _log.warning("%s: left out %d rows that go over road again.", table.path, repeated)

@@ -1,0 +1,1 @@
+"""Finds the paint in a scan, with a U-Net."""

@@ -1,0 +1,72 @@
+"""A trained U-Net, ready to use."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from tsr_jax.markings.recipe import SegmenterRecipe
+from tsr_jax.markings.scans.scan import Scan
+from tsr_jax.models import unet
+from tsr_jax.models.layers import Mode
+from tsr_jax.training import devices
+from tsr_jax.training.stored import StoredModel
+
+_PIECE_ROWS = 1536
+
+
+def normalise(readings: Float[Array, "... channels 2"]) -> Float[Array, "... channels 2"]:
+    """R_L is physical, so its scale is fixed. L depends on the sky, so only its contrast is kept.
+
+    The paper scales each window to [0, 1], which turns bare road into paint.
+    """
+    rl, luminance = jnp.log(readings[..., 0] + 4) - 3, jnp.log(readings[..., 1] + 3)
+    return jnp.stack([rl, 2 * (luminance - luminance.mean(-1, keepdims=True))], -1)
+
+
+def window(scan: Scan, rows: Any, channels: Any) -> Float[np.ndarray, "rows channels 2"]:
+    """Beyond its edges, a scan repeats them."""
+    rows, channels = rows.clip(0, len(scan.rl) - 1), channels.clip(0, scan.rl.shape[1] - 1)
+    rl = scan.rl[rows][:, channels]
+    luminance = np.zeros_like(rl) if scan.luminance is None else scan.luminance[rows][:, channels]
+    return np.stack([rl, luminance], -1)
+
+
+class Runner:
+    """Runs a network over scans of any length, in pieces that overlap by all that it can see."""
+
+    def __init__(self, model: unet.UNet, piece_rows: int = _PIECE_ROWS) -> None:
+        def paint(variables: Any, pieces: Array) -> Array:
+            logits: Any = model.apply(variables, normalise(pieces), Mode())
+            return jax.nn.sigmoid(logits[:, unet.REACH : -unet.REACH]).astype(jnp.float16)
+
+        self._infer, self._piece_rows = devices.Inference(paint, 1), piece_rows
+
+    def __call__(self, replicated: Any, scan: Scan) -> Float[np.ndarray, "rows channels"]:
+        count, width = scan.rl.shape
+        channels = np.arange(-(-width // unet.SIDE_MULTIPLE) * unet.SIDE_MULTIPLE)
+        step = self._piece_rows - 2 * unet.REACH
+        starts, size = range(-unet.REACH, count - unet.REACH, step), self._infer.batch_size
+
+        def batches() -> Iterator[Any]:
+            for first in range(0, len(starts), size):
+                rows = (x + np.arange(self._piece_rows) for x in starts[first : first + size])
+                yield np.stack([window(scan, x, channels) for x in rows])
+
+        pieces = np.concatenate(list(self._infer(replicated, batches())))
+        return pieces.reshape(-1, len(channels))[:count, :width]
+
+
+class Segmenter:
+    def __init__(self, stored: StoredModel) -> None:
+        self.stored = stored
+        self.recipe = SegmenterRecipe().override(stored.card.recipe)
+        self._run = Runner(unet.UNet(self.recipe.depth, self.recipe.width))
+        self._variables = devices.replicate(stored.variables)
+
+    def segment(self, scan: Scan) -> Float[np.ndarray, "rows channels"]:
+        """The share of each pixel that is paint."""
+        return self._run(self._variables, scan)

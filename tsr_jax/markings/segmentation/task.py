@@ -1,0 +1,105 @@
+"""Segmentation, as a task for the training loop."""
+
+from collections.abc import Generator, Sequence
+from typing import Any, NamedTuple
+
+import dm_pix as pix
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import PRNGKeyArray
+
+from tsr_jax.data.batches import Feed, shuffled_batches
+from tsr_jax.markings.mixture import Mixture
+from tsr_jax.markings.recipe import SegmenterRecipe
+from tsr_jax.markings.scans.scan import CHANNELS, HALF, Scan
+from tsr_jax.markings.segmentation.segmenter import Runner, normalise, window
+from tsr_jax.markings.tallies import Tally
+from tsr_jax.models.layers import Mode
+from tsr_jax.models.unet import UNet
+from tsr_jax.training import devices
+from tsr_jax.training.task import Loss, Validation, Variables
+
+# The paper's 32 rows are shorter than a T4 gap. These hold a few dashes of most lines.
+WINDOW_ROWS = 128
+_SEEDS = 1 << 30
+_NIGHT_SHARE = 0.1
+
+
+class Window(NamedTuple):
+    """`rows channels 2` readings, and their share of paint, which is negative if unknown."""
+
+    readings: Any
+    paint: Any
+
+
+def pixel_tally(scan: Scan, coverage: Any, rows: Any = slice(None)) -> Tally:
+    truth = scan.paint[rows]
+    is_known = np.isfinite(truth) & scan.is_measured[rows, None]
+    return Tally.of((coverage[rows] >= HALF) & is_known, (truth >= HALF) & is_known)
+
+
+class SegmenterTask:
+    constants = ()
+
+    def __init__(
+        self, recipe: SegmenterRecipe, data: Mixture[Sequence[Scan]], start: Variables | None
+    ) -> None:
+        self.recipe, self._data, self._start = recipe, data, start
+        self._model = UNet(recipe.depth, recipe.width)
+        self._run = Runner(self._model)
+
+    def init(self, key: PRNGKeyArray) -> Variables:
+        return self._start or jax.jit(self.fresh)(key)
+
+    def fresh(self, key: PRNGKeyArray) -> Variables:
+        return dict(self._model.init(key, jnp.zeros((1, WINDOW_ROWS, CHANNELS, 2)), Mode()))
+
+    def batches(self, feed: Feed) -> Generator[Window, None, None]:
+        scans, count = [*self._data.given, *self._data.simulated], len(self._data.given)
+        labelled = [np.flatnonzero(np.isfinite(x.paint).any(1) & x.is_measured) for x in scans]
+        sizes = np.array([len(x) for x in labelled])
+        slots = self._data.slots(sizes[:count], sizes[count:], self.recipe.roads)
+
+        def cut(rng: np.random.Generator) -> Window:
+            chosen = slots[rng.integers(len(slots))]
+            scan, middle = scans[chosen], labelled[chosen][rng.integers(sizes[chosen])]
+            length, width = scan.rl.shape
+            first = max(0, min(middle - rng.integers(WINDOW_ROWS), length - WINDOW_ROWS))
+            rows = first + np.arange(WINDOW_ROWS)
+            channels = rng.integers(max(0, width - CHANNELS) + 1) + np.arange(CHANNELS)
+            own = rows.clip(0, length - 1)
+            paint = scan.paint[own][:, channels.clip(0, width - 1)]
+            paint = np.where(np.isfinite(paint) & scan.is_measured[own, None], paint, -1)
+            return Window(window(scan, rows, channels), paint)
+
+        def load(seeds: np.ndarray) -> Window:
+            windows = [cut(np.random.default_rng([feed.seed, seed])) for seed in seeds]
+            return Window(*map(np.stack, zip(*windows, strict=True)))
+
+        return shuffled_batches(_SEEDS, load, feed)
+
+    def augment(self, key: PRNGKeyArray, example: Window, constants: object) -> Window:
+        across, along, gain, night = jax.random.split(key, 4)
+        gains = jnp.exp(jax.random.normal(gain, (2,)) * jnp.array([0.12, 0.5]))
+        gains *= jnp.array([1, jax.random.uniform(night) >= _NIGHT_SHARE])
+        both = jnp.concatenate([normalise(example.readings * gains), example.paint[..., None]], -1)
+        both = pix.random_flip_up_down(along, pix.random_flip_left_right(across, both))
+        return Window(both[..., :2], both[..., 2])
+
+    def loss(
+        self, variables: Variables, batch: Window, key: object, mode: Mode, constants: object
+    ) -> Loss:
+        """The target is the share itself, which places a dash's ends between rows."""
+        logits, collections = self._model.apply(
+            variables, batch.readings, mode, mutable=["batch_stats"]
+        )
+        losses = optax.sigmoid_binary_cross_entropy(logits, batch.paint) * (batch.paint >= 0)
+        return Loss(losses.mean(), dict(collections), {})
+
+    def validate(self, variables: Variables) -> Validation | None:
+        replicated = devices.replicate(variables)
+        tallies = (pixel_tally(x, self._run(replicated, x)) for x in self._data.validation)
+        f1 = sum(tallies, Tally()).f1 or 0
+        return Validation({"f1": f1}, (f1,))

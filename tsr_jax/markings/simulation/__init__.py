@@ -1,0 +1,1 @@
+"""Simulated scans, with their masks, types and faults."""

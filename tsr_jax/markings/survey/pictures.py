@@ -1,0 +1,119 @@
+"""The pictures of a survey's page: strips of a scan, its profile, and the map."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from tsr_jax.markings.country import Country
+from tsr_jax.markings.scans.positions import EARTH
+from tsr_jax.markings.survey.surveyed import FAIL, NO_MARKING, NOT_MEASURED, PASS, Surveyed
+from tsr_jax.report import plots
+
+RESULT_COLOURS = {PASS: "#1a5fb4", FAIL: "#e66100", NO_MARKING: "#5e5c64", NOT_MEASURED: "#c9ccd1"}
+STRIP_M = 100
+_ROW_M = 0.125
+_BRIGHTEST_RL, _DARKEST_RL = 600, 8
+_FAULT = (214, 30, 40)
+
+
+class Strip(NamedTuple):
+    """Bands of R_L, L and types over each other, with the chainages at their two ends."""
+
+    pixels: Any
+    from_m: float
+    to_m: float
+
+
+def type_colours(country: Country) -> dict[str, tuple[int, ...]]:
+    """Red is left out, and kept for faults."""
+    palette = np.delete(matplotlib.colormaps["tab10"](np.arange(10), bytes=True)[:, :3], 3, 0)
+    order = [*country.types[-3:], *country.types[:-3]]
+    places = dict(zip(order, [0, 6, 4, 2, 1, 5, 8, 3, 7] * 4, strict=False))
+    return {kind: tuple(palette[places[kind]].tolist()) for kind in country.types}
+
+
+def strip(surveyed: Surveyed, middle_m: float) -> Strip:
+    scan, pieces = surveyed.scan, surveyed.found.pieces
+    start_m = max(0, min(middle_m - STRIP_M / 2, scan.along_m[-1] - STRIP_M))
+    along_m = start_m + np.arange(0, STRIP_M, _ROW_M)
+    rows = (np.searchsorted(scan.edges_m, along_m) - 1).clip(0, len(scan.rl) - 1)
+    level = np.log(np.maximum(scan.rl[rows], 1) / _DARKEST_RL) / np.log(_BRIGHTEST_RL / _DARKEST_RL)
+    bands = [matplotlib.colormaps["magma"](level.clip(0, 1), bytes=True)[..., :3]]
+    if scan.luminance is not None:
+        grey = (scan.luminance[rows] / max(np.quantile(scan.luminance[rows], 0.99), 1)) ** 0.6
+        bands.append(np.repeat(255 * grey.clip(0, 1)[..., None], 3, -1))
+
+    first, colours = rows[0], type_colours(surveyed.country)
+    types = np.full((rows[-1] - first + 1, scan.rl.shape[1], 3), 240)
+    shown = np.flatnonzero((pieces.pixel_rows >= first) & (pieces.pixel_rows <= rows[-1]))
+    owners = surveyed.photometry.segment[shown]
+    for number in np.unique(owners[owners >= 0]).tolist():
+        own = shown[owners == number]
+        own_rows = pieces.pixel_rows[own] - first
+        if number in (surveyed.faults or {}):
+            types[own_rows, :4] = types[own_rows, -4:] = _FAULT
+        types[own_rows, pieces.pixel_channels[own]] = colours[surveyed.kinds[number]]
+    bands.append(types[rows - first])
+
+    white = np.full((len(rows), 2, 3), 255)
+    pixels = np.concatenate([y for x in bands for y in (x, white)], 1)
+    pixels[~scan.is_measured[rows] | (along_m > scan.edges_m[-1])] = 255
+    ends_m = surveyed.place.chainage(scan, np.array([start_m, start_m + STRIP_M]))
+    return Strip(pixels.swapaxes(0, 1).astype(np.uint8), *ends_m)
+
+
+def profile(intervals: Any, threshold: float) -> str:
+    """A bar for each interval's mean R_L. One without a mean is a mark under the axis."""
+    start, end, rl, results = (
+        intervals[x].to_numpy() for x in ("chainage_from_m", "chainage_to_m", "rl_mean", "result")
+    )
+    order = np.argsort(start)
+    edges, top = np.append(start[order], end.max()) / 1000, max(np.nan_to_num(rl).max(), threshold)
+    figure = Figure(figsize=(11, 2.1), layout="constrained")
+    axes = figure.subplots()
+    for result, colour in RESULT_COLOURS.items():
+        style: dict[str, Any] = {"fill": True, "color": colour, "rasterized": len(rl) > 2000}
+        is_such = (results == result)[order]
+        axes.stairs(np.nan_to_num(rl[order]) * is_such, edges, **style)
+        axes.stairs(-top / 20 * is_such, edges, **style)
+    axes.axhline(threshold, color="black", linewidth=0.8, linestyle="--")
+    axes.axhline(0, color="white", linewidth=1.5)
+    axes.set(xlabel="chainage, km", ylabel="$R_L$, mcd/m²/lx", xlim=edges[[0, -1]])
+    axes.ticklabel_format(useOffset=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    return plots.as_picture(figure)
+
+
+def route_map(intervals: Any, lines: Sequence[Any], faults: Any) -> str | None:
+    """North is up. Failing stretches are drawn last, so that no other line hides them."""
+    if not (known := [x for x in lines if len(x) > 1]):
+        return None
+    origin = known[len(known) // 2][0]
+
+    def km(points: Any) -> Any:
+        start = (np.full(len(points), x) for x in origin)
+        bearing, _, length_m = EARTH.inv(*start, points[:, 0], points[:, 1])
+        turned = length_m / 1000 * np.exp(1j * np.radians(90 - bearing))
+        return np.stack([turned.real, turned.imag], -1)
+
+    figure = Figure(figsize=(11, 5.2), layout="constrained")
+    axes, results = figure.subplots(), intervals["result"].to_pylist()
+    for result in (NOT_MEASURED, NO_MARKING, PASS, FAIL):
+        own = [km(x) for x, y in zip(lines, results, strict=True) if y == result and len(x) > 1]
+        style: dict[str, Any] = {"color": RESULT_COLOURS[result], "label": result.replace("_", " ")}
+        axes.add_collection(LineCollection(own, linewidth=5, **style))
+    places = np.stack([faults[x].to_numpy() for x in ("longitude", "latitude")], -1)
+    if len(places := places[np.isfinite(places[:, 0])]):
+        size = 6 if len(places) < 200 else 1.5
+        axes.plot(*km(places).T, "ko", markersize=size, mfc="white", label="inconsistency")
+    axes.plot(*km(known[0][:1]).T, "k^", markersize=8, label="start")
+    axes.set_aspect("equal", "datalim")
+    axes.autoscale()
+    axes.set(xlabel=f"km east of {origin[1]:.4f}, {origin[0]:.4f}", ylabel="km north")
+    axes.grid(color="#eef0f4")
+    figure.legend(loc="outside upper center", ncols=6, frameon=False)
+    return plots.as_picture(figure)

@@ -1,0 +1,172 @@
+"""One scan's results, as tables for each pixel, segment and interval."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tsr_jax.data.number_tables import as_table
+from tsr_jax.markings.consistency.checker import Checker, check
+from tsr_jax.markings.country import ARROW, Country
+from tsr_jax.markings.identification import identify
+from tsr_jax.markings.photometry import Figures, Photometry, en1436_class
+from tsr_jax.markings.scans.scan import Scan
+from tsr_jax.markings.survey import presence
+from tsr_jax.markings.survey.places import Place
+
+PASS, FAIL, NO_MARKING, NOT_MEASURED = "pass", "fail", "no_marking", "not_measured"
+TOO_DIM, WORN_AWAY = "R_L below the threshold", "line not visible"
+# An interval fails with this share of its line gone, and is judged with this share measured.
+_MOST_GONE, _LEAST_MEASURED = 1 / 3, 0.25
+_SHORTEST_END_M = 1.0
+_DIGITS = {"latitude": 7, "longitude": 7, "rl_mean": 1, "rl_min": 1, "rl_max": 1, "rl_std": 1}
+
+
+class Surveyed:
+    def __init__(
+        self,
+        scan: Scan,
+        coverage: Any,
+        place: Place,
+        country: Country,
+        checker: Checker | None,
+        interval_m: float,
+        threshold: float,
+    ) -> None:
+        self.scan, self.place, self.country = scan, place, country
+        self.interval_m, self.threshold = interval_m, threshold
+        self.found = identify(scan, coverage, country)
+        self.faults = check(self.found.segments, country, checker)
+        self.photometry = Photometry(scan, self.found, country)
+        self.kinds = np.array([x.kind for x in self.found.segments], str)
+        self.spans_m = np.reshape([x[:2] for x in self.found.segments], (-1, 2))
+
+    @functools.cached_property
+    def segments(self) -> Any:
+        """In the order of `found.segments`."""
+        figures = self._rounded(self.photometry.by_segment(self.threshold))
+        numbers, faults, rl = range(len(self.kinds)), self.faults, figures.rl_mean
+        slices, source = self.found.pieces.slices, np.where(self.photometry.is_corrected, 1, 2)
+        owner = self.found.segment_of_piece()[slices.piece] + 1
+        pixels, rows = (np.bincount(owner, x, len(numbers) + 1)[1:] for x in (slices.count, None))
+        consistent = [None if faults is None else x not in faults for x in numbers]
+        columns = {
+            "type": self.kinds,
+            "rl_mean": rl,
+            "consistent": pa.array(consistent, pa.bool_()),
+            "expected": np.array([(faults or {}).get(x, "") for x in numbers], str),
+            "result": np.select([np.isnan(rl), rl < self.threshold], [NOT_MEASURED, FAIL], PASS),
+            "en1436_class": en1436_class(rl),
+            "rl_from": np.array(["", "coverage", "full_pixels"])[source * np.isfinite(rl)],
+            "length_m": np.diff(self.spans_m)[:, 0],
+            "width_m": pixels / rows * self.scan.channel_m,
+            "offset_m": self.found.offsets_m(),
+        }
+        return self._table(self.spans_m, columns | figures._asdict())
+
+    @functools.cached_property
+    def bounds_m(self) -> Any:
+        """Along the drive, at round chainages."""
+        ends_m = self.scan.along_m[[0, -1]]
+        first, last = self.place.chainage(self.scan, ends_m)
+        low, high = sorted((first, last))
+        numbers = np.arange(np.floor(low / self.interval_m), np.ceil(high / self.interval_m))
+        cuts_m = np.sort((numbers * self.interval_m - first) * np.sign(last - first))
+        cuts_m = cuts_m[(cuts_m > _SHORTEST_END_M) & (cuts_m < ends_m[1] - _SHORTEST_END_M)]
+        return np.concatenate([ends_m[:1], cuts_m, ends_m[1:]])
+
+    @functools.cached_property
+    def intervals(self) -> Any:
+        """In the order of driving. Arrows are no part of the line."""
+        scan, bounds_m, segments = self.scan, self.bounds_m, self.found.segments
+        count, samples = len(bounds_m) - 1, self.photometry.samples
+        of_row = (np.searchsorted(bounds_m, scan.along_m, "right") - 1).clip(0, count - 1)
+        group = np.where((self.kinds != ARROW)[samples.segment], of_row[samples.row], -1)
+        figures = self._rounded(self.photometry.by_group(group, count, self.threshold))
+        # A bright line must not hide a dim one beside it.
+        is_beside = np.array([x.side != 0 for x in segments], bool)[samples.segment]
+        own = self.photometry.by_group(np.where(group < 0, -1, 2 * group + is_beside), 2 * count, 0)
+        dimmest = np.fmin(own.rl_mean[::2], own.rl_mean[1::2]).round(1)
+
+        state = presence.presence(scan, segments, self.country)
+        line_m, gone_m, unmarked_m, unmeasured_m = presence.lengths_m(scan, state, bounds_m)
+        seen_m, kinds = line_m + gone_m + unmarked_m, self._kinds_by_interval()
+        is_gone = gone_m > _MOST_GONE * seen_m
+        result = np.select(
+            [
+                seen_m < _LEAST_MEASURED * np.diff(bounds_m),
+                is_gone | (dimmest < self.threshold),
+                np.isfinite(dimmest),
+                kinds == "",
+            ],
+            [NOT_MEASURED, FAIL, PASS, NO_MARKING],
+            NOT_MEASURED,
+        )
+        at_fault = self.spans_m[list(self.faults or {}), 0]
+        faults = np.histogram(at_fault.clip(0, bounds_m[-1]), bounds_m)[0]
+        columns = {
+            "type": kinds,
+            "rl_mean": figures.rl_mean,
+            "result": result,
+            "reason": np.where(result == FAIL, np.where(is_gone, WORN_AWAY, TOO_DIM), ""),
+            "en1436_class": en1436_class(figures.rl_mean),
+            "inconsistencies": pa.array(faults, mask=np.full(count, self.faults is None)),
+            "not_visible_m": gone_m,
+            "not_measured_m": unmeasured_m,
+        }
+        spans_m = np.stack([bounds_m[:-1], bounds_m[1:]], -1)
+        return self._table(spans_m, columns | figures._asdict())
+
+    def pixels(self, part: slice) -> Any:
+        """Some of the pixels of paint, segment by segment."""
+        light, pieces, scan = self.photometry, self.found.pieces, self.scan
+        chosen = np.arange(*part.indices(len(light.rl)))
+        chosen = chosen[light.segment[chosen] >= 0]
+        rows, is_full = pieces.pixel_rows[chosen], light.is_full[chosen]
+        rl, luminance = light.rl[chosen].astype(float), light.luminance[chosen].astype(float)
+        latitude, longitude = scan.position_at(scan.along_m[rows]).T
+        columns = {
+            "distance_m": scan.distance_m[rows],
+            "offset_m": scan.to_offset(pieces.pixel_channels[chosen]),
+            "type": self.kinds[light.segment[chosen]],
+            "is_full": is_full,
+            "rl": rl,
+            "l": luminance,
+            "rl_paint_over_road": rl / np.maximum(light.road_rl[rows], 1),
+            "l_paint_over_road": luminance / np.maximum(light.road_l[rows], 1),
+            "en1436_class": en1436_class(np.where(is_full, rl, np.nan)),
+            "chainage_m": self.place.chainage(scan, scan.along_m[rows]),
+        }
+        return self._finished(columns | {"latitude": latitude, "longitude": longitude})
+
+    def _kinds_by_interval(self) -> Any:
+        kinds: list[dict[str, None]] = [{} for _ in self.bounds_m[1:]]
+        spans = (np.searchsorted(self.bounds_m, self.spans_m) - 1).clip(0, len(kinds) - 1)
+        for kind, (first, last) in zip(self.kinds.tolist(), spans.tolist(), strict=True):
+            for each in kinds[first : last + 1] if kind != ARROW else ():
+                each[kind] = None
+        return np.array([" ".join(x) for x in kinds], str)
+
+    @staticmethod
+    def _rounded(figures: Figures) -> Figures:
+        """So that a verdict agrees with the figure that is printed beside it."""
+        return figures._replace(rl_mean=figures.rl_mean.round(_DIGITS["rl_mean"]))
+
+    def _table(self, spans_m: Any, columns: dict[str, Any]) -> Any:
+        start_m, end_m = np.sort(self.scan.to_distance(spans_m)).T
+        from_m, to_m = np.sort(self.place.chainage(self.scan, spans_m)).T
+        latitude, longitude = self.scan.position_at(spans_m.mean(1)).T
+        where = {"chainage_from_m": from_m, "chainage_to_m": to_m}
+        where |= {"latitude": latitude, "longitude": longitude}
+        return self._finished({"start_m": start_m, "end_m": end_m} | columns | where)
+
+    def _finished(self, columns: dict[str, Any]) -> Any:
+        count, place = len(next(iter(columns.values()))), self.place
+        rounded = {
+            name: x.round(_DIGITS.get(name, 2)) if getattr(x, "dtype", None) == np.float64 else x
+            for name, x in columns.items()
+        }
+        names = {"scan": self.scan.name, "road": place.road, "direction": place.direction}
+        names["line"] = place.line
+        return as_table(rounded | {name: pa.repeat(x, count) for name, x in names.items()})

@@ -1,0 +1,73 @@
+"""Trains a U-Net or a checker in a workdir, alone or as the subject of a search."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from tsr_jax.config import changes
+from tsr_jax.errors import TsrError
+from tsr_jax.markings import training_data
+from tsr_jax.markings.consistency.checker import Checker
+from tsr_jax.markings.consistency.task import CheckerTask
+from tsr_jax.markings.recipe import MarkingRecipe, SegmenterRecipe
+from tsr_jax.markings.segmentation.segmenter import Segmenter
+from tsr_jax.markings.segmentation.task import SegmenterTask
+from tsr_jax.training import devices, loop, optimizers
+from tsr_jax.training.card import Card
+from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.tuning import refuse_for
+from tsr_jax.training.workdir import Workdir
+
+
+class Plan(NamedTuple):
+    recipe: MarkingRecipe
+    data: str | None
+    parent: StoredModel | None
+
+
+def train(plan: Plan, workdir: Workdir) -> Segmenter | Checker:
+    devices.check_batch_size(plan.recipe.training.batch_size)
+    workdir.check_free_for(plan.recipe)
+    return MarkingSubject(plan).train(plan.recipe, workdir)
+
+
+def check_searchable(plan: Plan, names: Iterable[str], *, shared_warmup: bool) -> None:
+    is_fixed = bool(plan.parent) or shared_warmup
+    shape = plan.recipe.ARCHITECTURE, is_fixed, "is fixed by --init or a shared warm-up"
+    refuse_for(names, [shape, ({"simulated_share"}, not plan.data, "needs --data")])
+
+
+class MarkingSubject:
+    metric = "f1"
+
+    def __init__(self, plan: Plan) -> None:
+        self._parent = parent = plan.parent
+        shape = {name: plan.recipe.to_dict()[name] for name in plan.recipe.ARCHITECTURE}
+        if parent and (changed := changes(parent.card.recipe, shape)):
+            raise TsrError(f"{parent.path} has {changed}; leave out that flag.")
+        self.data = training_data.load(plan.recipe, plan.data)
+        if parent and parent.card.classes != self.data.classes:
+            raise TsrError(f"{parent.path} knows another country's lines; leave out --init.")
+
+    def identity(self) -> dict[str, Any]:
+        parent = self._parent
+        return {"data": self.data.fingerprint[:16], "init": parent and parent.card.identity}
+
+    def task(self, recipe: MarkingRecipe) -> SegmenterTask | CheckerTask:
+        start, data = self._parent.variables if self._parent else None, self.data
+        if isinstance(recipe, SegmenterRecipe):
+            return SegmenterTask(recipe, data.examples, start)
+        return CheckerTask(recipe, data.examples, len(data.classes), start)
+
+    def train(self, recipe: MarkingRecipe, workdir: Workdir) -> Segmenter | Checker:
+        task, data = self.task(recipe), self.data
+        optimizers.check_freeze(recipe.training, task.fresh)
+        described = data.classes, data.preprocessing, data.summary, data.fingerprint
+        card, seen = Card(recipe.KIND, recipe.to_dict(), *described), data.seen
+        if self._parent:
+            card, seen = self._parent.as_parent_of(card, seen)
+        with workdir.claim(card, recipe, seen):
+            if not workdir.model_file.exists():
+                loop.fit(task, recipe.training, workdir)
+                read_model(workdir.path).export(workdir.model_file)
+        stored = read_model(workdir.path)
+        return Segmenter(stored) if isinstance(recipe, SegmenterRecipe) else Checker(stored)

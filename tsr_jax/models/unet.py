@@ -1,0 +1,39 @@
+"""The U-Net of Heinkelé et al., which takes R_L and L as two channels of one image."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from tsr_jax.models.layers import Conv, Mode, batch_norm, scaled
+from tsr_jax.models.ops import max_pool, unfold_pixels
+
+# The paper gives only its totals: 26,066 parameters at depth 1, and 135,407 at depth 4.
+_FEATURES = {1: (16, 32), 2: (16, 24, 48), 3: (16, 16, 32, 48), 4: (16, 16, 24, 32, 48)}
+# At any depth, sides must be multiples of this, and no pixel depends on one further than the reach.
+SIDE_MULTIPLE, REACH = 16, 112
+
+
+class UNet(nn.Module):
+    depth: int
+    width: float = 1.0
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "n h w 2"], mode: Mode) -> Float[Array, "n h w"]:
+        """Gives the logit of the share of each pixel that is paint."""
+
+        def block(x: Array, features: int) -> Array:
+            for _ in range(2):
+                x = nn.relu(batch_norm(Conv(scaled(features, self.width))(x), mode))
+            return x
+
+        *levels, bottom = _FEATURES[self.depth]
+        x, skips = x.astype(mode.dtype), []
+        for features in levels:
+            skips.append(block(x, features))
+            x = max_pool(skips[-1])
+        x = block(x, bottom)
+        for features, skip in zip(levels[::-1], skips[::-1], strict=True):
+            up = unfold_pixels(Conv(4 * skip.shape[-1], 1)(x))  # A transposed 2x2 convolution.
+            x = block(jnp.concatenate([up, skip], -1), features)
+        mostly_road = nn.initializers.constant(-3)
+        return nn.Dense(1, bias_init=mostly_road, name="head")(x.astype(jnp.float32))[..., 0]

@@ -75,7 +75,7 @@ def rows(network: str, data: str | Path, seed: int) -> dict[str, Any]:
 
     plain = row("softmax")
     search = frame.workdir() / f"{network}_search-{budget}-seed{seed}"
-    given = settings | _SEARCH[budget] | {"head": "angular", "seed": seed}
+    given: dict[str, Any] = settings | _SEARCH[budget] | {"head": "angular", "seed": seed}
     margins = tsr_jax.tune(search, final=False, **given).chosen.point
     return {"warm_up": first_cost, "plain": plain, "margin": row("angular", **margins)}
 

@@ -9,7 +9,8 @@ from tsr_jax.markings.consistency import tokens
 from tsr_jax.markings.consistency.checker import check
 from tsr_jax.markings.country import CODES, load_country
 from tsr_jax.markings.identification import identify
-from tsr_jax.markings.photometry import Photometry
+from tsr_jax.markings.photometry import by_segment
+from tsr_jax.markings.sampling import sample
 
 FRANCE = load_country("fr")
 T1 = dashes(5, 8, 3, 10)  # The next would start at 109 m.
@@ -80,10 +81,13 @@ def test_the_segment_at_fault_is_named_with_what_was_expected(checker, rest, exp
         ((0.5, 0.5), {}, 0.08),
     ],
 )
-def test_the_edges_of_a_dash_do_not_dilute_its_mean(line, options, tolerance):
+def test_neither_edges_nor_studs_move_a_dash_s_mean(line, options, tolerance):
     scan = roads.scan(dashes(2.1, 15, *line), 200, **options)
-    rl = Photometry(scan, identify(scan, scan.paint, FRANCE), FRANCE).by_segment().rl_mean
-    assert np.median(rl) == pytest.approx(300, rel=tolerance)
+    scan.rl[::37, 14:18] += 1500  # Studs.
+    identified = identify(scan, scan.paint, FRANCE)
+    rl = by_segment(sample(scan, identified, FRANCE), len(identified.segments)).rl_mean
+    assert np.nanmax(rl) < 450
+    assert np.nanmedian(rl) == pytest.approx(300, rel=tolerance)
 
 
 def test_the_simulator_paints_every_type_and_no_fault_unless_asked():

@@ -41,7 +41,7 @@ RECIPES: dict[str, AnyRecipe] = {
     "yolov7_tiny": _YOLO.override({"network": "yolov7_tiny"}),
     "markings": SegmenterRecipe().override(
         {
-            "steps": 2400,
+            "steps": 2600,
             "batch_size": 16,
             "optimizer": "muon",
             "learning_rate": 6e-3,

@@ -96,7 +96,7 @@ def survey(
             _log.info("%s: %.2f km.", place.path, scan.along_m[-1] / 1000)
             surveyed = Surveyed(scan, segmenter.segment(scan), place, land, judge, *limits)
             report.add(surveyed)
-            for first in range(0, len(surveyed.photometry.rl) + 1, _PIXELS_AT_ONCE):
+            for first in range(0, len(surveyed.segment_of_pixel) + 1, _PIXELS_AT_ONCE):
                 if write:
                     write(surveyed.pixels(slice(first, first + _PIXELS_AT_ONCE)))
             del scan, surveyed

@@ -113,7 +113,7 @@ def _rules(path: Path, given: Mapping[str, Any], lines: Mapping[str, Line]) -> R
     return Rules(
         {name: names(after[name], CONTINUOUS) for name in names(list(after), CONTINUOUS)},
         names(fields.get("announcers", [])),
-        _positive(fields["announcement_m"]) if "announcement_m" in fields else 0,
+        0 if (length := fields.get("announcement_m", "0")) == "0" else _positive(length),
         names(fields.get("beside_continuous", [])),
     )
 

@@ -51,7 +51,7 @@ def _length_costs(strand: Strand, country: Country) -> Any:
     )
     is_long = length_m > max(_SHORTEST_CONTINUOUS_M, 1.2 * dashes_m.max())
     is_plausible = length_m > _SHORTEST_CONTINUOUS_M
-    continuous = np.select([is_long, is_cut, is_plausible], [0, 0.6, _OF_NO_TYPE], _OF_NO_TYPE + 0.3)
+    continuous = np.select([is_long, is_cut], [0, 0.6], _OF_NO_TYPE + 0.3 * ~is_plausible)
     return np.hstack([dashed, continuous, np.where(is_plausible, 30, _OF_NO_TYPE)])
 
 

@@ -15,8 +15,9 @@ from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
 from tsr_jax.markings.identification import Identified, identify
 from tsr_jax.markings.labels import Truth
-from tsr_jax.markings.photometry import Photometry
+from tsr_jax.markings.photometry import by_segment
 from tsr_jax.markings.routes import Route
+from tsr_jax.markings.sampling import sample
 from tsr_jax.markings.scans.scan import HALF, Scan
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import pixel_tally
@@ -91,7 +92,7 @@ class Scores:
         lengths_m = np.array([x.end_m - x.start_m for x in found.segments])[paired]
         self._errors["length"].append(abs(lengths_m - (truth.end_m - truth.start_m)[is_found]))
         if self.segmenter:
-            rl = Photometry(scan, found, self.country).by_segment().rl_mean[paired]
+            rl = by_segment(sample(scan, found, self.country), len(found.segments)).rl_mean[paired]
             self._errors["rl"].append(abs(rl / truth.rl[is_found] - 1))
         self._add_faults(found, matching.faults(found, truth, partners), truth.is_fault[~is_found])
 

@@ -1,7 +1,7 @@
 """From the paint in a scan to segments with a type of the country's nomenclature."""
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
 from tsr_jax.markings.pieces import Pieces, find_pieces
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.strands import Strand, find_strands
+
+_TRACE = 0.2
 
 
 class Gap(enum.Enum):
@@ -22,10 +24,11 @@ class Gap(enum.Enum):
     # After these, nothing is known of what came before.
     BARE = enum.auto()
     OUT_OF_VIEW = enum.auto()
+    DOUBTFUL = enum.auto()
 
     @property
     def is_known(self) -> bool:
-        return self not in (Gap.BARE, Gap.OUT_OF_VIEW)
+        return self in (Gap.USUAL, Gap.ODD, Gap.CHANGE)
 
 
 class Segment(NamedTuple):
@@ -33,7 +36,7 @@ class Segment(NamedTuple):
 
     Attributes:
         side: As for a `Strand`.
-        is_standard: Its length suits its type, or is not known.
+        is_standard: Its length suits its type, or is not known for sure.
         before: The type of the segment before it in its line.
         is_beside_continuous: It is the broken part of a mixed line, or the second of a double one.
     """
@@ -82,13 +85,35 @@ def identify(scan: Scan, coverage: Any, country: Country) -> Identified:
     ]
     is_continuous = np.zeros(len(pieces.start_m) + 1, bool)
     for strand in find_strands(scan, pieces):  # The main line comes first.
-        for mark, segment in _segments(strand, country):
+        for mark, segment in _excuse_doubts(_segments(strand, country), scan, coverage, pieces):
             host = strand.host[mark]
             is_continuous[segment.pieces] = segment.kind == CONTINUOUS
             place_m = max(segment.start_m, pieces.start_m[host] + 0.01) if strand.side else None
             segment = segment._replace(is_beside_continuous=bool(is_continuous[host]))
             ordered.append((segment.start_m if place_m is None else place_m, segment))
     return Identified([x for _, x in sorted(ordered, key=lambda x: x[0])], pieces)
+
+
+def _excuse_doubts(
+    line: Iterable[tuple[int, Segment]], scan: Scan, coverage: Any, pieces: Pieces
+) -> Iterator[tuple[int, Segment]]:
+    """Where the paint can hardly be made out, an odd length is more likely ours than the road's."""
+    was_sure = True
+    for mark, segment in line:
+        is_whole = len(segment.pieces) == 1 or segment.end_m - segment.start_m > 15
+        is_sure = is_whole and pieces.is_sure[segment.pieces].all()
+        is_sure = is_sure or segment.kind == CONTINUOUS
+        if segment.gap in (Gap.ODD, Gap.CHANGE):
+            first, last = np.searchsorted(
+                scan.along_m, (segment.start_m - segment.gap_m, segment.start_m)
+            )
+            offset_m = pieces.ends_offset_m[segment.pieces[0], 0]
+            is_near = abs(scan.to_offset(np.arange(coverage.shape[1])) - offset_m) < 0.07
+            traces = coverage[first + 1 : max(last - 1, 0), is_near].max(1) > _TRACE
+            if not (is_sure and was_sure) or (traces.sum() > 2 and not segment.side):
+                segment = segment._replace(gap=Gap.DOUBTFUL)
+        yield mark, segment._replace(is_standard=segment.is_standard or not is_sure)
+        was_sure = is_sure
 
 
 def _is_about(measured_m: float, nominal_m: float) -> bool:

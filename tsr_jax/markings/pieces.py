@@ -7,9 +7,10 @@ from scipy import ndimage
 
 from tsr_jax.markings.scans.scan import HALF, Scan
 
+SURE, _DIP_EVERY_M = 0.8, 15
 _ARROW_LENGTHS_M = (2.0, 16.0)
-# The widest line is 0.375 m wide, and a lane change moves a line by less than this slope.
-_WIDER_THAN_A_LINE_M, _STEEPEST_LINE = 0.43, 0.07
+# A lane change moves a line by less than this slope.
+_WIDER_THAN_A_LINE_M, _STEEPEST_LINE = 0.55, 0.07
 
 
 class Slices(NamedTuple):
@@ -28,6 +29,8 @@ class Pieces(NamedTuple):
     Attributes:
         first_slice: One more than there are pieces.
         is_cut: It runs into an end of the scan or a gap in it, so its length is not known.
+        is_sure: The segmenter had no doubt of it, all along.
+        is_faint: It was sure of no part.
         leaves: `n 2`, whether its start and its end taper off at a side of the scan.
         ends_offset_m: `n 2`.
         pixel_rows: With `pixel_channels`, every pixel of paint in the order of the slices.
@@ -37,6 +40,8 @@ class Pieces(NamedTuple):
     end_m: Any
     is_arrow: Any
     is_cut: Any
+    is_sure: Any
+    is_faint: Any
     leaves: Any
     ends_offset_m: Any
     first_slice: Any
@@ -79,13 +84,19 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
     start_m, end_m = np.where(is_cut, scan.edges_m[inner + np.array([0, 1])], bounds).T
 
     is_arrow = np.zeros(count, bool)
-    lengths = end_m - start_m
+    lengths, blur_m = end_m - start_m, (scan.coarseness[1] - 1) * scan.channel_m
     reach = np.maximum.reduceat(right, ends[:, 0]) - np.minimum.reduceat(left, ends[:, 0]) + 1
     may_be = (lengths > _ARROW_LENGTHS_M[0]) & (lengths < _ARROW_LENGTHS_M[1])
     for each in np.flatnonzero(may_be & (reach * scan.channel_m > 0.3)):
         own = slice(*first_slice[each : each + 2])
         widths_m = (right[own] - left[own] + 1) * scan.channel_m
-        is_arrow[each] = _is_arrow(widths_m, slices.offset_m[own], lengths[each])
+        is_arrow[each] = _is_arrow(widths_m - blur_m, slices.offset_m[own], lengths[each])
+    is_dip = np.maximum.reduceat(coverage[rows, channels], first) < SURE
+    is_faint = np.logical_and.reduceat(is_dip, ends[:, 0])
+    is_dip[ends] = False
+    is_sure = ~is_faint & (
+        np.add.reduceat(is_dip, ends[:, 0], dtype=int) <= lengths // _DIP_EVERY_M
+    )
     leaves = ((left == 0) | (right == coverage.shape[1] - 1))[ends] & (counts[ends] <= 2)
     offsets = slices.offset_m[ends]
     return Pieces(
@@ -93,6 +104,8 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
         end_m,
         is_arrow,
         is_cut.any(1),
+        is_sure,
+        is_faint,
         leaves,
         offsets,
         first_slice,
@@ -104,10 +117,10 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
 
 def _is_arrow(widths_m: Any, offsets_m: Any, length_m: float) -> bool:
     """It has a head on a narrower shaft, is wider than any line, or runs steeply across."""
-    head_m, shaft_m = widths_m.max(), np.median(widths_m)
+    head_m, shaft_m = widths_m.max(), np.sort(widths_m)[len(widths_m) * 2 // 5]
     sweep_m = np.ptp(offsets_m)
     return bool(
         head_m > _WIDER_THAN_A_LINE_M
-        or (head_m > 0.3 and head_m > 1.7 * shaft_m and length_m > 3.5)
+        or (head_m > 0.33 and head_m > 1.5 * shaft_m and length_m > 3.7)
         or (sweep_m > 0.35 and sweep_m > _STEEPEST_LINE * length_m)
     )

@@ -8,7 +8,9 @@ from tsr_jax.markings.pieces import Pieces
 from tsr_jax.markings.scans.scan import Scan
 
 # No dash is a single row with nothing near it. A stud is.
-_SPECK_M, _NEAR_M = 0.62, 1.3
+_SPECK_M, _FAINT_SPECK_M, _NEAR_M = 0.62, 1.3, 1.0
+# A dash that drifts outwards this steeply, before a gap this long, is a lane change.
+_DRIFT, _LANE_CHANGE_M = 0.02, 25
 # A break of one row is wear, except beside a row of dashes that are as short.
 _BREAK_M, _SHORT_M = 0.6, 0.95
 _IN_LINE_M, _ANOTHER_LINE_M = 0.12, 0.5
@@ -43,16 +45,17 @@ class Strand(NamedTuple):
 def find_strands(scan: Scan, pieces: Pieces) -> list[Strand]:
     order = np.argsort(pieces.start_m, kind="stable")
     lines = order[~pieces.is_arrow[order]]
-    lines = lines[~_specks(pieces.start_m[lines], pieces.end_m[lines])]
+    lines = lines[~_specks(pieces, lines)]
     sides, hosts = _sides(scan, pieces, lines)
     chosen = {side: lines[sides[lines] == side] for side in (0, -1, 1)}
-    chosen = {s: x[~_specks(pieces.start_m[x], pieces.end_m[x])] for s, x in chosen.items()}
+    chosen = {s: x[~_specks(pieces, x)] for s, x in chosen.items()}
     return [_strand(scan, pieces, side, x, hosts) for side, x in chosen.items() if len(x)]
 
 
-def _specks(start_m: Any, end_m: Any) -> Any:
+def _specks(pieces: Pieces, own: Any) -> Any:
     """Short pieces that are not one of a row of such."""
-    is_short = end_m - start_m < _SPECK_M
+    start_m, end_m = pieces.start_m[own], pieces.end_m[own]
+    is_short = end_m - start_m < np.where(pieces.is_faint[own], _FAINT_SPECK_M, _SPECK_M)
     is_close = (start_m[1:] - end_m[:-1] < _NEAR_M) & (start_m[1:] > end_m[:-1])
     has_company = np.zeros(len(start_m), bool)
     has_company[1:] |= is_close
@@ -99,6 +102,9 @@ def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Stra
     from_m, to_m = np.roll(offsets_m[lasts, 1], 1), offsets_m[firsts, 0]
     is_aside = enters | np.append(False, leaves[:-1])
     is_aside[1:] |= (abs(to_m - from_m) > _ANOTHER_LINE_M * scan.width_m)[1:]
+    slope = (offsets_m[lasts, 1] - to_m) / np.maximum(end_m - start_m, 2)
+    is_drifting = (slope * np.sign(to_m) < -_DRIFT) | np.roll(slope * np.sign(to_m) > _DRIFT, 1)
+    is_aside[1:] |= (is_drifting & (start_m - before_m > _LANE_CHANGE_M))[1:]
     host = hosts[own[firsts]]
     is_blind = lies_in_the_gap(scan.along_m[~scan.is_measured], 0.01) | np.isinf(before_m)
     is_blind |= host != np.roll(host, 1) if side else False

@@ -39,7 +39,8 @@ class TrainingData(NamedTuple):
 
 def load(recipe: MarkingRecipe, data: str | None) -> TrainingData:
     roads, is_unet = recipe.roads, isinstance(recipe, SegmenterRecipe)
-    names = CODES if roads.country == "all" and is_unet else [roads.country]
+    # France has the most lines, and the hardest.
+    names = (*CODES, CODES[0], CODES[0]) if roads.country == "all" and is_unet else [roads.country]
     countries = [load_country(x) for x in names]
     if not is_unet and countries[0].rules is None:
         raise TsrError(f"{roads.country} has no rules, so there is nothing for a checker to learn.")

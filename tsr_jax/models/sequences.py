@@ -1,6 +1,6 @@
 """The LSTM and the Transformer encoder of Heinkelé et al., over pairs of tokens on channels."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -30,7 +30,7 @@ class SequenceChecker(nn.Module):
             x = self._encode(nn.Dense(_ENCODER_UNITS)(x))
             whole = x.mean(1)
         else:
-            x = nn.RNN(nn.OptimizedLSTMCell(_LSTM_UNITS))(x)
+            x = cast(Array, nn.RNN(nn.OptimizedLSTMCell(_LSTM_UNITS))(x))
             whole = x[:, -1]
         pairs = nn.Dense(_HIDDEN)(x.reshape(count, length // 2, -1))
         if not self.heads:  # A cell has not seen what comes after it, but the last has.

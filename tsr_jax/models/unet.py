@@ -1,4 +1,4 @@
-"""The U-Net of Heinkelé et al., which takes R_L and L as two channels of one image."""
+"""The U-Net of Heinkelé et al., which takes R_L and L as channels of one image."""
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ class UNet(nn.Module):
     width: float = 1.0
 
     @nn.compact
-    def __call__(self, x: Float[Array, "n h w 2"], mode: Mode) -> Float[Array, "n h w"]:
+    def __call__(self, x: Float[Array, "n h w c"], mode: Mode) -> Float[Array, "n h w"]:
         """Gives the logit of the share of each pixel that is paint."""
 
         def block(x: Array, features: int) -> Array:

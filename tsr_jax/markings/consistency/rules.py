@@ -59,7 +59,8 @@ def _runs(line: Sequence[int], segments: Sequence[Segment]) -> list[Run]:
 def _successions(
     runs: Sequence[Run], segments: Sequence[Segment], country: Country
 ) -> dict[int, str]:
-    rules, found = country.rules or Rules(), {}
+    rules = country.rules or Rules()
+    found: dict[int, str] = {}
     firsts = [segments[run[0]] for run in runs]
     after_stray = False
     for index, (run, first) in enumerate(zip(runs, firsts, strict=True)):

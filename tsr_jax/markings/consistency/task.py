@@ -73,7 +73,8 @@ class CheckerTask:
     def batches(self, feed: Feed) -> Generator[Sequences, None, None]:
         parts = self._data.given, self._data.simulated
         every = Sequences(*map(np.concatenate, zip(*parts, strict=True)))
-        slots = self._data.slots(*(np.ones(len(x.tokens)) for x in parts), self.recipe.roads)
+        given, simulated = (np.ones(len(x.tokens)) for x in parts)
+        slots = self._data.slots(given, simulated, self.recipe.roads)
         return shuffled_batches(
             len(slots), lambda x: Sequences(*(y[slots[x]] for y in every)), feed
         )

@@ -55,8 +55,10 @@ def windows(pairs: Any, starts: Any) -> Any:
 def _mark(segment: Segment, country: Country) -> str:
     if not segment.is_standard:
         return UNKNOWN
-    line = country.lines.get(segment.kind)
-    return f"M_{line.dash_m:g}" if line else CONTINUOUS
+    if segment.kind == CONTINUOUS:
+        return CONTINUOUS
+    # A mark of no type and of doubtful length passes as any dash.
+    return f"M_{country.lines.get(segment.kind, next(iter(country.lines.values()))).dash_m:g}"
 
 
 def _gap(segment: Segment) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from tsr_jax.data.tables import heading_key
 from tsr_jax.data.yaml_files import known_keys, read_yaml
 from tsr_jax.errors import TsrError
-from tsr_jax.markings.scans.scan import WIDTH_M
+from tsr_jax.markings.scans.scan import CHANNELS, WIDTH_M
 
 _METRES = {"m": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "mi": 1609.344}
 _USUAL = {
@@ -51,7 +51,7 @@ class Columns:
         given = known_keys(path, read_yaml(path), [field.name for field in dataclasses.fields(cls)])
         for key, value in given.items():
             texts = value if key in ("rl", "l") and isinstance(value, list) else [value]
-            if not all(isinstance(x, str) for x in texts):
+            if not (texts and all(isinstance(x, str) for x in texts)):
                 raise TsrError(
                     f'{path}: {key} takes a heading; put quotes around it, as in "RL{{}}".'
                 )
@@ -105,6 +105,7 @@ def channels(path: Path, header: Sequence[str], pattern: str | list[str]) -> lis
     found = sorted(_numbered(header, pattern))
     numbers = [number for number, _ in found]
     first = 0 if isinstance(pattern, list) else min(numbers, default=0)
+    first -= numbers == list(range(1, CHANNELS))  # These have lost their first.
     count = len(pattern) if isinstance(pattern, list) else len(numbers)
     for index in range(count):
         if index and index < len(numbers) and numbers[index] == numbers[index - 1]:

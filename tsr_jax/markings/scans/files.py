@@ -20,7 +20,8 @@ _WANTED = "distance_m and rl_00, rl_01 and so on; save a scan as CSV, or map its
 _PITCHES_M = (0.02, 1.25)
 _LONGEST_STEP_BACK_M, _LONGEST_GAP_M, _LONGEST_SCAN_M = 50, 100_000, 5_000_000
 # Noise takes a reading a little below zero. What lies further out is a code for no reading.
-_READINGS = (-50, 1e6)
+_LOWEST, _HIGHEST = -50, {"rl": 9999, "luminance": 1e6}
+_COARSE_M = 0.7
 _log = logging.getLogger(__name__)
 
 
@@ -33,15 +34,15 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
     kinds = {"distance": np.float64, "rl": np.float32, "luminance": np.float32}
     groups = {name: x for name, x in places._asdict().items() if isinstance(x, list) and x}
     found = table.read({name: (x, kinds.get(name, str)) for name, x in groups.items()})
-    for values in (found[name] for name in ("rl", "luminance") if name in found):
-        values[(values < _READINGS[0]) | (values > _READINGS[1])] = np.nan
-        np.maximum(values, 0, out=values)
+    for name in _HIGHEST.keys() & found.keys():
+        found[name][(found[name] < _LOWEST) | (found[name] >= _HIGHEST[name])] = np.nan
+        np.maximum(found[name], 0, out=found[name])
 
-    rows = np.flatnonzero(np.isfinite(found["rl"]).any(1))
+    rows, logged_m = _rows_with_readings(found["rl"]), found["distance"][:, 0] * places.metres
     if len(rows) < len(found["rl"]):
         for name in found:
             found[name] = found[name][rows] if name in kinds else found[name].take(rows)
-    distance_m = found["distance"][:, 0] * places.metres
+    distance_m = logged_m[rows]
     _check_distance(table, places, distance_m, rows)
 
     position, beside = None, PathFinder().find(path.parent, f"{path.stem}.gpx")
@@ -53,7 +54,8 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
         position = positions.from_fixes(str(path), distance_m, fixes)
     luminance = found.get("luminance")
     luminance = luminance if luminance is not None and (luminance > 0).any() else None
-    return Readings(distance_m, found["rl"], luminance, position, width_m=columns.width_m)
+    origin_m = logged_m[np.isfinite(logged_m).argmax()]
+    return Readings(distance_m, found["rl"], luminance, position, None, columns.width_m, origin_m)
 
 
 def write_readings(path: Path, readings: Readings) -> None:
@@ -66,6 +68,13 @@ def write_readings(path: Path, readings: Readings) -> None:
 
 def numbered(name: str, values: Any) -> dict[str, Any]:
     return {} if values is None else {f"{name}_{i:02}": x for i, x in enumerate(values.T)}
+
+
+def _rows_with_readings(rl: Any) -> Any:
+    """A dropout leaves many cells of a row empty, or writes zeros where road is never that dark."""
+    filled, lit = np.isfinite(rl).sum(1), (rl > 0).sum(1)
+    is_zeroed = (lit == 0) & (np.quantile(lit, 0.9) > rl.shape[1] / 2)
+    return np.flatnonzero((filled > 0.7 * filled.max()) & ~is_zeroed)
 
 
 def _degrees(texts: Any) -> Any:
@@ -89,6 +98,10 @@ def _check_distance(table: NumberTable, places: Places, distance_m: Any, rows: A
         raise TsrError(
             f"{table.path}: by the column {heading}, rows are {pitch_m:.3g} m apart, where "
             f"about {PITCH_M} m is usual; give its distance_unit in a --columns file."
+        )
+    if pitch_m > _COARSE_M:
+        _log.warning(
+            "%s: with rows %.1f m apart, dashes under 2 m may be misread.", table.path, pitch_m
         )
     driven = regular.progress(distance_m)
     steps, split = np.diff(driven, prepend=driven[0]), "correct it, or split the scan there"

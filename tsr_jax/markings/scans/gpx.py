@@ -2,6 +2,7 @@
 
 import datetime
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -80,14 +81,23 @@ def _scan_seconds(path: Path, texts: Sequence[str], track_s: Any) -> Any:
 def _dates(path: Path, texts: Sequence[str], day: datetime.datetime, day_first: bool) -> Any:
     def read(text: str) -> float:
         try:
-            return _seconds(dateutil.parser.parse(text, default=day, dayfirst=day_first))
+            plain = re.sub(r"(UTC|GMT) ?(?=[+-])", "", text)  # dateutil would turn the sign round.
+            return _seconds(
+                dateutil.parser.parse(plain, default=day, dayfirst=day_first, tzinfos=_zone)
+            )
         except (ValueError, OverflowError) as error:
             raise TsrError(
                 f"The scan of {path} has {text[:40]!r} in its time column; "
-                "write times such as 2026-05-04T10:30:00Z."
+                "write times such as 2026-05-04T10:30:00+02:00."
             ) from error
 
     return np.array([read(text) if text.strip() else np.nan for text in texts])
+
+
+def _zone(name: str | None, offset_s: int | None) -> int | None:
+    if name and offset_s is None:
+        raise ValueError(f"{name} may be any of several zones")
+    return offset_s
 
 
 def _seconds(time: Any) -> float:

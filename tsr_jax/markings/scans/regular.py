@@ -61,6 +61,7 @@ def make_regular(name: str, readings: Readings) -> Scan:
         is_measured,
         is_live,
         readings.width_m,
+        readings.distance_m[0] if readings.origin_m is None else readings.origin_m,
         (max(1, round(native_m / PITCH_M)), int(np.ceil(stretch))),
     )
 
@@ -121,5 +122,6 @@ def _dead(part: Any) -> Any:
     changing, level = (part[1:] != part[:-1]).mean(0), part.mean(0)
     is_stuck = (changing == 0) & (np.sort(changing)[len(level) // 4] > 0.3)
     beside = np.pad(level, 1, "reflect")
+    is_stuck &= (level < 150) | (np.maximum(beside[2:], beside[:-2]) < level / 3)  # Or saturated.
     darkest = np.minimum(np.minimum(beside[2:], beside[:-2]), np.median(level))
     return is_stuck | (level < 0.2 * darkest)

@@ -20,6 +20,7 @@ class Readings(NamedTuple):
         luminance: The same in cd/m², or `None` at night.
         position: `rows 2`, latitude and longitude, or `None`.
         paint: For a labelled scan, the share of each pixel that is paint.
+        origin_m: The distance of the file's first row, which may have had no readings.
     """
 
     distance_m: Any
@@ -28,6 +29,7 @@ class Readings(NamedTuple):
     position: Any = None
     paint: Any = None
     width_m: float = WIDTH_M
+    origin_m: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Scan:
     is_measured: Any
     is_live: Any
     width_m: float
+    origin_m: float
     coarseness: tuple[int, int]
 
     @property

@@ -1,5 +1,6 @@
 """A trained U-Net, ready to use."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,13 +19,23 @@ from tsr_jax.training.stored import StoredModel
 _PIECE_ROWS = 1536
 
 
-def normalise(readings: Float[Array, "... channels 2"]) -> Float[Array, "... channels 2"]:
+def normalise(readings: Float[Array, "... rows channels 2"]) -> Float[Array, "... rows channels 3"]:
     """R_L is physical, so its scale is fixed. L depends on the sky, so only its contrast is kept.
 
-    The paper scales each window to [0, 1], which turns bare road into paint.
+    The paper scales each window to [0, 1], which turns bare road into paint. A logarithm hides how
+    much of a pixel is covered, so R_L is also given between the extremes around it.
     """
     rl, luminance = jnp.log(readings[..., 0] + 4) - 3, jnp.log(readings[..., 1] + 3)
-    return jnp.stack([rl, 2 * (luminance - luminance.mean(-1, keepdims=True))], -1)
+    high, low = (x * _highest_nearby(x * readings[..., 0]) for x in (1, -1))
+    covered = (readings[..., 0] - low) / (high - 0.7 * low + 8)
+    return jnp.stack([rl, 2 * (luminance - luminance.mean(-1, keepdims=True)), 3 * covered], -1)
+
+
+def _highest_nearby(image: Array) -> Array:
+    for axis, reach in ((-2, 2), (-1, 3)):
+        shifted = (jnp.roll(image, x, axis) for x in range(-reach, reach + 1))
+        image = functools.reduce(jnp.maximum, shifted)
+    return image
 
 
 def window(scan: Scan, rows: Any, channels: Any) -> Float[np.ndarray, "rows channels 2"]:

@@ -25,6 +25,7 @@ from tsr_jax.training.task import Loss, Validation, Variables
 WINDOW_ROWS = 128
 _SEEDS = 1 << 30
 _NIGHT_SHARE = 0.1
+_END_WEIGHT = 2
 
 
 class Window(NamedTuple):
@@ -54,11 +55,14 @@ class SegmenterTask:
         return self._start or jax.jit(self.fresh)(key)
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
-        return dict(self._model.init(key, jnp.zeros((1, WINDOW_ROWS, CHANNELS, 2)), Mode()))
+        return dict(self._model.init(key, jnp.zeros((1, WINDOW_ROWS, CHANNELS, 3)), Mode()))
 
     def batches(self, feed: Feed) -> Generator[Window, None, None]:
         scans, count = [*self._data.given, *self._data.simulated], len(self._data.given)
         labelled = [np.flatnonzero(np.isfinite(x.paint).any(1) & x.is_measured) for x in scans]
+        # The ends of dashes are few and decide the types, so their rows come up more often.
+        ends = (np.flatnonzero(abs(np.diff(x.paint.max(1))) > 0.4) for x in scans)
+        labelled = [np.append(x, y.repeat(3)) for x, y in zip(labelled, ends, strict=True)]
         sizes = np.array([len(x) for x in labelled])
         slots = self._data.slots(sizes[:count], sizes[count:], self.recipe.roads)
 
@@ -86,7 +90,7 @@ class SegmenterTask:
         gains *= jnp.array([1, jax.random.uniform(night) >= _NIGHT_SHARE])
         both = jnp.concatenate([normalise(example.readings * gains), example.paint[..., None]], -1)
         both = pix.random_flip_up_down(along, pix.random_flip_left_right(across, both))
-        return Window(both[..., :2], both[..., 2])
+        return Window(both[..., :-1], both[..., -1])
 
     def loss(
         self, variables: Variables, batch: Window, key: object, mode: Mode, constants: object
@@ -95,7 +99,10 @@ class SegmenterTask:
         logits, collections = self._model.apply(
             variables, batch.readings, mode, mutable=["batch_stats"]
         )
-        losses = optax.sigmoid_binary_cross_entropy(logits, batch.paint) * (batch.paint >= 0)
+        known = jnp.maximum(batch.paint, 0)
+        is_near_an_end = sum(abs(known - jnp.roll(known, x, 1)) for x in (-1, 1)) > 0.3
+        weights = (batch.paint >= 0) * (1 + _END_WEIGHT * is_near_an_end)
+        losses = optax.sigmoid_binary_cross_entropy(logits, known) * weights
         return Loss(losses.mean(), dict(collections), {})
 
     def validate(self, variables: Variables) -> Validation | None:

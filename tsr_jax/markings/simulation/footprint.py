@@ -26,13 +26,18 @@ class Footprints(NamedTuple):
         return sparse.csr_array(ones, (self.row_count, count)) @ (self.coverage * weights)
 
 
+def as_arrays(marks: Sequence[Mark]) -> Any:
+    """One `Mark` whose fields are parallel arrays."""
+    return Mark._make(map(np.array, zip(*marks, strict=True)))
+
+
 def footprints(marks: Sequence[Mark], along_m: Any, axis_m: Any) -> Footprints:
-    every = Mark(*map(np.array, zip(*marks, strict=True)))
-    first = np.searchsorted(along_m, every.start_m - FOOTPRINT_M / 2)
+    every = as_arrays(marks)
+    first: Any = np.searchsorted(along_m, every.start_m - FOOTPRINT_M / 2)
     counts = np.searchsorted(along_m, every.end_m + FOOTPRINT_M / 2) - first
     mark = np.repeat(np.arange(len(marks)), counts)
     row = first[mark] + np.arange(len(mark)) - np.searchsorted(mark, mark)
-    each: Any = Mark(*(np.take(field, mark) for field in every))
+    each = every._make(field[mark] for field in every)
 
     done = ((along_m[row] - each.start_m) / (each.end_m - each.start_m)).clip(0, 1)
     done = np.where(each.head_share < 0, 1 - done, done)

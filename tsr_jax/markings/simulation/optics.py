@@ -32,7 +32,8 @@ def photograph(
 
     ages = stretches(rng, along_m, 150)
     bounds = _PAINTS[rng.choice(len(_PAINTS), ages[-1] + 1, p=_PAINT_SHARES)]
-    level = log_uniform(rng, *bounds.T, len(bounds))[ages] * np.exp(0.12 * drift(rng, along_m, 12))
+    level = log_uniform(rng, bounds[:, 0], bounds[:, 1], len(bounds))[ages]
+    level *= np.exp(0.12 * drift(rng, along_m, 12))
     excess = np.maximum(level - usual_road, 0.6 * usual_road + 8).astype(np.float32)
     # By day, paint may outlast its beads, and on concrete it hardly shows.
     daylight = log_uniform(rng, 0.5, 2, len(bounds))[ages] * (excess / 110) ** 0.6
@@ -50,7 +51,8 @@ def photograph(
 
     # An old line was ground off or painted over. It is fainter than the line that replaced it.
     eras = stretches(rng, along_m, 200)
-    remains, stain = (rng.uniform(*x, eras[-1] + 1)[eras, None] for x in ((-0.3, 1), (-0.5, 0.3)))
+    remains = rng.uniform(-0.3, 1, eras[-1] + 1)[eras, None]
+    stain = rng.uniform(-0.5, 0.3, eras[-1] + 1)[eras, None]
     bare = 1 - paint.image().clip(0, 1)
     is_lined = ndimage.maximum_filter1d(bare.min(1) < 0.5, 41)
     most = np.where(is_lined, np.minimum(0.25 * excess, 45), 0.3 * usual_road)[:, None]

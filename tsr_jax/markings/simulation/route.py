@@ -11,8 +11,8 @@ from tsr_jax.markings.scans.positions import EARTH
 from tsr_jax.markings.scans.scan import HALF, Readings
 from tsr_jax.markings.simulation import optics
 from tsr_jax.markings.simulation.fields import drift, log_uniform, stretches
-from tsr_jax.markings.simulation.footprint import Footprints, footprints
-from tsr_jax.markings.simulation.layout import Layout, Mark, lay_out
+from tsr_jax.markings.simulation.footprint import Footprints, as_arrays, footprints
+from tsr_jax.markings.simulation.layout import Layout, lay_out
 
 # A long route circles, so that it stays in its country.
 _RADIUS_M = 30_000
@@ -48,7 +48,7 @@ def simulate(
 
 def _truth(layout: Layout, marks: Footprints, along_m: Any, paint_rl: Any) -> Truth:
     """The marks that show, as far as they show."""
-    every: Any = Mark(*map(np.array, zip(*layout.marks, strict=True)))
+    every = as_arrays(layout.marks)
     is_paint, count = marks.coverage >= HALF, len(layout.marks)
     pixels, rl, offset = (
         np.bincount(marks.mark, (is_paint * x).sum(1), count)
@@ -76,6 +76,6 @@ def _track(rng: np.random.Generator, along_m: Any, country: Country) -> Any:
     bearing = rng.uniform(0, 2 * np.pi) + along_m / _RADIUS_M
     bearing += 0.5 * drift(rng, along_m, 1500) + 0.2 * drift(rng, along_m, 250)
     place = np.cumsum(np.diff(along_m, prepend=0) * np.exp(1j * bearing))
-    start = (np.full(len(place), x) for x in country.centre[::-1])
-    longitude, latitude, _ = EARTH.fwd(*start, np.angle(place, deg=True), abs(place))
+    north, east = (np.full(len(place), x) for x in country.centre)
+    longitude, latitude, _ = EARTH.fwd(east, north, np.angle(place, deg=True), abs(place))
     return np.stack([latitude, longitude], -1)

@@ -50,7 +50,7 @@ def strip(surveyed: Surveyed, middle_m: float) -> Strip:
     first, colours = rows[0], type_colours(surveyed.country)
     types = np.full((rows[-1] - first + 1, scan.rl.shape[1], 3), 240)
     shown = np.flatnonzero((pieces.pixel_rows >= first) & (pieces.pixel_rows <= rows[-1]))
-    owners = surveyed.photometry.segment[shown]
+    owners = surveyed.segment_of_pixel[shown]
     for number in np.unique(owners[owners >= 0]).tolist():
         own = shown[owners == number]
         own_rows = pieces.pixel_rows[own] - first
@@ -88,15 +88,15 @@ def profile(intervals: Any, threshold: float) -> str:
     return plots.as_picture(figure)
 
 
-def route_map(intervals: Any, lines: Sequence[Any], faults: Any) -> str | None:
+def route_map(intervals: Any, lines: Sequence[Any], faults: Sequence[Any]) -> str | None:
     """North is up. Failing stretches are drawn last, so that no other line hides them."""
     if not (known := [x for x in lines if len(x) > 1]):
         return None
     origin = known[len(known) // 2][0]
 
     def km(points: Any) -> Any:
-        start = (np.full(len(points), x) for x in origin)
-        bearing, _, length_m = EARTH.inv(*start, points[:, 0], points[:, 1])
+        east, north = (np.full(len(points), x) for x in origin)
+        bearing, _, length_m = EARTH.inv(east, north, points[:, 0], points[:, 1])
         turned = length_m / 1000 * np.exp(1j * np.radians(90 - bearing))
         return np.stack([turned.real, turned.imag], -1)
 
@@ -106,7 +106,7 @@ def route_map(intervals: Any, lines: Sequence[Any], faults: Any) -> str | None:
         own = [km(x) for x, y in zip(lines, results, strict=True) if y == result and len(x) > 1]
         style: dict[str, Any] = {"color": RESULT_COLOURS[result], "label": result.replace("_", " ")}
         axes.add_collection(LineCollection(own, linewidth=5, **style))
-    places = np.stack([faults[x].to_numpy() for x in ("longitude", "latitude")], -1)
+    places = np.array([(x["longitude"], x["latitude"]) for x in faults], float).reshape(-1, 2)
     if len(places := places[np.isfinite(places[:, 0])]):
         size = 6 if len(places) < 200 else 1.5
         axes.plot(*km(places).T, "ko", markersize=size, mfc="white", label="inconsistency")

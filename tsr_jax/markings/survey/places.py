@@ -35,14 +35,15 @@ class Place(NamedTuple):
         if self.chainage_m is None:
             return scan.to_distance(along_m)
         falls = self.direction.lower() in _DECREASING or scan.heading < 0
-        return self.chainage_m + (-along_m if falls else along_m)
+        driven_m = along_m - scan.to_along(scan.origin_m)
+        return self.chainage_m + (-driven_m if falls else driven_m)
 
 
 def read_chainage(text: str, origin: str) -> float | None:
     """Takes metres, or kilometres and metres as in 12+340."""
     if not text.strip():
         return None
-    match = re.fullmatch(r"(?:(\d{1,5})\+)?(\d{1,8}(?:[.,]\d+)?)", text.replace(" ", ""))
+    match = re.fullmatch(r"(?:(\d{1,5})\+(?=\d{3}\b))?(\d{1,8}(?:[.,]\d+)?)", text.replace(" ", ""))
     if not match or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text.strip()):
         raise TsrError(f"{origin}: the chainage {text} is not clear; write 12340, or 12+340.")
     return 1000 * int(match[1] or 0) + float(match[2].replace(",", "."))

@@ -16,7 +16,7 @@ _SCHEMA = pa.schema(
 
 
 def repaint_list(intervals: Any) -> Any:
-    """Takes one scan's intervals. The coordinates are those of a stretch's middle."""
+    """Takes one scan's intervals. The coordinates are those of a stretch's middle interval."""
     stretches = []
     for result, group in itertools.groupby(intervals.to_pylist(), lambda x: x["result"]):
         if result != FAIL:
@@ -25,7 +25,7 @@ def repaint_list(intervals: Any) -> Any:
         stretch = dict(run[len(run) // 2])
         for pick, names in ((min, "start_m chainage_from_m"), (max, "end_m chainage_to_m")):
             stretch |= {name: pick(x[name] for x in run) for name in names.split()}
-        measured = [x["rl_mean"] for x in run if x["rl_mean"] is not None]
+        measured = [x["rl_dimmest_line"] for x in run if x["rl_dimmest_line"] is not None]
         stretch["length_m"] = np.round(stretch["end_m"] - stretch["start_m"], 2)
         stretch["lowest_rl_mean"] = min(measured, default=None)
         stretch["type"] = " ".join(dict.fromkeys(y for x in run for y in x["type"].split()))

@@ -56,6 +56,7 @@ class Report:
     def __post_init__(self) -> None:
         self._parts: list[Survey] = []
         self._lines: dict[str, list[Any]] = {"segments": [], "intervals": []}
+        self._faults: list[dict[str, Any]] = []
         self._scans: list[dict[str, Any]] = []
         self._strips: dict[str, list[Any]] = {"faults": [], "repaint": []}
 
@@ -74,13 +75,16 @@ class Report:
         part = Survey(**ordered, repaint=repaint_list(ordered["intervals"]))
         self._parts.append(part)
 
-        longest = part.repaint.sort_by([("length_m", "descending")])
-        for name, table in (("faults", part.faults), ("repaint", longest)):
-            for row in table.slice(0, _MOST_STRIPS - len(self._strips[name])).to_pylist():
-                middle_m = scan.to_along((row["start_m"] + row["end_m"]) / 2)
-                if name == "faults":  # What is wrong with a long segment is how it begins.
-                    middle_m = min(scan.to_along(row["start_m"]), scan.to_along(row["end_m"]))
-                self._strips[name].append((row, pictures.strip(surveyed, middle_m)))
+        faults, strips = surveyed.fault_rows(), self._strips
+        self._faults += faults
+        for row in faults[: _MOST_STRIPS - len(strips["faults"])]:
+            strips["faults"].append((row, pictures.strip(surveyed, row["along_m"])))
+        for row in part.repaint.sort_by([("length_m", "descending")])[:_MOST_STRIPS].to_pylist():
+            middle_m = scan.to_along((row["start_m"] + row["end_m"]) / 2)
+            strips["repaint"].append((row, pictures.strip(surveyed, middle_m)))
+        strips["repaint"] = sorted(strips["repaint"], key=lambda x: -x[0]["length_m"])[
+            :_MOST_STRIPS
+        ]
         shown = len(self._scans) < _MOST_PROFILES
         self._scans.append(
             {
@@ -102,7 +106,7 @@ class Report:
             write_numbers(out / f"{name}.csv", table)
         for name, lines in self._lines.items():
             geojson.write_geojson(out / f"{name}.geojson", getattr(survey, name), lines)
-        faults = survey.faults
+        faults = self._faults
         page.write_page(
             out / "report.html",
             "tsr_jax.markings",
@@ -112,7 +116,7 @@ class Report:
             segment_count=len(survey.segments),
             route_map=pictures.route_map(survey.intervals, self._lines["intervals"], faults),
             repaint=(len(survey.repaint), survey.repaint.slice(0, _MOST_ROWS).to_pylist()),
-            faults=(len(faults), faults.slice(0, _MOST_ROWS).to_pylist()),
+            faults=(len(faults), faults[:_MOST_ROWS]),
             scans=self._scans,
             strips=self._strips,
             result_colours=pictures.RESULT_COLOURS,

@@ -10,7 +10,8 @@ from tsr_jax.data.number_tables import as_table
 from tsr_jax.markings.consistency.checker import Checker, check
 from tsr_jax.markings.country import ARROW, Country
 from tsr_jax.markings.identification import identify
-from tsr_jax.markings.photometry import Figures, Photometry, en1436_class
+from tsr_jax.markings.photometry import by_segment, en1436_class, summarise
+from tsr_jax.markings.sampling import sample
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.survey import presence
 from tsr_jax.markings.survey.places import Place
@@ -38,16 +39,20 @@ class Surveyed:
         self.interval_m, self.threshold = interval_m, threshold
         self.found = identify(scan, coverage, country)
         self.faults = check(self.found.segments, country, checker)
-        self.photometry = Photometry(scan, self.found, country)
+        self.sampled = sample(scan, self.found, country)
+        slices = self.found.pieces.slices
+        self.segment_of_pixel = np.repeat(self.found.segment_of_piece()[slices.piece], slices.count)
         self.kinds = np.array([x.kind for x in self.found.segments], str)
         self.spans_m = np.reshape([x[:2] for x in self.found.segments], (-1, 2))
 
     @functools.cached_property
     def segments(self) -> Any:
         """In the order of `found.segments`."""
-        figures = self._rounded(self.photometry.by_segment(self.threshold))
+        figures = by_segment(self.sampled, len(self.kinds), self.threshold)
         numbers, faults, rl = range(len(self.kinds)), self.faults, figures.rl_mean
-        slices, source = self.found.pieces.slices, np.where(self.photometry.is_corrected, 1, 2)
+        slices, samples = self.found.pieces.slices, self.sampled.samples
+        source = np.zeros(len(numbers), int)
+        source[samples.segment] = np.where(samples.is_corrected, 1, 2)
         owner = self.found.segment_of_piece()[slices.piece] + 1
         pixels, rows = (np.bincount(owner, x, len(numbers) + 1)[1:] for x in (slices.count, None))
         consistent = [None if faults is None else x not in faults for x in numbers]
@@ -58,7 +63,7 @@ class Surveyed:
             "expected": np.array([(faults or {}).get(x, "") for x in numbers], str),
             "result": np.select([np.isnan(rl), rl < self.threshold], [NOT_MEASURED, FAIL], PASS),
             "en1436_class": en1436_class(rl),
-            "rl_from": np.array(["", "coverage", "full_pixels"])[source * np.isfinite(rl)],
+            "rl_from": np.array(["", "coverage", "full_pixels"])[source],
             "length_m": np.diff(self.spans_m)[:, 0],
             "width_m": pixels / rows * self.scan.channel_m,
             "offset_m": self.found.offsets_m(),
@@ -80,16 +85,17 @@ class Surveyed:
     def intervals(self) -> Any:
         """In the order of driving. Arrows are no part of the line."""
         scan, bounds_m, segments = self.scan, self.bounds_m, self.found.segments
-        count, samples = len(bounds_m) - 1, self.photometry.samples
+        count, samples = len(bounds_m) - 1, self.sampled.samples
         of_row = (np.searchsorted(bounds_m, scan.along_m, "right") - 1).clip(0, count - 1)
         group = np.where((self.kinds != ARROW)[samples.segment], of_row[samples.row], -1)
-        figures = self._rounded(self.photometry.by_group(group, count, self.threshold))
+        figures = summarise(self.sampled, group, count, self.threshold)
         # A bright line must not hide a dim one beside it.
         is_beside = np.array([x.side != 0 for x in segments], bool)[samples.segment]
-        own = self.photometry.by_group(np.where(group < 0, -1, 2 * group + is_beside), 2 * count, 0)
-        dimmest = np.fmin(own.rl_mean[::2], own.rl_mean[1::2]).round(1)
+        own = summarise(self.sampled, np.where(group < 0, -1, 2 * group + is_beside), 2 * count)
+        dimmest = np.fmin(own.rl_mean[::2], own.rl_mean[1::2])
+        sampled_m = np.bincount(group + 1, samples.road_m, count + 1)[1:]
 
-        state = presence.presence(scan, segments, self.country)
+        state = presence.presence(scan, self.found, self.country)
         line_m, gone_m, unmarked_m, unmeasured_m = presence.lengths_m(scan, state, bounds_m)
         seen_m, kinds = line_m + gone_m + unmarked_m, self._kinds_by_interval()
         is_gone = gone_m > _MOST_GONE * seen_m
@@ -97,7 +103,7 @@ class Surveyed:
             [
                 seen_m < _LEAST_MEASURED * np.diff(bounds_m),
                 is_gone | (dimmest < self.threshold),
-                np.isfinite(dimmest),
+                np.isfinite(dimmest) & (sampled_m >= _LEAST_MEASURED * line_m),
                 kinds == "",
             ],
             [NOT_MEASURED, FAIL, PASS, NO_MARKING],
@@ -110,7 +116,8 @@ class Surveyed:
             "rl_mean": figures.rl_mean,
             "result": result,
             "reason": np.where(result == FAIL, np.where(is_gone, WORN_AWAY, TOO_DIM), ""),
-            "en1436_class": en1436_class(figures.rl_mean),
+            "rl_dimmest_line": dimmest,
+            "en1436_class": en1436_class(dimmest),
             "inconsistencies": pa.array(faults, mask=np.full(count, self.faults is None)),
             "not_visible_m": gone_m,
             "not_measured_m": unmeasured_m,
@@ -118,18 +125,30 @@ class Surveyed:
         spans_m = np.stack([bounds_m[:-1], bounds_m[1:]], -1)
         return self._table(spans_m, columns | figures._asdict())
 
+    def fault_rows(self) -> list[dict[str, Any]]:
+        """Each is placed at the start of its segment, since a long one begins wrongly."""
+        numbers = sorted(self.faults or {})
+        along_m = self.spans_m[numbers, 0]
+        latitude, longitude = self.scan.position_at(along_m).T
+        columns = {"along_m": along_m, "chainage_m": self.place.chainage(self.scan, along_m)}
+        columns |= {"type": self.kinds[numbers], "latitude": latitude, "longitude": longitude}
+        columns["expected"] = [(self.faults or {})[x] for x in numbers]
+        return list(self._finished(columns).to_pylist())
+
     def pixels(self, part: slice) -> Any:
         """Some of the pixels of paint, segment by segment."""
-        light, pieces, scan = self.photometry, self.found.pieces, self.scan
-        chosen = np.arange(*part.indices(len(light.rl)))
-        chosen = chosen[light.segment[chosen] >= 0]
-        rows, is_full = pieces.pixel_rows[chosen], light.is_full[chosen]
-        rl, luminance = light.rl[chosen].astype(float), light.luminance[chosen].astype(float)
+        light, pieces, scan = self.sampled, self.found.pieces, self.scan
+        chosen = part.start + np.flatnonzero(self.segment_of_pixel[part] >= 0)
+        rows, channels = pieces.pixel_rows[chosen], pieces.pixel_channels[chosen]
+        rl, is_full = scan.rl[rows, channels].astype(float), light.is_full[chosen]
+        luminance = (
+            np.nan * rl if scan.luminance is None else scan.luminance[rows, channels].astype(float)
+        )
         latitude, longitude = scan.position_at(scan.along_m[rows]).T
         columns = {
             "distance_m": scan.distance_m[rows],
-            "offset_m": scan.to_offset(pieces.pixel_channels[chosen]),
-            "type": self.kinds[light.segment[chosen]],
+            "offset_m": scan.to_offset(channels),
+            "type": self.kinds[self.segment_of_pixel[chosen]],
             "is_full": is_full,
             "rl": rl,
             "l": luminance,
@@ -147,11 +166,6 @@ class Surveyed:
             for each in kinds[first : last + 1] if kind != ARROW else ():
                 each[kind] = None
         return np.array([" ".join(x) for x in kinds], str)
-
-    @staticmethod
-    def _rounded(figures: Figures) -> Figures:
-        """So that a verdict agrees with the figure that is printed beside it."""
-        return figures._replace(rl_mean=figures.rl_mean.round(_DIGITS["rl_mean"]))
 
     def _table(self, spans_m: Any, columns: dict[str, Any]) -> Any:
         start_m, end_m = np.sort(self.scan.to_distance(spans_m)).T

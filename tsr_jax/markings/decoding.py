@@ -49,6 +49,7 @@ def _length_costs(strand: Strand, country: Country) -> Any:
     dashed = np.minimum(
         _misfit(length_m, dashes_m), np.where(is_cut & (length_m < dashes_m), 0.5, cap)
     )
+    dashed += _OF_NO_TYPE * (strand.guests[:, None] > 1) * (length_m > _SHORTEST_CONTINUOUS_M)
     is_long = length_m > max(_SHORTEST_CONTINUOUS_M, 1.2 * dashes_m.max())
     is_plausible = length_m > _SHORTEST_CONTINUOUS_M
     continuous = np.select([is_long, is_cut], [0, 0.6], _OF_NO_TYPE + 0.3 * ~is_plausible)

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsr_jax.markings import decoding
-from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
+from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN, Country
 from tsr_jax.markings.pieces import Pieces, find_pieces
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.strands import Strand, find_strands
 
-_TRACE = 0.2
+# Coverage that hints at paint in a gap, and the longest mark of no type that is only a scrap.
+_TRACE, _SCRAP_M = 0.2, 2.5
+_ONE_ROW_M, _LONG_M = 0.75, 15
 
 
 class Gap(enum.Enum):
@@ -100,20 +102,32 @@ def _excuse_doubts(
     """Where the paint can hardly be made out, an odd length is more likely ours than the road's."""
     was_sure = True
     for mark, segment in line:
-        is_whole = len(segment.pieces) == 1 or segment.end_m - segment.start_m > 15
-        is_sure = is_whole and pieces.is_sure[segment.pieces].all()
-        is_sure = is_sure or segment.kind == CONTINUOUS
+        is_sure = _is_sure(segment, pieces)
         if segment.gap in (Gap.ODD, Gap.CHANGE):
-            first, last = np.searchsorted(
-                scan.along_m, (segment.start_m - segment.gap_m, segment.start_m)
-            )
-            offset_m = pieces.ends_offset_m[segment.pieces[0], 0]
-            is_near = abs(scan.to_offset(np.arange(coverage.shape[1])) - offset_m) < 0.07
-            traces = coverage[first + 1 : max(last - 1, 0), is_near].max(1) > _TRACE
-            if not (is_sure and was_sure) or (traces.sum() > 2 and not segment.side):
+            is_unclear = segment.gap is Gap.ODD and _is_unclear(segment, scan, coverage, pieces)
+            if is_unclear or not (is_sure and was_sure):
                 segment = segment._replace(gap=Gap.DOUBTFUL)
         yield mark, segment._replace(is_standard=segment.is_standard or not is_sure)
         was_sure = is_sure
+
+
+def _is_sure(segment: Segment, pieces: Pieces) -> bool:
+    length_m, is_clear = segment.end_m - segment.start_m, pieces.is_sure[segment.pieces].all()
+    is_clear &= len(segment.pieces) == 1 or length_m > _LONG_M
+    if segment.kind == CONTINUOUS:  # A short one may be dashes that ran together.
+        return bool(is_clear or length_m > 3 * _LONG_M)
+    is_scrap = segment.kind == UNKNOWN and length_m < _SCRAP_M
+    return segment.is_standard or bool(is_clear and not is_scrap and segment.gap_m > _ONE_ROW_M)
+
+
+def _is_unclear(segment: Segment, scan: Scan, coverage: Any, pieces: Pieces) -> bool:
+    """Whether the gap before it is too short to measure, or may hold a faint dash."""
+    first, last = np.searchsorted(scan.along_m, (segment.start_m - segment.gap_m, segment.start_m))
+    offset_m = pieces.ends_offset_m[segment.pieces[0], 0]
+    is_near = abs(scan.to_offset(np.arange(coverage.shape[1])) - offset_m) < 0.07
+    traces = coverage[first + 1 : max(last - 1, 0), is_near].max(1) > _TRACE
+    is_traced = traces.sum() > max(2, len(traces) / 10) and not segment.side
+    return bool(is_traced or segment.gap_m < _ONE_ROW_M)
 
 
 def _is_about(measured_m: float, nominal_m: float) -> bool:

@@ -7,7 +7,9 @@ from scipy import ndimage
 
 from tsr_jax.markings.scans.scan import HALF, Scan
 
-SURE, _DIP_EVERY_M = 0.8, 15
+# Coverage that leaves no doubt, and how often a long mark may fall below it.
+_SURE, _DIP_EVERY_M = 0.8, 15
+_VALLEY, _RHYTHM_M = 0.1, 4.0
 _ARROW_LENGTHS_M = (2.0, 16.0)
 # A lane change moves a line by less than this slope.
 _WIDER_THAN_A_LINE_M, _STEEPEST_LINE = 0.55, 0.07
@@ -58,14 +60,9 @@ class Pieces(NamedTuple):
 
 def find_pieces(scan: Scan, coverage: Any) -> Pieces:
     """`coverage` is the share of each pixel that is paint."""
-    is_paint = (coverage >= HALF) & scan.is_measured[:, None]
-    numbers, count = ndimage.label(is_paint, np.ones((3, 3)))
-    rows, channels = (x.astype(np.int32) for x in np.nonzero(is_paint))
-    piece = numbers[rows, channels] - 1
-    order = np.argsort(piece, kind="stable")
-    rows, channels, piece = rows[order], channels[order], piece[order]
-    first = np.flatnonzero(np.diff(piece, prepend=-1) | np.diff(rows, prepend=-1))
-    counts = np.diff(first, append=len(rows))
+    coverage = _with_deeper_valleys(scan, coverage)
+    rows, channels, piece, first, counts = _connected(scan, coverage)
+    count = piece.max(initial=-1) + 1
     left, right = channels[first], channels[first + counts - 1]
     slices = Slices(piece[first], rows[first], first, counts, scan.to_offset((left + right) / 2))
     first_slice = np.searchsorted(slices.piece, np.arange(count + 1))
@@ -91,7 +88,7 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
         own = slice(*first_slice[each : each + 2])
         widths_m = (right[own] - left[own] + 1) * scan.channel_m
         is_arrow[each] = _is_arrow(widths_m - blur_m, slices.offset_m[own], lengths[each])
-    is_dip = np.maximum.reduceat(coverage[rows, channels], first) < SURE
+    is_dip = np.maximum.reduceat(coverage[rows, channels], first) < _SURE
     is_faint = np.logical_and.reduceat(is_dip, ends[:, 0])
     is_dip[ends] = False
     is_sure = ~is_faint & (
@@ -113,6 +110,39 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
         rows,
         channels,
     )
+
+
+def _connected(scan: Scan, coverage: Any) -> tuple[Any, Any, Any, Any, Any]:
+    """The row, channel and piece of each pixel of paint, and the first and count of each slice."""
+    is_paint = (coverage >= HALF) & scan.is_measured[:, None]
+    rows, channels = (x.astype(np.int32) for x in np.nonzero(is_paint))
+    piece = ndimage.label(is_paint, np.ones((3, 3)))[0][rows, channels] - 1
+    order = np.argsort(piece, kind="stable")
+    rows, channels, piece = rows[order], channels[order], piece[order]
+    first = np.flatnonzero(np.diff(piece, prepend=-1) | np.diff(rows, prepend=-1))
+    return rows, channels, piece, first, np.diff(first, append=len(rows))
+
+
+def _with_deeper_valleys(scan: Scan, coverage: Any) -> Any:
+    """A gap as short as the footprint may only dim a row. Such rows become road.
+
+    Wear dims rows too, so they must come about every metre.
+    """
+    rows, channels, piece, first, _ = _connected(scan, coverage)
+    peak = np.maximum.reduceat(coverage[rows, channels], first)
+    before, after = (
+        np.where(np.roll(piece[first], x) == piece[first], np.roll(peak, x), 0) for x in (1, -1)
+    )
+    low, high = np.minimum(before, after), np.maximum(before, after)
+    is_valley = (peak < _SURE) & (peak <= low) & (peak < high - _VALLEY)
+    at_m = scan.along_m[rows[first]]
+    breaks_m = np.unique(at_m[is_valley | (before == 0)])
+    nearby = [np.searchsorted(breaks_m, at_m[is_valley] + x) for x in (-_RHYTHM_M, _RHYTHM_M)]
+    is_valley[is_valley] = nearby[1] - nearby[0] > 1.2 * _RHYTHM_M
+    is_road = np.repeat(is_valley, np.diff(first, append=len(rows)))
+    deepened = coverage.copy()
+    deepened[rows[is_road], channels[is_road]] = HALF / 2
+    return deepened
 
 
 def _is_arrow(widths_m: Any, offsets_m: Any, length_m: float) -> bool:

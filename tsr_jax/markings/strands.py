@@ -8,11 +8,11 @@ from tsr_jax.markings.pieces import Pieces
 from tsr_jax.markings.scans.scan import Scan
 
 # No dash is a single row with nothing near it. A stud is.
-_SPECK_M, _FAINT_SPECK_M, _NEAR_M = 0.62, 1.3, 1.0
+_SPECK_M, _FAINT_SPECK_M, _NEAR_M = 0.62, 1.3, 2.0
 # A dash that drifts outwards this steeply, before a gap this long, is a lane change.
 _DRIFT, _LANE_CHANGE_M = 0.02, 25
 # A break of one row is wear, except beside a row of dashes that are as short.
-_BREAK_M, _SHORT_M = 0.6, 0.95
+_BREAK_M, _SHORT_M, _FEWEST_DOTS = 0.65, 1.1, 4
 _IN_LINE_M, _ANOTHER_LINE_M = 0.12, 0.5
 _ALIKE = 0.75
 
@@ -28,6 +28,7 @@ class Strand(NamedTuple):
         is_aside: It is blind because the line left the instrument's view.
         has_arrow: An arrow lies in that gap.
         host: The piece that it lies beside, or -1.
+        guests: How many pieces lie beside it.
     """
 
     side: int
@@ -40,6 +41,7 @@ class Strand(NamedTuple):
     is_aside: Any
     has_arrow: Any
     host: Any
+    guests: Any
 
 
 def find_strands(scan: Scan, pieces: Pieces) -> list[Strand]:
@@ -53,14 +55,21 @@ def find_strands(scan: Scan, pieces: Pieces) -> list[Strand]:
 
 
 def _specks(pieces: Pieces, own: Any) -> Any:
-    """Short pieces that are not one of a row of such."""
+    """Short pieces that are neither in a row of such nor a fragment of a longer one."""
     start_m, end_m = pieces.start_m[own], pieces.end_m[own]
     is_short = end_m - start_m < np.where(pieces.is_faint[own], _FAINT_SPECK_M, _SPECK_M)
-    is_close = (start_m[1:] - end_m[:-1] < _NEAR_M) & (start_m[1:] > end_m[:-1])
-    has_company = np.zeros(len(start_m), bool)
-    has_company[1:] |= is_close
-    has_company[:-1] |= is_close
-    return is_short & ~has_company
+    is_close = np.pad(abs(start_m[1:] - end_m[:-1]) < _BREAK_M, 1)[: len(own) + 1]
+    is_long = np.pad(~is_short, 1)
+    is_fragment = (is_close[:-1] & is_long[:-2]) | (is_close[1:] & is_long[2:])
+    return is_short & ~is_fragment & ~_dots(start_m, end_m)
+
+
+def _dots(start_m: Any, end_m: Any) -> Any:
+    """Marks the rows of very short dashes."""
+    is_short = end_m - start_m < _SHORT_M
+    goes_on = is_short & np.roll(is_short, 1) & (abs(start_m - np.roll(end_m, 1)) < _NEAR_M)
+    row = np.cumsum(~goes_on)
+    return np.bincount(row)[row] >= _FEWEST_DOTS
 
 
 def _sides(scan: Scan, pieces: Pieces, lines: Any) -> tuple[Any, Any]:
@@ -85,8 +94,7 @@ def _sides(scan: Scan, pieces: Pieces, lines: Any) -> tuple[Any, Any]:
 
 def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Strand:
     start_m, end_m, offsets_m = pieces.start_m[own], pieces.end_m[own], pieces.ends_offset_m[own]
-    is_short = np.pad(end_m - start_m < _SHORT_M, 1)
-    is_dot = is_short[1:-1] & (is_short[2:] | is_short[:-2])
+    is_dot = _dots(start_m, end_m)
     is_break = (start_m[1:] - end_m[:-1] < _BREAK_M) & ~is_dot[1:] & ~is_dot[:-1]
     is_break &= abs(offsets_m[1:, 0] - offsets_m[:-1, 1]) < _IN_LINE_M
     firsts = np.flatnonzero(np.append(True, ~is_break))
@@ -120,4 +128,5 @@ def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Stra
         is_aside,
         lies_in_the_gap(arrows_m),
         host,
+        np.add.reduceat(np.bincount(hosts + 1, minlength=len(hosts) + 1)[own + 1], firsts),
     )

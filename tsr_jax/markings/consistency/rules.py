@@ -37,6 +37,8 @@ def _dimensions(segment: Segment, country: Country, *, after_standard: bool) -> 
     line, length_m = country.lines.get(segment.kind), segment.end_m - segment.start_m
     if not segment.is_standard:
         kind = segment.kind if line else segment.before if segment.gap.is_known else ""
+        if not kind:
+            return ""
         if kind not in country.lines:
             return f"a line of the nomenclature, not a mark of {length_m:.1f} m"
         return f"a {kind} dash of {country.lines[kind].dash_m:g} m, not {length_m:.1f} m"

@@ -57,8 +57,9 @@ def _mark(segment: Segment, country: Country) -> str:
         return UNKNOWN
     if segment.kind == CONTINUOUS:
         return CONTINUOUS
-    # A mark of no type and of doubtful length passes as any dash.
-    return f"M_{country.lines.get(segment.kind, next(iter(country.lines.values()))).dash_m:g}"
+    # A mark of no type and of doubtful length passes as the one before it.
+    line = country.lines.get(segment.kind) or country.lines.get(segment.before)
+    return f"M_{line.dash_m:g}" if line else CONTINUOUS
 
 
 def _gap(segment: Segment) -> str:

@@ -66,7 +66,8 @@ def _truth(layout: Layout, marks: Footprints, along_m: Any, paint_rl: Any) -> Tr
         every.kind[shown],
         offset[shown] / pixels[shown],
         rl[shown] / pixels[shown],
-        every.is_fault[shown],
+        every.is_fault[shown]
+        & (np.arange(len(shown)) > 0),  # The first follows nothing that shows.
     )
 
 

@@ -24,7 +24,7 @@ _CHECKER: dict[str, dict[str, Any]] = {
     "paper": {**_ADAM, "simulated_km": 137, "steps": 9000},
 }
 _SHORT: dict[str, dict[str, Any]] = {"quick": {"steps": 250}, "paper": _UNET["paper"]}
-_SIZES_KM = {"quick": (0.6, 2.4, 10, 40), "paper": (1, 3, 10, 30, 100, 313)}
+_SIZES_KM = {"quick": (0.6, 3, 15, 75), "paper": (1, 3, 10, 30, 100, 313)}
 _HEADS = {"lstm": 0, "transformer_2": 2, "transformer_1": 1}
 _PIXELS = "pixel_precision pixel_recall pixel_f1 pixel_mse worn_f1 worn_threshold_f1"
 _TYPES = "type_accuracy continuous_recall arrow_precision arrow_recall rl_error length_error_m"
@@ -38,11 +38,11 @@ def trained(name: str, seed: int, **settings: Any) -> tuple[Path, dict[str, Any]
     return run, {"parameters": sum(x.size for x in leaves), "training_s": cost["seconds"]}
 
 
-def scores(model: Path, names: str, checker: Path | str | None = None) -> dict[str, Any]:
+def scores(model: Path | str, names: str, checker: Path | str | None = None) -> dict[str, Any]:
     def measure() -> Any:
         return tsr_jax.evaluate(model, SIMULATED, checker=checker).to_dict()
 
-    found = frame.once(f"{model.name}-{Path(checker or 'alone').name}-scores", measure)
+    found = frame.once(f"{Path(model).name}-{Path(checker or 'alone').name}-scores", measure)
     return {
         x: round(found[x], 4) if isinstance(found[x], float) else found[x] for x in names.split()
     }
@@ -51,8 +51,10 @@ def scores(model: Path, names: str, checker: Path | str | None = None) -> dict[s
 def study(seed: int) -> dict[str, Any]:
     budget, table_1, table_3, figure_8 = frame.BUDGET.value, {}, {}, {}
     for depth in (1, 4):
-        unet, cost = trained(f"unet_{depth}", seed, recipe="markings", depth=depth, **_UNET[budget])
-        table_1[f"depth_{depth}"] = cost | scores(unet, f"{_PIXELS} {_TYPES}", RULES)
+        run, cost = trained(f"unet_{depth}", seed, recipe="markings", depth=depth, **_UNET[budget])
+        table_1[f"depth_{depth}"] = cost | scores(run, f"{_PIXELS} {_TYPES}", RULES)
+    unet = "markings"  # The rest is measured behind the shipped U-Net.
+    table_1["shipped"] = scores(unet, f"{_PIXELS} {_TYPES}", RULES)
     table_3[RULES] = scores(unet, _FAULTS, RULES)
     for name, heads in _HEADS.items():
         run, cost = trained(name, seed, recipe="checker", attention_heads=heads, **_CHECKER[budget])

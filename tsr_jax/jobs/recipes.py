@@ -16,10 +16,11 @@ _DETECTOR = DetectorRecipe().override(
 _YOLO = _DETECTOR.override({"classifier": "own", "steps": 800, "learning_rate": 5e-3})
 _CHECKER = CheckerRecipe().override(
     {
-        "steps": 4000,
+        "steps": 2400,
         "batch_size": 128,
         "learning_rate": 6e-3,
-        "checkpoint_every": 2000,
+        "checkpoint_every": 1200,
+        "validations": 2,
         "log_every": 200,
     }
 )
@@ -41,7 +42,7 @@ RECIPES: dict[str, AnyRecipe] = {
     "yolov7_tiny": _YOLO.override({"network": "yolov7_tiny"}),
     "markings": SegmenterRecipe().override(
         {
-            "steps": 2600,
+            "steps": 4500,
             "batch_size": 16,
             "optimizer": "muon",
             "learning_rate": 6e-3,

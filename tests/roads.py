@@ -13,6 +13,10 @@ def dashes(start_m, count, dash_m, gap_m, *more):
     return [(x, x + dash_m, *more) for x in starts]
 
 
+# T1 with one dash missing, T3, and a continuous line.
+WITH_A_FAULT = dashes(5, 6, 3, 10) + dashes(96, 6, 3, 10) + dashes(174, 12, 3, 1.33) + [(226, 390)]
+
+
 def coverage(marks, distance_m, channels=32):
     """A mark is its start and end, and perhaps its offset and width. Samples each footprint."""
     along = distance_m[:, None] + np.linspace(-0.24, 0.24, 25)

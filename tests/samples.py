@@ -65,3 +65,17 @@ def write_drawings(folder, meanings):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def write_harvest(folder):
+    """Three tracks of two crops, as `tsr harvest` leaves them."""
+    folder.mkdir()
+    rows = ["path,track,label,proposed,confidence"]
+    for track, answer in enumerate(["stop,0.9", "stop,0.6", "unknown,0.7"], 1):
+        for frame in range(2):
+            Image.new("RGB", (30, 30), (80 * track, 99 * frame, 0)).save(
+                folder / f"{track}_{frame}.png"
+            )
+            rows.append(f"{track}_{frame}.png,{track},,{answer}")
+    (folder / "crops.csv").write_text("\n".join(rows) + "\n")
+    return folder

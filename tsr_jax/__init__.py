@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from tsr_jax.jobs.harvesting import harvest
     from tsr_jax.jobs.loading import load
     from tsr_jax.jobs.refining import refine
-    from tsr_jax.jobs.surveying import simulate, survey
+    from tsr_jax.jobs.simulating import simulate
+    from tsr_jax.jobs.surveying import survey
     from tsr_jax.jobs.training import train
     from tsr_jax.jobs.tuning import tune
     from tsr_jax.runtime import prepare_process
@@ -39,7 +40,7 @@ _HOMES = {
     "load": "jobs.loading",
     "prepare_process": "runtime",
     "refine": "jobs.refining",
-    "simulate": "jobs.surveying",
+    "simulate": "jobs.simulating",
     "survey": "jobs.surveying",
     "train": "jobs.training",
     "tune": "jobs.tuning",

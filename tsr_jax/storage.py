@@ -39,6 +39,11 @@ def check_empty(out: Path) -> None:
         raise TsrError(f"{out} is not an empty folder; choose a new --out.")
 
 
+def as_text(name: object) -> str:
+    """Escapes the bytes of a file name that are not text."""
+    return str(name).encode(errors="backslashreplace").decode()
+
+
 def write_text(path: Path, text: str) -> None:
     """Writes all of the text or none of it. Bytes of a file name that are not text are escaped."""
     with replacing(path) as scratch:

@@ -8,10 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from experiments import frame
 
-_KM = 437
+KM = 437
 
 
 def tsr(*arguments: str) -> dict[str, float]:
@@ -24,15 +25,19 @@ def tsr(*arguments: str) -> dict[str, float]:
     return {"seconds": round(seconds, 1), "gigabytes": round(usage.ru_maxrss * 1024 / 1e9, 2)}
 
 
+def long_scan(seed: int) -> Path:
+    scan = frame.workdir() / f"seed{seed}.csv"
+    if not scan.exists():
+        tsr("simulate", f"--km={KM}", f"--seed={seed}", f"--out={scan}")
+    return scan
+
+
 def main() -> None:
     results = {}
     for seed in frame.seeds():
-        scan = frame.workdir() / f"seed{seed}.csv"
-        if not scan.exists():
-            tsr("simulate", f"--km={_KM}", f"--seed={seed}", f"--out={scan}")
         with tempfile.TemporaryDirectory(dir=frame.workdir()) as out:
-            results[f"seed{seed}"] = tsr("survey", str(scan), f"--out={out}")
-    frame.publish("markings_speed", {"data": "simulated", "km": _KM, **results})
+            results[f"seed{seed}"] = tsr("survey", str(long_scan(seed)), f"--out={out}")
+    frame.publish("markings_speed", {"data": "simulated", "km": KM, **results})
 
 
 if __name__ == "__main__":

@@ -33,16 +33,16 @@ _ALONE = "sequence_alone_precision sequence_alone_recall sequence_alone_f1 seque
 
 
 def trained(name: str, seed: int, **settings: Any) -> tuple[Path, dict[str, Any]]:
-    run, cost = frame.trained(name, seed, **settings)
+    run = frame.trained(name, seed, **settings)[0]
     leaves = jax.tree.leaves(tsr_jax.load(run).stored.variables["params"])
-    return run, {"parameters": sum(x.size for x in leaves), "training_s": cost["seconds"]}
+    return run, {"parameters": sum(x.size for x in leaves)}
 
 
-def scores(model: Path | str, names: str, checker: Path | str | None = None) -> dict[str, Any]:
+def scores(model: Path, names: str, checker: Path | str | None = None) -> dict[str, Any]:
     def measure() -> Any:
         return tsr_jax.evaluate(model, SIMULATED, checker=checker).to_dict()
 
-    found = frame.once(f"{Path(model).name}-{Path(checker or 'alone').name}-scores", measure)
+    found = frame.once(f"{model.name}-{Path(checker or 'alone').name}-scores", measure)
     return {
         x: round(found[x], 4) if isinstance(found[x], float) else found[x] for x in names.split()
     }
@@ -51,14 +51,12 @@ def scores(model: Path | str, names: str, checker: Path | str | None = None) -> 
 def study(seed: int) -> dict[str, Any]:
     budget, table_1, table_3, figure_8 = frame.BUDGET.value, {}, {}, {}
     for depth in (1, 4):
-        run, cost = trained(f"unet_{depth}", seed, recipe="markings", depth=depth, **_UNET[budget])
-        table_1[f"depth_{depth}"] = cost | scores(run, f"{_PIXELS} {_TYPES}", RULES)
-    unet = "markings"  # The rest is measured behind the shipped U-Net.
-    table_1["shipped"] = scores(unet, f"{_PIXELS} {_TYPES}", RULES)
+        unet, size = trained(f"unet_{depth}", seed, recipe="markings", depth=depth, **_UNET[budget])
+        table_1[f"depth_{depth}"] = size | scores(unet, f"{_PIXELS} {_TYPES}", RULES)
     table_3[RULES] = scores(unet, _FAULTS, RULES)
     for name, heads in _HEADS.items():
-        run, cost = trained(name, seed, recipe="checker", attention_heads=heads, **_CHECKER[budget])
-        table_3[name] = cost | scores(unet, f"{_FAULTS} {_ALONE}", run)
+        run, size = trained(name, seed, recipe="checker", attention_heads=heads, **_CHECKER[budget])
+        table_3[name] = size | scores(unet, f"{_FAULTS} {_ALONE}", run)
         table_3[name]["on_true_paint"] = scores(run, f"{_FAULTS} {_ALONE}")
     for km in _SIZES_KM[budget]:
         settings = _SHORT[budget] | {"simulated_km": km, "depth": 1, "validations": 1}

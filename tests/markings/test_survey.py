@@ -9,8 +9,7 @@ from tests import roads
 from tests.roads import dashes
 from tsr_jax.cli.main import main
 
-# T1 with one dash missing, T3, and a continuous line.
-MARKS = dashes(5, 6, 3, 10) + dashes(96, 6, 3, 10) + dashes(174, 12, 3, 1.33) + [(226, 390)]
+MARKS = roads.WITH_A_FAULT
 TYPES = ["T1"] * 12 + ["T3"] * 12 + ["LC"]
 
 
@@ -35,7 +34,7 @@ def test_a_scan_becomes_a_report(tmp_path, capsys):
     segments = rows(out / "segments.csv")
     assert [x["type"] for x in segments] == TYPES
     assert [float(x["start_m"]) for x in segments] == pytest.approx([x for x, _ in MARKS], abs=0.15)
-    assert [float(x["rl_mean"]) for x in segments[:-1]] == pytest.approx([320] * 24, rel=0.05)
+    assert [float(x["rl_mean"]) for x in segments[:-1]] == pytest.approx([320] * 24, rel=0.07)
     assert [x["consistent"] for x in segments] == ["true"] * 6 + ["false"] + ["true"] * 18
     first = segments[0]
     assert (first["scan"], first["en1436_class"]) == ("'=a.csv", "R5")

@@ -57,7 +57,7 @@ def test_a_u_net_learns_from_a_user_s_scans(labelled, tmp_path):
 
 
 def test_an_lstm_learns_the_faults_of_its_country(labelled, tmp_path):
-    tsr_jax.train(tmp_path, recipe="checker_lstm", simulated_km=30, steps=150, batch_size=32)
+    tsr_jax.train(tmp_path, recipe="checker_lstm", simulated_km=30, steps=300, batch_size=32)
     assert tsr_jax.evaluate(tmp_path, labelled).to_dict()["consistency_f1"] > 0.6
     with pytest.raises(tsr_jax.TsrError, match="rules of France"):
         tsr_jax.survey(labelled, checker=tmp_path, country="uk")

@@ -25,7 +25,7 @@ from tsr_jax.errors import TsrError
 
 # A command is a module with a docstring, `define_flags` and `run`. It imports JAX only in `run`.
 COMMANDS = """train evaluate predict detect harvest adapt compare synth names refine tune prepare
-    survey simulate""".split()
+    survey review simulate""".split()
 _HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
 
 

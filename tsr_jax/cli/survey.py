@@ -24,19 +24,25 @@ _TEXTS = {
     "line": "Which line it is, such as centre.",
     "chainage": "That of the first row, such as 12340 or 12+340.",
     "gpx": "The scan's track; by default NAME.gpx, if the scan has no GPS.",
-    "listing": "A table of scans: path, road, direction, line, chainage, gpx.",
+    "corrections": "Where the workbench's NAME.review is; by default beside the scan.",
 }
+SCAN_FLAGS = ("country", "model", "checker", *_TEXTS)
 
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("out", None, "A new folder.", values)
+    define_scan_flags(values)
+    flags.DEFINE_string("listing", None, "A table of scans: path, road, chainage and more.", values)
+    flags.DEFINE_bool("pixels", False, "Also writes pixels.csv, which is large.", values)
+
+
+def define_scan_flags(values: flags.FlagValues) -> None:
     settings.define_country(values)
     flags.DEFINE_string("model", "markings", "A U-Net's workdir or file.", values)
     settings.define_checker(values)
     settings.define_settings(values, Surveying())
     for name, description in _TEXTS.items():
         flags.DEFINE_string(name, None, description, values)
-    flags.DEFINE_bool("pixels", False, "Also writes pixels.csv, which is large.", values)
 
 
 def run(values: flags.FlagValues, *paths: str) -> int:
@@ -44,7 +50,7 @@ def run(values: flags.FlagValues, *paths: str) -> int:
     if not (paths or values.listing):
         raise flags.Error("Give scans, or a folder of them")
     tsr_jax.prepare_process()
-    given = settings.given(values, "country", "model", "checker", "pixels", *_TEXTS)
+    given = settings.given(values, "listing", "pixels", *SCAN_FLAGS)
     survey = tsr_jax.survey(
         paths, values.out, **given, **settings.given_settings(values, Surveying())
     )

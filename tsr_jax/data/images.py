@@ -60,6 +60,23 @@ def header(path: str | os.PathLike[str]) -> Header:
         return Header(*(image.size[::-1] if is_turned else image.size), orientation)
 
 
+def position(path: str | os.PathLike[str]) -> tuple[float, float] | None:
+    """The latitude and longitude in a photo's EXIF, if it can be read and has them."""
+    tag = ExifTags.GPS
+    with contextlib.suppress(UnreadableImageError, KeyError, TypeError), _naming_the_cause():
+        with Image.open(path, formats=_FORMATS) as image:
+            gps = Image.Image.getexif(image).get_ifd(ExifTags.IFD.GPSInfo)
+        north, east = (
+            float(np.float64(gps[x]) @ [1, 1 / 60, 1 / 3600]) * (-1 if gps[side] in "SW" else 1)
+            for x, side in (
+                (tag.GPSLatitude, tag.GPSLatitudeRef),
+                (tag.GPSLongitude, tag.GPSLongitudeRef),
+            )
+        )
+        return north, east
+    return None
+
+
 @contextlib.contextmanager
 def _naming_the_cause() -> Iterator[None]:
     try:

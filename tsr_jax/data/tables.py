@@ -72,9 +72,13 @@ def heading_key(heading: str) -> str:
 
 def write_table(path: Path, rows: Iterable[Iterable[Cell]]) -> None:
     """Writes CSV whose first row is the header."""
+    storage.write_text(path, table_text(rows))
+
+
+def table_text(rows: Iterable[Iterable[Cell]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(as_cells, rows))
-    storage.write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def as_cells(row: Iterable[Cell]) -> list[object]:

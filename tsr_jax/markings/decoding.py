@@ -19,7 +19,7 @@ _WORN_SHORT, _WRONG_LENGTH, _OF_NO_TYPE = 3.5, 7.5, 3.2
 
 
 def best_types(strand: Strand, country: Country) -> Any:
-    """Indices into `country.types`."""
+    """Indices into `country.types`. A type that an operator gave changes no other mark's."""
     lengths, moves = _length_costs(strand, country), _move_costs(strand, country)
     total, came_from = lengths[0], np.zeros(lengths.shape, int)
     for mark in range(1, len(lengths)):
@@ -28,7 +28,7 @@ def best_types(strand: Strand, country: Country) -> Any:
     path = [int(total.argmin())]
     for mark in range(len(lengths) - 1, 0, -1):
         path.append(came_from[mark, path[-1]])
-    return np.array(path[::-1])
+    return np.where(strand.given < 0, path[::-1], strand.given)
 
 
 def longest_gap_m(dash_m: Any, gap_m: Any) -> Any:

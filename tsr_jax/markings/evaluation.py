@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tsr_jax.errors import TsrError
 from tsr_jax.markings import matching, routes
 from tsr_jax.markings.consistency import tokens
 from tsr_jax.markings.consistency.checker import Checker, check
@@ -77,13 +76,10 @@ class Scores:
         np.add.at(self._worn_levels, ((scan.paint[is_known] >= HALF).astype(int), levels), 1)
 
     def _add_segments(self, scan: Scan, coverage: Any, truth: Truth) -> None:
-        spelling = {x.casefold(): x for x in self.country.types}
-        for kind in {x for x in truth.kind if x.casefold() not in spelling}:
-            raise TsrError(f"{scan.name}: {self.country.name} has no type {kind}; give --country.")
         found = identify(scan, coverage, self.country)
         partners = matching.match(scan, found, truth)
         kinds = [x.kind for x in found.segments] + [NONE]
-        true_kinds = (spelling[x.casefold()] for x in truth.kind)
+        true_kinds = (self.country.types[x] for x in matching.true_types(scan, truth, self.country))
         self.confusion.update(zip(true_kinds, (kinds[x] for x in partners), strict=True))
         extra = np.setdiff1d(np.arange(len(found.segments)), partners)
         self.confusion.update((NONE, kinds[x]) for x in extra)

@@ -69,6 +69,10 @@ class Identified(NamedTuple):
             owner[segment.pieces] = number
         return owner
 
+    def segment_of_pixel(self) -> Any:
+        slices = self.pieces.slices
+        return np.repeat(self.segment_of_piece()[slices.piece], slices.count)
+
     def offsets_m(self) -> Any:
         slices = self.pieces.slices
         owner = self.segment_of_piece()[slices.piece] + 1
@@ -79,8 +83,11 @@ class Identified(NamedTuple):
         return sums / counts
 
 
-def identify(scan: Scan, coverage: Any, country: Country) -> Identified:
+def identify(scan: Scan, coverage: Any, country: Country, typed: Any = None) -> Identified:
+    """`typed` has, for each pixel, 1 more than the index of the type that it was given, or 0."""
     pieces = find_pieces(scan, coverage)
+    if typed is not None and typed.any():
+        _give_types(pieces, typed[pieces.pixel_rows, pieces.pixel_channels], country)
     ordered = [
         (pieces.start_m[x], Segment(pieces.start_m[x], pieces.end_m[x], ARROW, [x]))
         for x in np.flatnonzero(pieces.is_arrow)
@@ -94,6 +101,16 @@ def identify(scan: Scan, coverage: Any, country: Country) -> Identified:
             segment = segment._replace(is_beside_continuous=bool(is_continuous[host]))
             ordered.append((segment.start_m if place_m is None else place_m, segment))
     return Identified([x for _, x in sorted(ordered, key=lambda x: x[0])], pieces)
+
+
+def _give_types(pieces: Pieces, typed: Any, country: Country) -> None:
+    """A piece takes the type that most of its typed pixels have."""
+    piece = np.repeat(pieces.slices.piece, pieces.slices.count)[typed > 0]
+    named, place = np.unique(piece, return_inverse=True)
+    votes = np.zeros((len(named), len(country.types)), int)
+    np.add.at(votes, (place, typed[typed > 0] - 1), 1)
+    pieces.given[named] = votes.argmax(1)
+    pieces.is_arrow[named] = pieces.given[named] == country.types.index(ARROW)
 
 
 def _excuse_doubts(

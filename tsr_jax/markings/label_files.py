@@ -8,6 +8,7 @@ from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
 
 PAINT_SUFFIX, SEGMENTS_SUFFIX = ".paint.csv", ".segments.csv"
+COLUMNS_SUFFIX = ".columns.yaml"
 SPLITS = ("train", "validation", "test")
 
 

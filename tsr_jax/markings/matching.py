@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from tsr_jax.errors import TsrError
+from tsr_jax.markings.country import Country
 from tsr_jax.markings.identification import Identified
 from tsr_jax.markings.labels import Truth
 from tsr_jax.markings.scans.scan import Scan
@@ -31,6 +33,24 @@ def match(scan: Scan, found: Identified, truth: Truth) -> Any:
             partners[number] = other
             taken.add(other)
     return partners
+
+
+def true_types(scan: Scan, truth: Truth, country: Country) -> Any:
+    """Indices into the country's types, however they were spelt."""
+    numbers = {x.casefold(): index for index, x in enumerate(country.types)}
+    for kind in {x for x in truth.kind if x.casefold() not in numbers}:
+        raise TsrError(f"{scan.name}: {country.name} has no type {kind}; give --country.")
+    return np.array([numbers[x.casefold()] for x in truth.kind], int)
+
+
+def corrections(scan: Scan, found: Identified, truth: Truth, country: Country) -> Any:
+    """The `typed` for `identify` that gives each segment that was found its true type."""
+    numbers = np.zeros(len(found.segments) + 1, np.uint8)
+    numbers[match(scan, found, truth)] = true_types(scan, truth, country) + 1
+    numbers[-1] = 0
+    typed = np.zeros(scan.rl.shape, np.uint8)
+    typed[found.pieces.pixel_rows, found.pieces.pixel_channels] = numbers[found.segment_of_pixel()]
+    return typed
 
 
 def faults(found: Identified, truth: Truth, partners: Any) -> Any:

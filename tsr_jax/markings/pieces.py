@@ -33,6 +33,7 @@ class Pieces(NamedTuple):
         is_cut: It runs into an end of the scan or a gap in it, so its length is not known.
         is_sure: The segmenter had no doubt of it, all along.
         is_faint: It was sure of no part.
+        given: The index of the type that an operator gave it, or -1.
         leaves: `n 2`, whether its start and its end taper off at a side of the scan.
         ends_offset_m: `n 2`.
         pixel_rows: With `pixel_channels`, every pixel of paint in the order of the slices.
@@ -44,6 +45,7 @@ class Pieces(NamedTuple):
     is_cut: Any
     is_sure: Any
     is_faint: Any
+    given: Any
     leaves: Any
     ends_offset_m: Any
     first_slice: Any
@@ -103,6 +105,7 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
         is_cut.any(1),
         is_sure,
         is_faint,
+        np.full(count, -1),
         leaves,
         offsets,
         first_slice,

@@ -57,6 +57,14 @@ class Simulation(Config):
 
 
 @dataclasses.dataclass(frozen=True)
+class Retraining(Config):
+    retrain_steps: int = setting(400, "The length of a retraining.", within=(1, 100_000))
+    rehearsal_km: float = setting(
+        60.0, "The simulated road that it goes over again.", within=(0.2, 5000)
+    )
+
+
+@dataclasses.dataclass(frozen=True)
 class Surveying(Config):
     interval_m: float = setting(100.0, "The length of an interval.", within=(1, 100_000))
     threshold: float = setting(

@@ -29,6 +29,7 @@ class Strand(NamedTuple):
         has_arrow: An arrow lies in that gap.
         host: The piece that it lies beside, or -1.
         guests: How many pieces lie beside it.
+        given: As for its pieces.
     """
 
     side: int
@@ -42,6 +43,7 @@ class Strand(NamedTuple):
     has_arrow: Any
     host: Any
     guests: Any
+    given: Any
 
 
 def find_strands(scan: Scan, pieces: Pieces) -> list[Strand]:
@@ -61,7 +63,7 @@ def _specks(pieces: Pieces, own: Any) -> Any:
     is_close = np.pad(abs(start_m[1:] - end_m[:-1]) < _BREAK_M, 1)[: len(own) + 1]
     is_long = np.pad(~is_short, 1)
     is_fragment = (is_close[:-1] & is_long[:-2]) | (is_close[1:] & is_long[2:])
-    return is_short & ~is_fragment & ~_dots(start_m, end_m)
+    return is_short & ~is_fragment & ~_dots(start_m, end_m) & (pieces.given[own] < 0)
 
 
 def _dots(start_m: Any, end_m: Any) -> Any:
@@ -97,6 +99,7 @@ def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Stra
     is_dot = _dots(start_m, end_m)
     is_break = (start_m[1:] - end_m[:-1] < _BREAK_M) & ~is_dot[1:] & ~is_dot[:-1]
     is_break &= abs(offsets_m[1:, 0] - offsets_m[:-1, 1]) < _IN_LINE_M
+    is_break &= np.diff(pieces.given[own]) == 0
     firsts = np.flatnonzero(np.append(True, ~is_break))
     lasts = np.append(firsts[1:], len(own)) - 1
     start_m, end_m = start_m[firsts], np.maximum.reduceat(end_m, firsts)
@@ -129,4 +132,5 @@ def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Stra
         lies_in_the_gap(arrows_m),
         host,
         np.add.reduceat(np.bincount(hosts + 1, minlength=len(hosts) + 1)[own + 1], firsts),
+        pieces.given[own[firsts]],
     )

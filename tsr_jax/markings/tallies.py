@@ -22,6 +22,10 @@ class Tally:
         )
 
     @property
+    def mistakes(self) -> int:
+        return self.claimed + self.actual - 2 * self.hits
+
+    @property
     def precision(self) -> float | None:
         return self.hits / self.claimed if self.claimed else None
 

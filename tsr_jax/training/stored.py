@@ -1,6 +1,7 @@
 """A trained model, read from a workdir or from the single file that a finished run leaves."""
 
 import dataclasses
+import hashlib
 import json
 import os
 from collections.abc import Mapping
@@ -50,6 +51,11 @@ class StoredModel:
         trained_on = card.trained_on | {"started_from": {"step": self.step, **self.card.trained_on}}
         card = dataclasses.replace(card, trained_on=trained_on, parent=self.card.identity)
         return card, {**seen, "train": np.union1d(seen["train"], self.seen["train"])}
+
+    def digest(self) -> str:
+        """Equal for equal weights."""
+        arrays = sorted(traverse_util.flatten_dict(self.variables).items())
+        return hashlib.sha256(b"".join(np.asarray(x).tobytes() for _, x in arrays)).hexdigest()
 
     def export(self, path: Path) -> None:
         tree = {"variables": self.variables, "seen": dict(self.seen)}

@@ -1,5 +1,6 @@
 """A trained checker, ready to use."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,11 +32,15 @@ class Judge:
         return Verdicts(*map(np.concatenate, zip(*self._infer(replicated, batches), strict=True)))
 
 
+# Loading a model again, or another of its shape, compiles nothing.
+_judge = functools.cache(Judge)
+
+
 class Checker:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.recipe = CheckerRecipe().override(stored.card.recipe)
-        self._judge = Judge(SequenceChecker(len(stored.card.classes), self.recipe.attention_heads))
+        self._judge = _judge(SequenceChecker(len(stored.card.classes), self.recipe.attention_heads))
         self._variables = devices.replicate(stored.variables)
 
     def serves(self, country: Country) -> bool:

@@ -41,7 +41,8 @@ def _dimensions(segment: Segment, country: Country, *, after_standard: bool) -> 
             return ""
         if kind not in country.lines:
             return f"a line of the nomenclature, not a mark of {length_m:.1f} m"
-        return f"a {kind} dash of {country.lines[kind].dash_m:g} m, not {length_m:.1f} m"
+        found = f"{length_m:.1f} m" if line else f"another mark of {length_m:.1f} m"
+        return f"a {kind} dash of {country.lines[kind].dash_m:g} m, not {found}"
     if not (line and segment.gap is Gap.ODD and after_standard):
         return ""
     missing = round((segment.gap_m - line.gap_m) / sum(line))

@@ -34,13 +34,21 @@ class Sequences(NamedTuple):
     is_fault: Any
 
 
-def sequences_of(routes: Iterable[Route], country: Country) -> Sequences:
-    """Every run of 8 of the segments that the labelled paint gives."""
+def sequences_of(
+    routes: Iterable[Route], country: Country, *, with_true_types: bool = False
+) -> Sequences:
+    """Every run of 8 of the segments that the labelled paint gives.
+
+    Simulated ones keep the types that identification gives, so that its slips are learnt too.
+    """
     parts = [Sequences(np.zeros((0, 2 * SEQUENCE, 3), np.int32), np.zeros((0, SEQUENCE), bool))]
     for scan, truth in routes:
         if truth is None:
             raise TsrError(f"A checker learns from {scan.name}{SEGMENTS_SUFFIX}; add that file.")
         found = identify(scan, scan.paint, country)
+        if with_true_types:
+            typed = matching.corrections(scan, found, truth, country)
+            found = identify(scan, scan.paint, country, typed)
         is_fault = matching.faults(found, truth, matching.match(scan, found, truth))
         is_fault = np.pad(is_fault[tokens.lines_among(found.segments)], SEQUENCE)
         pairs = tokens.encode(found.segments, country)

@@ -22,6 +22,14 @@ def lengths_m(start: Any, end: Any) -> Any:
     return EARTH.inv(start[..., 1], start[..., 0], end[..., 1], end[..., 0])[2]
 
 
+def km_from(origin: Any, points: Any) -> Any:
+    """East and north, for a map. Both arguments have the longitude first, as in GeoJSON."""
+    east, north = (np.full(len(points), x) for x in origin)
+    bearing, _, length_m = EARTH.inv(east, north, points[:, 0], points[:, 1])
+    turned = length_m / 1000 * np.exp(1j * np.radians(90 - bearing))
+    return np.stack([turned.real, turned.imag], -1)
+
+
 def from_fixes(name: str, distance_m: Any, fixes: Any) -> Any:
     """Gives `rows 2`, or `None` if no fix is of use. Longitudes run on past 180 degrees."""
     driven = np.maximum.accumulate(regular.progress(distance_m))

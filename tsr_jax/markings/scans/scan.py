@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -75,6 +75,19 @@ class Scan:
     @property
     def channel_m(self) -> float:
         return float(self.width_m / self.rl.shape[1])
+
+    def measured_ends(self, rows: slice) -> slice:
+        """Those rows, and one more at an end that stands for a gap."""
+        start, stop = rows.start, rows.stop
+        return slice(start - (not self.is_measured[start]), stop + (not self.is_measured[stop - 1]))
+
+    def part(self, rows: slice) -> Self:
+        """The first and the last of the rows must be measured ones."""
+        if rows == slice(0, len(self.rl)):
+            return self
+        fields = ((x.name, getattr(self, x.name)) for x in dataclasses.fields(self))
+        arrays: dict[str, Any] = {name: x[rows] for name, x in fields if isinstance(x, np.ndarray)}
+        return dataclasses.replace(self, **arrays)
 
     def to_along(self, distance_m: Any) -> Any:
         return self.heading * (distance_m - self.distance_m[0])

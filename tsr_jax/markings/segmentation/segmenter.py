@@ -71,11 +71,15 @@ class Runner:
         return pieces.reshape(-1, len(channels))[:count, :width]
 
 
+# Loading a model again, or another of its shape, compiles nothing.
+_runner = functools.cache(Runner)
+
+
 class Segmenter:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.recipe = SegmenterRecipe().override(stored.card.recipe)
-        self._run = Runner(unet.UNet(self.recipe.depth, self.recipe.width))
+        self._run = _runner(unet.UNet(self.recipe.depth, self.recipe.width))
         self._variables = devices.replicate(stored.variables)
 
     def segment(self, scan: Scan) -> Float[np.ndarray, "rows channels"]:

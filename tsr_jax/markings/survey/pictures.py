@@ -1,5 +1,7 @@
 """The pictures of a survey's page: strips of a scan, its profile, and the map."""
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from tsr_jax.markings.country import Country
-from tsr_jax.markings.scans.positions import EARTH
+from tsr_jax.markings.scans.positions import km_from
 from tsr_jax.markings.survey.surveyed import FAIL, NO_MARKING, NOT_MEASURED, PASS, Surveyed
 from tsr_jax.report import plots
 
@@ -18,6 +20,8 @@ STRIP_M = 100
 _ROW_M = 0.125
 _BRIGHTEST_RL, _DARKEST_RL = 600, 8
 _FAULT = (214, 30, 40)
+# Places in the palette tab20. Its red is left out, and kept for faults.
+_OF_LINES, _OF_THE_REST = (4, 2, 12, 18, 8, 16, 3, 5, 9, 1), (0, 14, 10)
 
 
 class Strip(NamedTuple):
@@ -29,11 +33,9 @@ class Strip(NamedTuple):
 
 
 def type_colours(country: Country) -> dict[str, tuple[int, ...]]:
-    """Red is left out, and kept for faults."""
-    palette = np.delete(matplotlib.colormaps["tab10"](np.arange(10), bytes=True)[:, :3], 3, 0)
-    order = [*country.types[-3:], *country.types[:-3]]
-    places = dict(zip(order, [0, 6, 4, 2, 1, 5, 8, 3, 7] * 4, strict=False))
-    return {kind: tuple(palette[places[kind]].tolist()) for kind in country.types}
+    places = [*itertools.islice(itertools.cycle(_OF_LINES), len(country.lines)), *_OF_THE_REST]
+    palette = matplotlib.colormaps["tab20"](places, bytes=True)[:, :3].tolist()
+    return dict(zip(country.types, map(tuple, palette), strict=True))
 
 
 def strip(surveyed: Surveyed, middle_m: float) -> Strip:
@@ -93,13 +95,7 @@ def route_map(intervals: Any, lines: Sequence[Any], faults: Sequence[Any]) -> st
     if not (known := [x for x in lines if len(x) > 1]):
         return None
     origin = known[len(known) // 2][0]
-
-    def km(points: Any) -> Any:
-        east, north = (np.full(len(points), x) for x in origin)
-        bearing, _, length_m = EARTH.inv(east, north, points[:, 0], points[:, 1])
-        turned = length_m / 1000 * np.exp(1j * np.radians(90 - bearing))
-        return np.stack([turned.real, turned.imag], -1)
-
+    km = functools.partial(km_from, origin)
     figure = Figure(figsize=(11, 5.2), layout="constrained")
     axes, results = figure.subplots(), intervals["result"].to_pylist()
     for result in (NOT_MEASURED, NO_MARKING, PASS, FAIL):

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from tsr_jax.data import files, tables
 from tsr_jax.errors import TsrError
@@ -30,6 +30,20 @@ class Place(NamedTuple):
     line: str = ""
     chainage_m: float | None = None
     gpx: Path | None = None
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        road: str = "",
+        direction: str = "",
+        line: str = "",
+        chainage: str | float = "",
+        gpx: Any = None,
+    ) -> Self:
+        """From what a user typed."""
+        track = None if gpx is None else Path(gpx).expanduser()
+        return cls(path, road, direction, line, read_chainage(str(chainage), "--chainage"), track)
 
     def chainage(self, scan: Scan, along_m: Any) -> Any:
         if self.chainage_m is None:

@@ -90,6 +90,7 @@ class Report:
             {
                 "name": scan.name,
                 "place": surveyed.place,
+                "edits": surveyed.edits,
                 "is_night": scan.luminance is None,
                 "km": part.km_by_result(),
                 "profile": shown and pictures.profile(part.intervals, self.threshold),

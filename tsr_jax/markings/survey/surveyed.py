@@ -7,12 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from tsr_jax.data.number_tables import as_table
-from tsr_jax.markings.consistency.checker import Checker, check
+from tsr_jax.markings.corrections.corrected import Findings
 from tsr_jax.markings.country import ARROW, Country
-from tsr_jax.markings.identification import identify
 from tsr_jax.markings.photometry import by_segment, en1436_class, summarise
 from tsr_jax.markings.sampling import sample
-from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.survey import presence
 from tsr_jax.markings.survey.places import Place
 
@@ -27,21 +25,21 @@ _DIGITS = {"latitude": 7, "longitude": 7, "rl_mean": 1, "rl_min": 1, "rl_max": 1
 class Surveyed:
     def __init__(
         self,
-        scan: Scan,
-        coverage: Any,
+        findings: Findings,
+        is_checked: Any,
+        edits: int,
         place: Place,
         country: Country,
-        checker: Checker | None,
         interval_m: float,
         threshold: float,
     ) -> None:
-        self.scan, self.place, self.country = scan, place, country
+        """`is_checked` marks the rows that an operator has checked, in one of so many `edits`."""
+        self.scan, self.found, self.faults = findings.scan, findings.found, findings.faults
+        self.is_checked, self.edits, self._dismissed = is_checked, edits, findings.dismissed
+        self.place, self.country = place, country
         self.interval_m, self.threshold = interval_m, threshold
-        self.found = identify(scan, coverage, country)
-        self.faults = check(self.found.segments, country, checker)
-        self.sampled = sample(scan, self.found, country)
-        slices = self.found.pieces.slices
-        self.segment_of_pixel = np.repeat(self.found.segment_of_piece()[slices.piece], slices.count)
+        self.sampled = sample(self.scan, self.found, country)
+        self.segment_of_pixel = self.found.segment_of_pixel()
         self.kinds = np.array([x.kind for x in self.found.segments], str)
         self.spans_m = np.reshape([x[:2] for x in self.found.segments], (-1, 2))
 
@@ -67,6 +65,7 @@ class Surveyed:
             "length_m": np.diff(self.spans_m)[:, 0],
             "width_m": pixels / rows * self.scan.channel_m,
             "offset_m": self.found.offsets_m(),
+            "review": self._reviews(),
         }
         return self._table(self.spans_m, columns | figures._asdict())
 
@@ -158,6 +157,17 @@ class Surveyed:
             "chainage_m": self.place.chainage(scan, scan.along_m[rows]),
         }
         return self._finished(columns | {"latitude": latitude, "longitude": longitude})
+
+    def _reviews(self) -> Any:
+        """The most that an operator did to each segment."""
+        firsts = np.array([x.pieces[0] for x in self.found.segments], int)
+        rows = np.searchsorted(self.scan.along_m, self.spans_m.mean(1))
+        states = {
+            "dismissed": np.isin(np.arange(len(firsts)), list(self._dismissed)),
+            "typed": self.found.pieces.given[firsts] >= 0,
+            "checked": self.is_checked[rows.clip(0, len(self.is_checked) - 1)],
+        }
+        return np.select(list(states.values()), list(states), "")
 
     def _kinds_by_interval(self) -> Any:
         kinds: list[dict[str, None]] = [{} for _ in self.bounds_m[1:]]

@@ -28,8 +28,9 @@ def write_report(workdir: Workdir, adapted: Adapted) -> None:
     taught = [each.verdicts for each in adapted.rounds if each.kept and each.verdicts]
     final = taught[-1] if taught else last
     fates = [Fate(fate).text for fate in final.fate]
-    rows = sorted(zip(paths, [classes[label] for label in final.label], fates, strict=True))
-    write_table(workdir.path / "pool.csv", [("path", "proposed", "fate"), *rows])
+    more = final.lead.astype(float).tolist(), adapted.pool.tracks.tolist()
+    rows = sorted(zip(paths, [classes[x] for x in final.label], fates, *more, strict=True))
+    write_table(workdir.path / "pool.csv", [("path", "proposed", "fate", "lead", "track"), *rows])
     queries = [
         (*query, classes[last.label[query.place]]) for query in worth_labelling(adapted.last)
     ]

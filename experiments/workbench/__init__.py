@@ -1,0 +1,1 @@
+"""What the workbench gains, and how quickly it answers."""

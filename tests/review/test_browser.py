@@ -1,0 +1,135 @@
+"""The whole workbench, from the command to Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import tsr_jax
+from tests import samples
+
+expect.set_options(timeout=30_000)
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.browser
+_POINT = """async ([metres, column]) => {
+  const { columns, yOf } = await import("./view/scan/camera.js");
+  const { x, y } = document.getElementById("strips").getBoundingClientRect();
+  return [x + columns()[column].x + 15.5 * columns()[column].step, y + yOf(metres / 0.4 + 0.5)];
+}"""
+
+
+@pytest.fixture
+def tabs():
+    assert CHROMIUM, "Install Chromium."
+    errors = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+
+        def open_(address):
+            page = browser.new_page(viewport={"width": 1366, "height": 720})
+            page.on("pageerror", lambda error: errors.append(error))
+            page.goto(address)
+            return page
+
+        yield open_
+    assert not errors
+
+
+def start(start_tsr, *arguments):
+    server = start_tsr("review", *arguments, devices=1)
+    address = server.stdout.readline().split()[-1]
+    assert address.startswith("http://127.0.0.1:")
+    return server, address
+
+
+def drag(page, from_m, to_m, column=0):
+    page.mouse.move(*page.evaluate(_POINT, [from_m, column]))
+    page.mouse.down()
+    page.mouse.move(*page.evaluate(_POINT, [to_m, column]), steps=3)
+    page.mouse.up()
+
+
+def expect_alarms(page, count):
+    expect(page.locator("#alarm-count")).to_have_text(str(count))
+    expect(page.locator("#saved")).to_have_text("Saved")
+
+
+def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
+    flags = scan, "--retrain_steps=4", "--rehearsal_km=0.6", "--road=<b>D1</b>"
+    server, address = start(start_tsr, *flags)
+    page, other = tabs(address), tabs(address)
+    expect(page.locator("#name")).to_have_text("scan.csv · <b>D1</b>")
+    expect_alarms(page, 1)
+    page.keyboard.press("n")
+    expect(page.locator("#dismiss")).to_be_enabled()
+    page.mouse.move(*page.evaluate(_POINT, [97.2, 1]))
+    expect(page.locator("#values")).to_contain_text("0+097.2")
+    expect(page.locator("#values")).to_contain_text("T1 (3 m dashes")
+
+    page.keyboard.press("b")
+    drag(page, 83.2, 85.6)
+    expect_alarms(page, 0)
+    expect_alarms(other, 0)
+    page.keyboard.press("Control+z")
+    expect_alarms(page, 1)
+    page.reload()
+    page.get_by_role("button", name="Redo").click()
+    expect_alarms(page, 0)
+    drag(page, 110, 110, column=2)
+    page.keyboard.press("3")
+    expect(page.locator("#selection")).to_contain_text("T2, set by hand")
+    page.keyboard.press("d")
+    expect(page.locator("#dismiss")).to_contain_text("Restore")
+    expect(page.locator("#saved")).to_have_text("Saved")
+
+    server.kill()
+    server.wait()
+    page.keyboard.press("c")
+    expect(page.locator("#saved")).to_have_text("Last edit not saved")
+    page.close(), other.close()
+    page = tabs(start(start_tsr, *flags)[1])
+    expect(page.locator("#alarms .dismissed")).to_have_count(1)
+    drag(page, 2, 30)
+    page.keyboard.press("End")
+    page.keyboard.down("Shift")
+    expect(page.locator("#strips")).to_have_attribute("aria-busy", "false")
+    drag(page, 350, 350)
+    page.keyboard.up("Shift")
+    page.keyboard.press("c")
+    expect(page.locator("#progress")).to_have_text("0.35 of 0.40 km checked")
+
+    page.get_by_role("button", name="Retrain").click()
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#proposal")).to_contain_text("pixels in 80 m held out", timeout=200_000)
+    expect(page.locator("#proposal")).to_contain_text("Checker")
+    page.get_by_role("button", name="Accept").click()
+    expect(page.locator("#models")).to_contain_text("paint_1.safetensors · checker_1.safetensors")
+    model = page.locator("#outcome code", has_text="--model=").inner_text().partition("=")[2]
+    page.get_by_role("button", name="Close").click()
+
+    page.get_by_role("button", name="Export", exact=True).click()
+    page.get_by_role("button", name="Export report").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="segments.csv").click()
+    assert download.value.path().read_text().count('"T2"') == 1
+    types = tsr_jax.survey(scan, model=model).segments["type"].to_pylist()
+    assert types[:13] == ["T1"] * 8 + ["T2"] + ["T1"] * 4
+
+
+def test_crops_are_labelled_from_the_keyboard(tmp_path, start_tsr, tabs):
+    crops = samples.write_harvest(tmp_path / "crops")
+    page = tabs(start(start_tsr, crops)[1])
+    page.get_by_role("button", name="stop").click()
+    expect(page.locator(".card")).to_have_count(4)
+    for key in "xatl":
+        page.keyboard.press(key)
+    page.keyboard.type("<b>x</b>\n")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    page.reload()
+    expect(page.locator(".card b")).to_have_text(["rejected", "stop", "<b>x</b>", "<b>x</b>"])
+    assert page.locator(".card img").first.evaluate("x => x.decode().then(() => x.naturalWidth)")
+    assert (crops / "labels.csv").read_text().splitlines()[1:] == [
+        "1_0.png,<b>x</b>,1",
+        "1_1.png,<b>x</b>,1",
+        "2_1.png,stop,2",
+    ]

@@ -1,0 +1,57 @@
+import pytest
+
+import tsr_jax
+from tests import samples
+from tsr_jax.data.readers import open_dataset
+
+
+def labels(folder):
+    examples = open_dataset(folder).read("train").examples
+    return {x.name.rpartition("/")[2][:-4]: x.label for x in examples}
+
+
+def decide(api, verdict, *numbers, label="", by_track=False):
+    body = {"numbers": numbers, "verdict": verdict, "label": label, "by_track": by_track}
+    return api.post("decide", json=body)
+
+
+def test_decisions_become_labels_that_training_reads(tmp_path, workbench):
+    crops = samples.write_harvest(tmp_path / "crops")
+    with workbench(crops) as api:
+        shown = api.get("group", params={"proposed": "stop", "count": 9}).json()
+        assert [x["name"] for x in shown] == ["2_0.png", "2_1.png", "1_0.png", "1_1.png"]
+        decide(api, "accept", 0, by_track=True)
+        decide(api, "reject", 1)
+        decide(api, "relabel", 2, label="=Überholverbot", by_track=True)
+        state = decide(api, "relabel", 4, label=" Give_Way ").json()
+        assert labels(crops)["3_0"] == "give_way"
+        api.post("step", json={"back": True, "seen": state["revision"]})
+    assert labels(crops) == {"1_0": "stop", "2_0": "=Überholverbot", "2_1": "=Überholverbot"}
+    assert "'=Über" in (crops / "labels.csv").read_text(encoding="utf-8")
+    assert tsr_jax.evaluate("signs", crops).to_dict()["count"] == 1
+
+    (crops / "2_1.png").write_bytes((crops / "1_0.png").read_bytes())
+    with workbench(crops) as api:
+        assert api.get("state").json()["can_redo"]
+    assert labels(crops).keys() == {"1_0", "2_0"}
+
+
+def test_a_person_s_own_labels_are_never_written_over(tmp_path, workbench):
+    crops, own = samples.write_harvest(tmp_path / "crops"), "path,label\n1_0.png,mine\n"
+    with workbench(crops) as api:
+        decide(api, "accept", 0)
+        (crops / "labels.csv").write_text(own)
+        assert "not made here" in decide(api, "accept", 1).json()["detail"]
+    with pytest.raises(tsr_jax.TsrError, match="not made here"), workbench(crops):
+        pass
+    assert (crops / "labels.csv").read_text() == own
+
+
+def test_a_harvest_serves_no_file_outside_its_folder(tmp_path, workbench):
+    crops = samples.write_harvest(tmp_path / "crops")
+    (tmp_path / "private.png").write_bytes((crops / "1_0.png").read_bytes())
+    (crops / "link.png").symlink_to(tmp_path / "private.png")
+    with (crops / "crops.csv").open("a") as table:
+        table.write("../private.png,4,,stop,1\nlink.png,5,,stop,1\ncrops.csv,6,,stop,1\n")
+    with workbench(crops) as api:
+        assert [api.get(f"crop/{x}").status_code for x in range(5, 10)] == [200] + [400] * 4

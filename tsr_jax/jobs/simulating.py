@@ -1,0 +1,37 @@
+"""Writes simulated scans."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tsr_jax.errors import TsrError
+from tsr_jax.markings import labels
+from tsr_jax.markings.country import load_country
+from tsr_jax.markings.label_files import PAINT_SUFFIX, SEGMENTS_SUFFIX, SPLITS, beside
+from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Simulation
+from tsr_jax.markings.scans.files import write_readings
+from tsr_jax.markings.simulation import route
+
+Location = str | os.PathLike[str]
+
+
+def simulate(out: Location, *, country: Location = DEFAULT_COUNTRY, **settings: Any) -> Path:
+    """Writes a scan with its labels beside it, and gives its path.
+
+    Args:
+        out: A new CSV file, or a folder for `scan.csv`.
+        country: A code or a file.
+        **settings: `km`, `seed`, `pitch_m`, `fault_share` and `light`.
+    """
+    config, path = Simulation().override(settings), Path(out).expanduser()
+    path = path if path.suffix.lower() == ".csv" else path / "scan.csv"
+    for each in (path, beside(path, PAINT_SUFFIX), beside(path, SEGMENTS_SUFFIX)):
+        if each.exists():
+            raise TsrError(f"{each} is already there; choose a new --out.")
+    rng = np.random.default_rng([len(SPLITS), config.seed])
+    readings, truth = route.simulate(rng, load_country(country), config)
+    write_readings(path, readings)
+    labels.write_labels(path, readings, truth)
+    return path

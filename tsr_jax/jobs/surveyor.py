@@ -1,0 +1,132 @@
+"""The models and settings of a survey, which `survey` and the workbench both work with."""
+
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from tsr_jax.data.files import PathFinder
+from tsr_jax.data.listing import file_stamp
+from tsr_jax.data.number_tables import table_writer
+from tsr_jax.errors import TsrError
+from tsr_jax.jobs.loading import Model, choose_checker, load_segmenter
+from tsr_jax.markings.consistency.checker import Checker
+from tsr_jax.markings.corrections import files as correction_files
+from tsr_jax.markings.corrections.corrected import Corrected, Findings
+from tsr_jax.markings.corrections.edits import Edit
+from tsr_jax.markings.corrections.kept import Kept
+from tsr_jax.markings.corrections.overview import Overview
+from tsr_jax.markings.country import CODES, Country, load_country
+from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Surveying
+from tsr_jax.markings.scans import positions
+from tsr_jax.markings.scans.columns import Columns
+from tsr_jax.markings.scans.files import read_readings
+from tsr_jax.markings.scans.regular import make_regular
+from tsr_jax.markings.scans.scan import Scan
+from tsr_jax.markings.segmentation.segmenter import Segmenter
+from tsr_jax.markings.survey.places import Place
+from tsr_jax.markings.survey.report import Report, Survey
+from tsr_jax.markings.survey.surveyed import Surveyed
+
+_PIXELS_AT_ONCE = 1 << 18
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Surveyor:
+    """`named_country` is what the user gave, and `corrections` the folder of any NAME.review."""
+
+    named_country: Model | None
+    country: Country
+    segmenter: Segmenter
+    checker: Checker | None
+    columns: Columns
+    corrections: Model | None
+    config: Surveying
+
+    @classmethod
+    def of(
+        cls,
+        country: Model | None = None,
+        model: Model = "markings",
+        checker: Model | None = None,
+        columns: Model | None = None,
+        corrections: Model | None = None,
+        **settings: Any,
+    ) -> Self:
+        config, land = Surveying().override(settings), load_country(country or DEFAULT_COUNTRY)
+        layout = Columns() if columns is None else Columns.read(Path(columns).expanduser())
+        models = load_segmenter(model), choose_checker(checker, land)
+        return cls(country, land, *models, layout, corrections, config)
+
+    def stamps(self, place: Place) -> object:
+        """Changes when the scan's files do."""
+        track = place.gpx or PathFinder().find(place.path.parent, f"{place.path.stem}.gpx")
+        return [file_stamp(str(x)) for x in (place.path, track) if x], bool(place.gpx)
+
+    def kept(self, stamps: object) -> Kept:
+        judge = self.country.fingerprint, self.checker and self.checker.stored.digest()
+        return Kept((stamps, self.columns), self.segmenter.stored.digest(), judge)
+
+    def read(self, name: str, place: Place, kept: Kept) -> tuple[Scan, str]:
+        """With the digest of its readings."""
+        readings = read_readings(place.path, self.columns, place.gpx)
+        digest = correction_files.digest(readings)
+        scan = make_regular(name, readings)
+        _log.info("%s: %.2f km.", place.path, scan.along_m[-1] / 1000)
+        kept.keep_scan(scan, digest)
+        return scan, digest
+
+    def check_country(self, scan: Scan, path: Path) -> None:
+        """Countries' lines differ too little to be told apart, so a wrong one gives wrong types."""
+        if self.named_country or scan.position is None:
+            return
+        if zone := positions.foreign_zone(scan.position, self.country.time_zones):
+            raise TsrError(
+                f"By its GPS, {path} lies outside {self.country.name}, in the time zone {zone}; "
+                f"give its --country: {', '.join(CODES)}, or a file."
+            )
+
+    def survey(self, name: str, place: Place) -> Surveyed:
+        """Reads a scan afresh, and applies its corrections."""
+        kept, edits = self.kept(self.stamps(place)), {}
+        scan, digest = self.read(name, place, kept)
+        self.check_country(scan, place.path)
+        folder = correction_files.review_folder(place.path, self.corrections)
+        if log := correction_files.existing_log(folder):
+            correction_files.check_unchanged(log, place.path, digest)
+            edits = {x.id: Edit.of(x, scan) for x in log.done()}
+            _log.info("%s: %d corrections.", folder, len(edits))
+        elif self.corrections:
+            _log.warning("%s has no corrections in %s.", place.path, self.corrections)
+        coverage = self.segmenter.segment(scan)
+        kept.keep_coverage(coverage)
+        corrected = Corrected.of(scan, self.country, coverage, edits.values())
+        findings = corrected.findings(self.checker)
+        kept.keep_overview(Overview.of(corrected, findings, edits))
+        return self.measure(corrected, findings, place, len(edits))
+
+    def measure(self, corrected: Corrected, whole: Findings, place: Place, edits: int) -> Surveyed:
+        return Surveyed(whole, corrected.is_checked, edits, place, self.country, *self._limits)
+
+    def report(self, every: Iterable[Surveyed], out: Path | None, *, pixels: bool) -> Survey:
+        checked_by = self.checker.stored.path.name if self.checker else "the plain rules"
+        models = self.segmenter.stored.path.name, checked_by if self.country.rules else ""
+        report = Report(self.country, *self._limits, models)
+        with contextlib.ExitStack() as stack:
+            write = out and pixels and stack.enter_context(table_writer(out / "pixels.csv"))
+            for surveyed in every:
+                report.add(surveyed)
+                for first in range(0, len(surveyed.segment_of_pixel) + 1, _PIXELS_AT_ONCE):
+                    if write:
+                        write(surveyed.pixels(slice(first, first + _PIXELS_AT_ONCE)))
+                del surveyed
+        if out:
+            report.write(out)
+        return report.whole()
+
+    @property
+    def _limits(self) -> tuple[float, float]:
+        return self.config.interval_m, self.config.threshold or self.country.least_rl

@@ -1,0 +1,1 @@
+"""What an operator has put right in a scan."""

@@ -1,0 +1,117 @@
+"""A scan's paint with an operator's edits laid over it, and what is then found in it."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tsr_jax.errors import TsrError
+from tsr_jax.markings.consistency.checker import Checker, check
+from tsr_jax.markings.corrections.edits import Action, Edit
+from tsr_jax.markings.country import Country
+from tsr_jax.markings.identification import Identified, identify
+from tsr_jax.markings.scans.scan import HALF, Scan
+
+# What lies further away has no bearing on a segment's type or verdict: six periods of T4.
+CONTEXT_ROWS = 800
+
+
+class Findings(NamedTuple):
+    """The segments of some rows, with what was expected at each alarm.
+
+    Attributes:
+        scan: Those rows, the first of which is `first_row` of the whole.
+        alarms: `None` if the country has no rules.
+        dismissed: The segments whose alarms are false.
+    """
+
+    scan: Scan
+    first_row: int
+    found: Identified
+    alarms: dict[int, str] | None
+    dismissed: frozenset[int]
+
+    @property
+    def faults(self) -> dict[int, str] | None:
+        if self.alarms is None:
+            return None
+        return {x: text for x, text in self.alarms.items() if x not in self.dismissed}
+
+
+@dataclasses.dataclass(frozen=True)
+class Corrected:
+    """Its arrays change as edits are applied.
+
+    Attributes:
+        typed: For each pixel, 1 more than the index of the type that it was given, or 0.
+        is_dismissed: For each pixel.
+        is_checked: For each row.
+    """
+
+    scan: Scan
+    country: Country
+    coverage: Any
+    typed: Any
+    is_dismissed: Any
+    is_checked: Any
+
+    @classmethod
+    def of(cls, scan: Scan, country: Country, coverage: Any, edits: Iterable[Edit] = ()) -> Self:
+        """Changes `coverage` in place."""
+        blank = np.zeros(coverage.shape, np.uint8), np.zeros(coverage.shape, bool)
+        corrected = cls(scan, country, coverage, *blank, np.zeros(len(coverage), bool))
+        for edit in edits:
+            corrected.apply(edit)
+        return corrected
+
+    def apply(self, edit: Edit, within: slice | None = None) -> None:
+        rows = edit.rows
+        if within:
+            rows = slice(max(rows.start, within.start), min(rows.stop, within.stop))
+        if rows.start >= rows.stop:
+            return
+        shares = edit.shares[rows.start - edit.rows.start : rows.stop - edit.rows.start]
+        is_touched, is_paint = np.isfinite(shares), shares >= HALF
+        self.coverage[rows][is_touched] = shares[is_touched]
+        for note in (self.typed, self.is_dismissed):
+            note[rows][is_touched & ~is_paint] = 0
+        if edit.action is Action.TYPE:
+            self.typed[rows][is_paint] = self.type_number(edit.kind)
+        elif edit.action in (Action.DISMISS, Action.RESTORE):
+            self.is_dismissed[rows][is_paint] = edit.action is Action.DISMISS
+        elif edit.action in (Action.CHECK, Action.UNCHECK):
+            self.is_checked[rows][is_touched.any(1)] = edit.action is Action.CHECK
+
+    def redo_rows(self, rows: slice, predicted: Any, edits: Iterable[Edit]) -> None:
+        self.coverage[rows] = predicted[rows]
+        for note in (self.typed, self.is_dismissed, self.is_checked):
+            note[rows] = 0
+        for edit in edits:
+            self.apply(edit, rows)
+
+    def type_number(self, kind: str) -> int:
+        if kind and kind not in self.country.types:
+            raise TsrError(
+                f"{self.scan.name} is given the type {kind}, which {self.country.name} does not "
+                "have; give the --country that it was reviewed with."
+            )
+        return ("", *self.country.types).index(kind)
+
+    def around(self, rows: slice, margin: int = CONTEXT_ROWS) -> slice:
+        return slice(max(rows.start - margin, 0), min(rows.stop + margin, len(self.coverage)))
+
+    def findings(self, checker: Checker | None, rows: slice | None = None) -> Findings:
+        rows = self.scan.measured_ends(rows or slice(0, len(self.coverage)))
+        scan = self.scan.part(rows)
+        found = identify(scan, self.coverage[rows], self.country, self.typed[rows])
+        is_dismissed = self.is_dismissed[rows][found.pieces.pixel_rows, found.pieces.pixel_channels]
+        dismissed = found.segment_of_pixel()[is_dismissed] if is_dismissed.any() else np.zeros(0)
+        alarms = check(found.segments, self.country, checker)
+        if checker and (found.pieces.given >= 0).any():
+            # A checker has learnt only what identification gives, and an operator may give more.
+            by_rule = check(found.segments, self.country, None) or {}
+            is_typed = (found.pieces.given[found.segments[x].pieces[0]] >= 0 for x in by_rule)
+            alarms = dict(itertools.compress(by_rule.items(), is_typed)) | (alarms or {})
+        return Findings(scan, rows.start, found, alarms, frozenset(dismissed.tolist()))

@@ -1,0 +1,60 @@
+"""An edit of a scan. It is stored as pixels at distances, so that no new model can shift it."""
+
+import enum
+import io
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tsr_jax.data.edit_log import Entry
+from tsr_jax.markings.scans.scan import PITCH_M, Scan
+
+
+class Action(enum.StrEnum):
+    PAINT = enum.auto()
+    TYPE = enum.auto()
+    DISMISS = enum.auto()
+    RESTORE = enum.auto()
+    CHECK = enum.auto()
+    UNCHECK = enum.auto()
+
+
+class Edit(NamedTuple):
+    """Every action fixes the paint that it was about, as the operator saw or drew it.
+
+    Attributes:
+        shares: `rows channels`, with NaN for a pixel that the edit leaves alone.
+        kind: For `TYPE`. It is empty to have the type worked out again.
+    """
+
+    action: Action
+    rows: slice
+    shares: Any
+    kind: str = ""
+
+    def stored(self, scan: Scan) -> tuple[Mapping[str, str], bytes]:
+        file, shares = io.BytesIO(), self.shares.astype(np.float16)
+        np.savez_compressed(file, distance_m=scan.distance_m[self.rows], shares=shares)
+        return {"action": self.action, "type": self.kind}, file.getvalue()
+
+    @classmethod
+    def of(cls, entry: Entry, scan: Scan) -> Self:
+        """The scan may have been cut, lengthened or resampled since."""
+        with np.load(io.BytesIO(entry.data), allow_pickle=False) as arrays:
+            along_m, shares = scan.to_along(arrays["distance_m"]), arrays["shares"]
+        if along_m[0] > along_m[-1]:
+            along_m, shares = along_m[::-1], shares[::-1]
+        first, last = _nearest(scan.along_m, along_m[[0, -1]]).tolist()
+        here_m, count = scan.along_m[first : last + 1], scan.rl.shape[1]
+        rows = _nearest(along_m, here_m)
+        shares = shares[rows][:, ((np.arange(count) + 0.5) * shares.shape[1] / count).astype(int)]
+        shares[abs(along_m[rows] - here_m) > PITCH_M] = np.nan
+        action, kind = Action(entry.fields["action"]), entry.fields["type"]
+        return cls(action, slice(first, last + 1), shares, kind)
+
+
+def _nearest(ordered: Any, values: Any) -> Any:
+    after = np.searchsorted(ordered, values).clip(0, len(ordered) - 1)
+    before = np.maximum(after - 1, 0)
+    return np.where(values - ordered[before] < ordered[after] - values, before, after)

@@ -1,0 +1,44 @@
+"""Where a scan's corrections are kept, and whether they are still about that scan."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import numpy as np
+
+from tsr_jax.data import edit_log
+from tsr_jax.data.edit_log import EditLog
+from tsr_jax.errors import TsrError
+from tsr_jax.markings.scans.scan import Readings
+
+DIGEST = "readings_sha256"
+_BLOCK_ROWS = 1 << 14
+
+
+def review_folder(scan: Path, corrections: str | os.PathLike[str] | None) -> Path:
+    """`corrections` is the folder that holds it, or the folder itself."""
+    name, home = f"{scan.stem}.review", Path(corrections or scan.parent).expanduser()
+    return home if corrections and home.name == name else home / name
+
+
+def digest(readings: Readings) -> str:
+    """The same however the file is saved. Stored corrections hold it, so it must never change."""
+    content = hashlib.sha256(f"{readings.rl.shape[1]} {readings.width_m:.3f}".encode())
+    for first in range(0, len(readings.rl), _BLOCK_ROWS):
+        rows = slice(first, first + _BLOCK_ROWS)
+        content.update(np.rint(readings.distance_m[rows] * 1000).astype("<i8").tobytes())
+        content.update(np.rint(np.nan_to_num(readings.rl[rows], nan=-1)).astype("<i2").tobytes())
+    return content.hexdigest()
+
+
+def existing_log(folder: Path) -> EditLog | None:
+    return EditLog(folder) if (folder / edit_log.FILE_NAME).exists() else None
+
+
+def check_unchanged(log: EditLog, scan: Path, digest_now: str) -> None:
+    if log.has("done") and log.recall(DIGEST) != digest_now:
+        raise TsrError(
+            f"{scan} has changed since the corrections in {log.path.parent} were made. Restore "
+            "it, move that folder away or, if its distances still mean the same places, "
+            "open it once with `tsr review --keep_corrections`."
+        )

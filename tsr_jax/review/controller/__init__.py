@@ -1,0 +1,1 @@
+"""Turns the requests of the page into calls of the model."""

@@ -1,0 +1,1 @@
+"""What is being reviewed, and all that can be done to it."""

@@ -1,0 +1,38 @@
+"""Finds the region that a click of the fill tool means."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from tsr_jax.errors import TsrError
+
+_LEAST_CONTRAST, _WIDEST_SHARE = 1.15, 0.7
+_ROAD_ROWS = 10
+
+
+def region(image: Any, is_paint: Any, seed: tuple[int, int]) -> Any:
+    """The piece of paint at the seed, or the hole in one, or else what is about as bright."""
+    if is_paint[seed]:
+        return _connected(is_paint, seed, np.ones((3, 3)))
+    bare = _connected(~is_paint, seed)
+    if not (bare[[0, -1]].any() or bare[:, [0, -1]].any()):
+        return bare
+    nearby = slice(max(seed[0] - _ROAD_ROWS, 0), seed[0] + _ROAD_ROWS)
+    road, smooth = np.median(image[nearby]), ndimage.median_filter(image, 3)
+    level = max(smooth[seed], (smooth[seed] + image[seed]) / 2)
+    bright = _connected(np.maximum(smooth, image * is_paint) >= (road + level) / 2, seed)
+    bright |= ndimage.binary_dilation(bright) & (image >= (road + level) / 2)
+    if (
+        level < _LEAST_CONTRAST * road + 1
+        or np.median(bright[bright.any(1)].mean(1)) > _WIDEST_SHARE
+    ):
+        raise TsrError("Nothing there stands out from the road. Try the other view, or the brush.")
+    return bright
+
+
+def _connected(mask: Any, seed: tuple[int, int], structure: Any = None) -> Any:
+    mask = mask.copy()
+    mask[seed] = True
+    numbers = ndimage.label(mask, structure)[0]
+    return numbers == numbers[seed]

@@ -1,0 +1,97 @@
+"""Places a folder of road photos along a scan."""
+
+import logging
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import spatial
+
+from tsr_jax.data import files, images, tables
+from tsr_jax.errors import TsrError
+from tsr_jax.markings.scans.positions import lengths_m
+from tsr_jax.markings.scans.scan import Scan
+
+TABLE = "photos.csv"
+_HEADINGS = {"path": ("path", "file", "photo"), "distance_m": ("distancem", "distance")}
+_IN_METRES = re.compile(r"(?:.*[^\d.,+])?(\d{1,8}(?:[.,]\d{1,2})?) ?m", re.IGNORECASE)
+_BARE_NUMBER = re.compile(r"(\d{1,8}(?:[.,]\d{1,2})?)")
+_FARTHEST_M = 100
+_log = logging.getLogger(__name__)
+
+
+class Photo(NamedTuple):
+    row: int
+    path: Path
+
+
+def place_photos(folder: Path, scan: Scan) -> list[Photo]:
+    """In the order of driving. None lies outside the folder, even by a link."""
+    if not folder.is_dir():
+        raise TsrError(f"{folder} is not a folder; give --photos a folder of road photos.")
+    root = folder.resolve()
+    paths = [x for x in files.images_at(folder) if x.resolve().is_relative_to(root)]
+    if table := files.PathFinder().find(folder, TABLE):
+        distances_m = _from_table(table, paths)
+    else:
+        distances_m = _from_names(paths, _IN_METRES)
+        for guess in (lambda: _from_gps(paths, scan), lambda: _from_plain_names(paths)):
+            distances_m = guess() if np.isnan(distances_m).all() else distances_m
+    along_m = scan.to_along(distances_m)
+    is_near = (along_m > -_FARTHEST_M) & (along_m < scan.along_m[-1] + _FARTHEST_M)
+    if not is_near.any():
+        raise TsrError(
+            f"No photo in {folder} can be placed on the scan. Name each for its distance, as in "
+            f"1250m.jpg, keep their GPS tags, or add {TABLE} with path and distance_m."
+        )
+    if not is_near.all():
+        _log.warning("%s: %d photos cannot be placed on the scan.", folder, (~is_near).sum())
+    rows = np.searchsorted(scan.edges_m[1:-1], along_m).tolist()
+    return sorted(Photo(rows[x], paths[x]) for x in np.flatnonzero(is_near))
+
+
+def _from_table(table: Path, paths: list[Path]) -> Any:
+    finder, given = files.PathFinder(), {}
+    for line, cells in tables.read_table(table, _HEADINGS, required=_HEADINGS):
+        try:
+            given[finder.find(table.parent, cells["path"])] = _number(cells["distance_m"])
+        except ValueError:
+            raise TsrError(f"{table}, line {line}: distance_m must be a number.") from None
+    return np.array([given.get(x, np.nan) for x in paths])
+
+
+def _from_names(paths: list[Path], pattern: re.Pattern[str]) -> Any:
+    matches = (pattern.fullmatch(x.stem) for x in paths)
+    return np.array([_number(x[1]) if x else np.nan for x in matches])
+
+
+def _from_plain_names(paths: list[Path]) -> Any:
+    """Numbers that mostly go up by one count the frames, and say nothing of distance."""
+    numbers = _from_names(paths, _BARE_NUMBER)
+    steps = np.diff(np.sort(numbers[np.isfinite(numbers)]))
+    return numbers * np.nan if len(steps) and np.median(steps) == 1 else numbers
+
+
+def _from_gps(paths: list[Path], scan: Scan) -> Any:
+    distances_m = np.full(len(paths), np.nan)
+    if scan.position is None:
+        return distances_m
+    fixes = np.array([images.position(x) or (np.nan, np.nan) for x in paths]).reshape(-1, 2)
+    tagged, rows = (np.flatnonzero(np.isfinite(x[:, 0])) for x in (fixes, scan.position))
+    if len(tagged):
+        rows = rows[::5]
+        tree = spatial.KDTree(_on_a_sphere(scan.position[rows]))
+        nearest = rows[tree.query(_on_a_sphere(fixes[tagged]))[1]]
+        is_near = lengths_m(scan.position[nearest], fixes[tagged]) < _FARTHEST_M
+        distances_m[tagged] = np.where(is_near, scan.distance_m[nearest], -np.inf)
+    return distances_m
+
+
+def _on_a_sphere(positions: Any) -> Any:
+    north, east = np.radians(positions).T
+    return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], -1)
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))

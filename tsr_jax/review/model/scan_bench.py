@@ -1,0 +1,126 @@
+"""A scan under review: its edits, and the types and alarms that follow from them."""
+
+import contextlib
+import copy
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tsr_jax import storage
+from tsr_jax.data.edit_log import Entry
+from tsr_jax.jobs.surveyor import Surveyor
+from tsr_jax.markings.corrections import files
+from tsr_jax.markings.corrections.corrected import Corrected
+from tsr_jax.markings.corrections.edits import Edit
+from tsr_jax.markings.corrections.overview import Overview
+from tsr_jax.markings.corrections.stretches import runs
+from tsr_jax.markings.survey.places import Place
+from tsr_jax.review.model.history import History
+from tsr_jax.review.model.tools import Tools
+
+
+class ScanBench:
+    def __init__(self, surveyor: Surveyor, place: Place, *, keep_corrections: bool = False) -> None:
+        self.place, name = place, storage.as_text(place.path.name)
+        self.folder = files.review_folder(place.path, surveyor.corrections)
+        self._stamps = surveyor.stamps(place)
+        kept = surveyor.kept(self._stamps)
+        self.scan, digest = kept.scan(name) or surveyor.read(name, place, kept)
+        surveyor.check_country(self.scan, place.path)
+        self.history = History(self.folder)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(self.history.close)
+            log = self.history.log
+            if not keep_corrections:
+                files.check_unchanged(log, place.path, digest)
+            if log.recall(files.DIGEST) != digest:
+                log.drop_undone()
+                log.remember(files.DIGEST, digest)
+            self._edits = {x.id: Edit.of(x, self.scan) for x in log.done()}
+            self.work_with(surveyor)
+            on_failure.pop_all()
+
+    def work_with(self, surveyor: Surveyor) -> None:
+        """Takes on other models. Edits can go on while they run over the scan."""
+        kept, edits = surveyor.kept(self._stamps), dict(self._edits)
+        if (predicted := kept.coverage()) is None:
+            predicted = surveyor.segmenter.segment(self.scan)
+            kept.keep_coverage(predicted)
+
+        def laid_over(edits: dict[str, Edit]) -> Corrected:
+            return Corrected.of(self.scan, surveyor.country, predicted.copy(), edits.values())
+
+        if (overview := kept.overview()) is None:
+            corrected = laid_over(edits)
+            overview = Overview.of(corrected, corrected.findings(surveyor.checker), edits)
+            kept.keep_overview(overview)
+        with self.history.lock:
+            self.corrected = laid_over(self._edits)
+            self.surveyor, self.overview, self._predicted = surveyor, overview, predicted
+            self._follow()
+
+    def look(self, use: Callable[[Tools], Any]) -> Any:
+        with self.history.lock:
+            return use(Tools(self.corrected, self.surveyor.checker))
+
+    def edit(self, make: Callable[[Tools], Edit]) -> slice:
+        with self.history.lock:
+            return self._add(self.history.log.add(*self.look(make).stored(self.scan)))
+
+    def step(self, *, back: bool, seen: int) -> slice:
+        """Undoes or redoes, and says where."""
+        with self.history.lock:
+            entry = self.history.step(back=back, seen=seen)
+            if not back:
+                return self._add(entry)
+            rows = self._edits.pop(entry.id).rows
+            self.corrected.redo_rows(rows, self._predicted, self._edits.values())
+            self._follow()
+            return rows
+
+    def snapshot(self) -> tuple[Surveyor, Corrected, int]:
+        """What later edits will not change, with the number of edits so far."""
+        with self.history.lock:
+            arrays = {
+                x: copy.copy(y) for x, y in vars(self.corrected).items() if hasattr(y, "shape")
+            }
+            return self.surveyor, dataclasses.replace(self.corrected, **arrays), len(self._edits)
+
+    def state(self) -> dict[str, Any]:
+        with self.history.lock:
+            alarms, checked = self.overview.alarms, runs(self.corrected.is_checked)
+            at_m = self.chainage(np.array([x.row for x in alarms], int)).round(1).tolist()
+            edges_m, checker = self.scan.edges_m, self.surveyor.checker
+            return self.history.state() | {
+                "alarms": [x._asdict() | {"at_m": y} for x, y in zip(alarms, at_m, strict=True)],
+                "checked": [(x.start, x.stop) for x in checked],
+                "checked_m": float(sum(edges_m[x.stop] - edges_m[x.start] for x in checked)),
+                "model": self.surveyor.segmenter.stored.path.name,
+                "checker": checker.stored.path.name if checker else "the plain rules",
+            }
+
+    def chainage(self, rows: Any) -> Any:
+        return self.place.chainage(self.scan, self.scan.along_m[rows])
+
+    @property
+    def has_changed_on_disk(self) -> bool:
+        return self.surveyor.stamps(self.place) != self._stamps
+
+    def close(self) -> None:
+        with self.history.lock:
+            if self.history.revision > 1:
+                self.surveyor.kept(self._stamps).keep_overview(self.overview)
+            self.history.close()
+
+    def _add(self, entry: Entry) -> slice:
+        """Goes by what was stored, so that the page shows what a restart would."""
+        edit = self._edits[entry.id] = Edit.of(entry, self.scan)
+        self.corrected.apply(edit)
+        self._follow()
+        return edit.rows
+
+    def _follow(self) -> None:
+        self.history.revision += 1
+        self.overview.follow(self.corrected, self.surveyor.checker, self._edits)

@@ -1,0 +1,157 @@
+"""Turns what an operator points at into an edit."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from tsr_jax.errors import TsrError
+from tsr_jax.markings.consistency.checker import Checker
+from tsr_jax.markings.corrections.corrected import CONTEXT_ROWS, Corrected, Findings
+from tsr_jax.markings.corrections.edits import Action, Edit
+from tsr_jax.markings.corrections.overview import ALARM_ROWS
+from tsr_jax.markings.country import ARROW, CONTINUOUS
+from tsr_jax.markings.photometry import by_segment
+from tsr_jax.markings.sampling import sample
+from tsr_jax.markings.scans.scan import HALF
+from tsr_jax.review.model import filling
+
+_TOUCHING = np.ones((3, 3), bool)
+
+
+class Tools(NamedTuple):
+    corrected: Corrected
+    checker: Checker | None
+
+    def brush(self, pixels: Sequence[tuple[int, int]], *, erase: bool) -> Edit:
+        rows, channels = self._checked(*np.transpose(pixels))
+        span = slice(int(rows.min()), int(rows.max()) + 1)
+        shares = np.full_like(self.corrected.coverage[span], np.nan)
+        shares[rows - span.start, channels] = not erase
+        return Edit(Action.PAINT, span, shares)
+
+    def fill(self, row: int, channel: int, within: slice, *, by_daylight: bool) -> Edit:
+        """Wipes a piece of paint, closes a hole in one, or paints a bright region."""
+        scan, within = self.corrected.scan, self._rows(within)
+        self._checked(row, channel)
+        within = slice(min(within.start, row), max(within.stop, row + 1))
+        is_paint, seed = self.corrected.coverage[within] >= HALF, (row - within.start, channel)
+        image = scan.luminance if by_daylight and scan.luminance is not None else scan.rl
+        rows, channels = np.nonzero(filling.region(image[within], is_paint, seed))
+        return self.brush(np.stack([within.start + rows, channels], -1), erase=is_paint[seed])
+
+    def check(self, rows: slice, *, is_checked: bool) -> Edit:
+        action, rows = Action.CHECK if is_checked else Action.UNCHECK, self._rows(rows)
+        return Edit(action, rows, self.corrected.coverage[rows])
+
+    def type_of_segment(self, row: int, channel: int, kind: str) -> Edit:
+        margin = CONTEXT_ROWS
+        findings, number = self._segment_at(row, channel, margin)
+        while self._runs_out(findings, number):
+            findings, number = self._segment_at(row, channel, margin := 4 * margin)
+        return self._about(Action.TYPE, findings, findings.found.segment_of_pixel() == number, kind)
+
+    def type_of_range(self, rows: slice, kind: str) -> Edit:
+        """Leaves arrows alone, and the other half of a mixed line."""
+        rows = self._rows(rows)
+        findings = self.corrected.findings(None, self.corrected.around(rows))
+        segments, ends = findings.found.segments, [rows.start, rows.stop - 1]
+        low_m, high_m = findings.scan.to_along(self.corrected.scan.distance_m[ends])
+        guests_m = np.sort(
+            [x.start_m for x in segments if x.is_beside_continuous and x.kind != CONTINUOUS]
+        )
+
+        def is_meant(segment: Any) -> bool:
+            if not kind or segment.kind == ARROW:
+                return kind in ("", ARROW)
+            if segment.kind == CONTINUOUS:
+                return not np.ptp(np.searchsorted(guests_m, segment[:2]))
+            return not (kind == CONTINUOUS and segment.is_beside_continuous)
+
+        chosen = [
+            number
+            for number, x in enumerate(segments)
+            if low_m <= (x.start_m + x.end_m) / 2 <= high_m and is_meant(x)
+        ]
+        if not chosen:
+            raise TsrError("No segment lies mostly in that range.")
+        pixels = np.isin(findings.found.segment_of_pixel(), chosen)
+        return self._about(Action.TYPE, findings, pixels, kind)
+
+    def dismiss(self, row: int, channel: int, *, is_false: bool) -> Edit:
+        findings, number = self._segment_at(row, channel)
+        if number not in (findings.alarms or {}):
+            raise TsrError("That segment has no alarm.")
+        rows, pixels = findings.found.pieces.pixel_rows, findings.found.segment_of_pixel() == number
+        if is_false:
+            pixels &= rows < rows[pixels].min() + ALARM_ROWS
+        return self._about(Action.DISMISS if is_false else Action.RESTORE, findings, pixels)
+
+    def describe(self, row: int, channel: int) -> dict[str, Any]:
+        findings, number = self._segment_at(row, channel)
+        found, segment = findings.found, findings.found.segments[number]
+        sampled = sample(findings.scan, found, self.corrected.country)
+        figures, own = by_segment(sampled, len(found.segments)), found.segment_of_pixel() == number
+        rows, channels = (
+            findings.first_row + found.pieces.pixel_rows[own],
+            found.pieces.pixel_channels[own],
+        )
+        rl, contrast = (float(x[number]) for x in (figures.rl_mean, figures.rl_paint_over_road))
+        return {
+            "rows": (int(rows.min()), int(rows.max()) + 1),
+            "channels": (int(channels.min()), int(channels.max()) + 1),
+            "kind": segment.kind,
+            "is_typed": bool(found.pieces.given[segment.pieces[0]] >= 0),
+            "length_m": float(segment.end_m - segment.start_m),
+            "is_longer": self._runs_out(findings, number),
+            "rl_mean": rl if np.isfinite(rl) else None,
+            "contrast": contrast if np.isfinite(contrast) else None,
+            "expected": (findings.alarms or {}).get(number),
+            "is_dismissed": number in findings.dismissed,
+        }
+
+    def _segment_at(
+        self, row: int, channel: int, margin: int = CONTEXT_ROWS
+    ) -> tuple[Findings, int]:
+        self._checked(row, channel)
+        rows = self.corrected.around(slice(row, row + 1), margin)
+        findings = self.corrected.findings(self.checker, rows)
+        pieces, owners = findings.found.pieces, findings.found.segment_of_pixel()
+        is_there = (pieces.pixel_rows == row - findings.first_row) & (owners >= 0)
+        apart = abs(pieces.pixel_channels[is_there] - channel)
+        if apart.min(initial=9) > 2:
+            raise TsrError("There is no segment there.")
+        return findings, int(owners[is_there][apart.argmin()])
+
+    def _runs_out(self, findings: Findings, number: int) -> bool:
+        """Whether the segment may go on beyond the rows that were looked at."""
+        segment, first = findings.found.segments[number], findings.first_row
+        is_short_of_the_end = first + len(findings.scan.rl) < len(self.corrected.coverage)
+        return bool(
+            (first and segment.start_m < 5)
+            or (is_short_of_the_end and segment.end_m > findings.scan.along_m[-1] - 5)
+        )
+
+    def _about(self, action: Action, findings: Findings, pixels: Any, kind: str = "") -> Edit:
+        """Fixes those pixels and the road around them, so that they stay a segment of their own."""
+        self.corrected.type_number(kind)
+        rows = findings.first_row + findings.found.pieces.pixel_rows[pixels]
+        span = self.corrected.around(slice(int(rows.min()), int(rows.max()) + 1), 1)
+        coverage = self.corrected.coverage[span]
+        is_own = np.zeros(coverage.shape, bool)
+        is_own[rows - span.start, findings.found.pieces.pixel_channels[pixels]] = True
+        is_fixed = is_own | (ndimage.binary_dilation(is_own, _TOUCHING) & (coverage < HALF))
+        return Edit(action, span, np.where(is_fixed, coverage, np.nan), kind)
+
+    def _rows(self, rows: slice) -> slice:
+        rows = self.corrected.around(rows, 0)
+        if rows.start >= rows.stop:
+            raise TsrError("That range is outside the scan.")
+        return rows
+
+    def _checked(self, rows: Any, channels: Any) -> tuple[Any, Any]:
+        for places, count in zip((rows, channels), self.corrected.coverage.shape, strict=True):
+            if np.min(places) < 0 or np.max(places) >= count:
+                raise TsrError("That is outside the scan.")
+        return rows, channels

@@ -1,0 +1,86 @@
+// The dialogs for exporting and retraining.
+
+import { $, el, number, toast } from "../dom.js";
+import { get, post } from "../server.js";
+
+const NAMES = { paint: ["Paint model", "pixels", "--model"], checker: ["Checker", "alarms", "--checker"] };
+let shown = "";
+
+async function start(path, body) {
+  try {
+    await post(path, body);
+    showErrand((await get("pulse")).errand);
+  } catch (error) {
+    $("errand-error").textContent = error.message;
+    if (!$("errand").open) toast(error.message);
+  }
+}
+
+function comparison(name, figures) {
+  const [title, unit] = NAMES[name];
+  const percent = (x) => (x.f1 === null ? "–" : `${number(100 * x.f1, 1)}%`);
+  const row = (label, pair, text, better) => {
+    const gain = Math.sign(better(pair[1]) - better(pair[0]));
+    const after = el("td", { className: ["bad", "", "good"][gain + 1] ?? "" }, text(pair[1]));
+    return el("tr", {}, el("th", {}, label), el("td", {}, text(pair[0])), after);
+  };
+  const box = el("input", { type: "checkbox", checked: true, value: name });
+  const head = el("tr", {}, el("th", {}, el("label", {}, box, title)), el("td", {}, "Before"), el("td", {}, "After"));
+  const held = `${number(figures.held_out_m)} m held out`;
+  return el(
+    "table",
+    {},
+    el("thead", {}, head),
+    figures.held_out_m
+      ? row(`Wrong ${unit} in ${held}`, figures.held_out, (x) => number(x.mistakes), (x) => -x.mistakes)
+      : el("tr", {}, el("th", { colSpan: 3 }, "Too little is corrected for any to be held out.")),
+    figures.held_out_m > 0 && row(`F1 in ${held}`, figures.held_out, percent, (x) => x.f1),
+    row("F1 on simulated roads, to show forgetting", figures.usual, percent, (x) => Math.round(200 * x.f1)),
+  );
+}
+
+function outcome({ models, folder, files }) {
+  if (models) {
+    const flags = Object.entries(models).map(([name, path]) => `${NAMES[name][2]}=${path}`);
+    return [el("p", {}, "It is now in use here. For other scans, give tsr survey:"), ...flags.map((x) => el("code", {}, x))];
+  }
+  if (!folder) return [];
+  const link = (name) => el("a", { href: `api/exported/${encodeURIComponent(name)}`, download: name }, name);
+  return [el("p", {}, "Written to"), el("code", {}, folder), el("div", { className: "files" }, ...files.map(link))];
+}
+
+export function showErrand(errand) {
+  const { doing, progress, error, made, proposal } = errand;
+  const percent = progress ? ` ${Math.round(100 * progress)}%` : "…";
+  $("retrain").textContent = doing ? doing + percent : proposal ? "Review new model" : "Retrain";
+  $("retrain").classList.toggle("primary", Boolean(proposal));
+  if (shown === (shown = JSON.stringify(errand))) return;
+  $("doing").hidden = !doing;
+  $("doing-text").textContent = `${doing}. You can close this and go on editing.`;
+  if (progress && progress < 1) $("bar").value = progress;
+  else $("bar").removeAttribute("value");
+  $("errand-error").textContent = error ?? "";
+  $("outcome").replaceChildren(...outcome(made ?? {}));
+  $("proposal").replaceChildren(...Object.entries(proposal ?? {}).map((x) => comparison(...x)));
+  $("start").hidden = Boolean(doing || proposal);
+  $("accept").hidden = $("discard").hidden = !proposal;
+  $("stop").hidden = doing !== "Retraining";
+}
+
+function open(mode) {
+  $("errand").dataset.mode = mode;
+  $("errand-error").textContent = "";
+  $("outcome").replaceChildren();
+  $("errand").showModal();
+}
+
+$("retrain").onclick = () => open("retrain");
+$("export").onclick = () => open("export");
+$("start").onclick = () => start("retrain");
+$("discard").onclick = $("stop").onclick = () => start("discard");
+$("accept").onclick = () =>
+  start("accept", { parts: [...$("proposal").querySelectorAll(":checked")].map((x) => x.value) });
+$("export-stretches").onclick = () => start("export_stretches");
+$("export-report").onclick = () =>
+  $("interval").reportValidity() &&
+  start("export_report", { interval_m: $("interval").valueAsNumber, pixels: $("pixels").checked });

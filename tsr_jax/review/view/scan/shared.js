@@ -1,0 +1,18 @@
+// What the parts of a scan's page share.
+
+import { get } from "../server.js";
+
+export const [outline, state] = await Promise.all([get("outline"), get("state")]);
+
+// The operator's choices. `segment` and `range` are the selection, and at most one is set.
+export const choice = { tool: "select", size: 5, overlay: false, segment: null, range: null };
+
+export const COLOURS = { alarm: "#ff5c61", checked: "#3ecf8e", accent: "#5aa9ff", faint: "#8b95a5" };
+
+export function chainage(metres, digits = 0) {
+  const [whole, part] = Math.abs(metres).toFixed(digits).padStart(4 + (digits && digits + 1), "0").split(".");
+  return `${metres < -0.5 ? "-" : ""}${whole.slice(0, -3)}+${whole.slice(-3)}${part ? `.${part}` : ""}`;
+}
+
+export const nearest = (items, distance) =>
+  items.reduce((best, x) => (distance(x) < distance(best) ? x : best), items[0]);

@@ -24,7 +24,7 @@ from tsr_jax.detection import boxes
 
 MODELS: dict[str, dict[str, Any]] = {
     "mixed": {"data": "gtsdb", "drawings": "catalogue"},
-    "synthetic": {"drawings": "catalogue", "backgrounds": "backgrounds", "steps": 1200},
+    "synthetic": {"drawings": "catalogue", "backgrounds": "backgrounds"},
 }
 _MODELS = flags.DEFINE_list("models", list(MODELS), "The detectors to train.")
 _SPLIT = flags.DEFINE_string("split", "test", "The split of the crops, and of the scenes.")

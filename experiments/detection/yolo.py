@@ -22,15 +22,15 @@ _NETWORKS = flags.DEFINE_list("networks", ["yolov5s", "yolov7_tiny"], "The recip
 # Both heads and every trial go on from one warm-up with a plain head, since a short run from
 # nothing names no sign. That run is all but a scout already.
 _WARM_UP: dict[str, dict[str, Any]] = {
-    "quick": {"steps": 300, "scout_share": 0},
+    "quick": {"steps": 250, "scout_share": 0, "validation_share": 0.05},
     "paper": {"steps": 20_000, "scout_share": 0, "crop_size": 640},
 }
 _TRAINING: dict[str, dict[str, Any]] = {
-    "quick": {"steps": 180, "scout_share": 0.01},
+    "quick": {"steps": 150, "scout_share": 0.01, "validation_share": 0.05},
     "paper": {"steps": 60_000, "scout_share": 0.01, "validations": 10, "checkpoint_every": 3000},
 }
 _SEARCH: dict[str, dict[str, Any]] = {
-    "quick": {"trials": 5, "trial_steps": 24, "learning_rate": 2e-3},
+    "quick": {"trials": 5, "trial_steps": 20, "learning_rate": 2e-3},
     "paper": {"trials": 50, "trial_steps": 3000, "learning_rate": 2e-3},
 }
 # On TT100K, papers score the classes that have this many signs.

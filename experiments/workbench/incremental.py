@@ -20,6 +20,7 @@ from tsr_jax.jobs.surveyor import Surveyor
 from tsr_jax.markings import routes
 from tsr_jax.markings.corrections.corrected import Corrected
 from tsr_jax.markings.corrections.edits import Action, Edit
+from tsr_jax.markings.corrections.shelf import PAINT
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.recipe import RULES, Retraining, Simulation
 from tsr_jax.markings.scans.regular import make_regular
@@ -81,7 +82,7 @@ def study(seed: int) -> list[dict[str, Any]]:
                 shutil.rmtree(folder, ignore_errors=True)
                 retraining.prepare(folder, surveyor, corrected, config)
                 retraining.run(folder)
-            model = load_segmenter(retraining.new_model(folder, retraining.PAINT))
+            model = load_segmenter(retraining.new_model(folder, PAINT))
             surveyor = dataclasses.replace(surveyor, segmenter=model)
         new, old = (tally(surveyor.segmenter, x) for x in (unseen, original))
         results.append(

@@ -17,6 +17,7 @@ KEYS = 16
         damage.random_blur,
         light.add_highlight,
         light.add_shadow,
+        light.random_bad_light,
         light.random_colour,
         light.random_exposure,
         damage.add_colour_fringes,

@@ -109,11 +109,30 @@ def test_a_range_s_type_spares_the_other_half_of_a_mixed_line(tmp_path, workbenc
     assert column(scan, "type") == ["LC"] + ["T2"] * 8
 
 
+def test_a_long_line_is_typed_whole_or_not_at_all(tmp_path, workbench):
+    scan = roads.write(tmp_path / "long.csv", roads.readings([(2, 1590)], 1600))
+    with workbench(scan) as api:
+        assert "mostly" in refusal(api, "type_range", **span(400, 410), kind="UNK")
+        post(api, "type_segment", **pixel(20), kind="UNK")
+        assert set(api.get("kinds/3").content) == {0, 9}
+        post(api, "type_range", **span(400, 410), kind="")
+        assert set(api.get("kinds/3").content) == {0, 8}
+
+
+def test_retraining_says_what_it_lacks(scan, workbench):
+    with workbench(scan) as api:
+        post(api, "check", **span(0, 300), is_checked=True)
+        assert post(api, "check", **span(60, 400), is_checked=False)["checked"] == [[0, row(60)]]
+        post(api, "retrain")
+        assert "at least 160 m" in finished(api)["error"]
+
+
 def test_no_model_overwrites_a_correction(scan, workbench, monkeypatch):
     with workbench(scan) as api:
         post(api, "check", **span(0, 40), is_checked=True)
         post(api, "type_segment", **pixel(110), kind="T2")
         post(api, "brush", **dash(83, 86))
+        post(api, "check", **span(150, 400), is_checked=False)
     segmenter = type(tsr_jax.load("markings"))
     monkeypatch.setattr(segmenter, "segment", lambda _, x: np.zeros(x.rl.shape, np.float16))
     assert column(scan, "start_m") == pytest.approx([5, 18, 31, 83, 109], abs=0.3)

@@ -56,3 +56,12 @@ def equalise(image: Float[Array, "h w 3"], *, levels: int = 16) -> Float[Array, 
     ramps = jnp.clip(spread[..., None] * levels - jnp.arange(levels), 0, 1)
     bins = jnp.minimum(jnp.floor(spread.mean(-1) * levels), levels - 1)
     return jnp.sum(ramps * jnp.mean(bins[..., None] == jnp.arange(levels), (0, 1)), -1)
+
+
+def random_bad_light(key: PRNGKeyArray, image: Float[Array, "h w 3"]) -> Float[Array, "h w 3"]:
+    """Dusk or a low sun, which leave a few levels above a tinted veil, or else a burnt-out view."""
+    dice_key, tint_key = jax.random.split(key)
+    dice, tint = jax.random.uniform(dice_key, (4,)), jax.random.normal(tint_key, (3,))
+    veil = (0.05 + 0.35 * dice[0] ** 3) * jnp.exp(0.12 * tint)
+    dim = jnp.round(255 * (veil + 0.06 * 8 ** dice[1] * image)) / 255
+    return jnp.where(dice[2] < 0.8, dim, (1.5 + 2 * dice[3]) * image).clip(0, 1)

@@ -41,7 +41,8 @@ def run(values: flags.FlagValues, *paths: str) -> int:
             f"Wrote {crops:,} crops of {len(proposed):,} signs to {values.out}. "
             f"{proposed.count('unknown'):,} of the signs are unknown to the model."
         )
-        print(f"Next:\n  tsr adapt --unlabelled={shlex.quote(values.out)} --workdir=runs/adapted")
+        out = shlex.quote(values.out)
+        print(f"Next:\n  tsr adapt --unlabelled={out} --workdir=runs/adapted\n  tsr review {out}")
     if unreadable:
         raise TsrError(f"{len(unreadable)} video(s) could not be read in full; see above.")
     if not crops:

@@ -8,6 +8,7 @@ It prints an address on this machine. --helpfull lists the flags that it shares 
 """
 
 import contextlib
+import os
 from pathlib import Path
 
 from absl import flags
@@ -40,6 +41,8 @@ def run(values: flags.FlagValues, *paths: str) -> int:
             flush=True,
         )
 
+    # Retraining is another process, which needs its share of a GPU.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     tsr_jax.prepare_process()
     options = settings.given(values, "photos", "keep_corrections", *survey.SCAN_FLAGS)
     options |= settings.given_settings(values, Surveying(), Retraining())

@@ -34,6 +34,10 @@ def photograph(key: PRNGKeyArray, cut: Cut, camera: Camera) -> Cut:
     for (chance, change), change_key, die in zip(changes, keys, dice, strict=True):
         if chance:
             image = jnp.where(die < chance, change(change_key, image), image)
+    if camera.bad_light:
+        die_key, light_key = jax.random.split(jax.random.fold_in(dice_key, 1))
+        is_bad = jax.random.uniform(die_key) < camera.bad_light
+        image = jnp.where(is_bad, light.random_bad_light(light_key, image), image)
     return cut._replace(image=image)
 
 

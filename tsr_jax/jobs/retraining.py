@@ -24,6 +24,7 @@ from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.consistency.task import sequences_of
 from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.corrections.corrected import Corrected
+from tsr_jax.markings.corrections.shelf import CHECKER, PAINT
 from tsr_jax.markings.corrections.stretches import write_stretches
 from tsr_jax.markings.country import Country, load_country
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Retraining
@@ -34,7 +35,6 @@ from tsr_jax.markings.tallies import Tally
 from tsr_jax.training.metrics import read_metrics
 from tsr_jax.training.workdir import Workdir
 
-PAINT, CHECKER = "paint", "checker"
 # Every fourth block is held out. That goes by distance alone, so no later round tests on what an
 # earlier one learnt. A checker needs longer blocks, since it reads eight segments at once.
 _BLOCK_M, _HELD_OUT_EVERY = {PAINT: 40, CHECKER: 400}, 4
@@ -52,40 +52,53 @@ _REQUEST, _RESULT = "request.json", "result.json"
 
 def prepare(folder: Path, surveyor: Surveyor, corrected: Corrected, config: Retraining) -> None:
     """Writes the examples and the starting models of whichever has something to learn."""
-    checker, parts = surveyor.checker, {}
-    is_held = {
-        name: corrected.scan.distance_m // x % _HELD_OUT_EVERY == 2 for name, x in _BLOCK_M.items()
+    models = {PAINT: surveyor.segmenter, CHECKER: surveyor.checker}
+    causes = {
+        name: write(folder / name, corrected, surveyor.checker)
+        for name, write in ((PAINT, _write_paint), (CHECKER, _write_sequences))
     }
-    written = [
-        write_stretches(
-            folder / PAINT / split, corrected, checker, corrected.is_checked, is_labelled=rows
-        )
-        for split, rows in (("train", ~is_held[PAINT]), ("validation", is_held[PAINT]))
-    ]
-    if all(written):
-        parts[PAINT] = surveyor.segmenter.stored
-    is_noted = (corrected.typed > 0).any(1) | corrected.is_dismissed.any(1)
-    if checker and is_noted.any():
-        is_known = ndimage.maximum_filter1d(is_noted, 2 * _AROUND_ROWS) | corrected.is_checked
-        for split, rows in (("train", ~is_held[CHECKER]), ("validation", is_held[CHECKER])):
-            write_stretches(
-                folder / CHECKER / split, corrected, checker, is_known & rows, settle=False
-            )
-        if (folder / CHECKER / "train").exists():
-            parts[CHECKER] = checker.stored
-    if not parts:
-        raise TsrError(f"Mark a stretch of at least {_ENOUGH_M} m as checked first.")
-    for name, stored in parts.items():
-        stored.export(folder / f"{name}_before.safetensors")
+    skipped = {name: cause for name, cause in causes.items() if cause}
+    if not (parts := [x for x in causes if x not in skipped]):
+        raise TsrError(f"There is nothing to learn yet. {' '.join(skipped.values())}")
+    for name, model in models.items():
+        if model and name in parts:
+            model.stored.export(folder / f"{name}_before.safetensors")
     country = os.fspath(surveyor.named_country or DEFAULT_COUNTRY)
-    request = {"parts": list(parts), "country": country, "config": config.to_dict()}
+    request = {"parts": parts, "skipped": skipped, "country": country, "config": config.to_dict()}
     storage.write_text(folder / _REQUEST, json.dumps(request))
+
+
+def _splits(corrected: Corrected, name: str) -> dict[str, Any]:
+    is_held = corrected.scan.distance_m // _BLOCK_M[name] % _HELD_OUT_EVERY == 2
+    return {"train": ~is_held, "validation": is_held}
+
+
+def _write_paint(folder: Path, corrected: Corrected, checker: Checker | None) -> str:
+    """Says why, if there is too little."""
+    written = [
+        write_stretches(folder / split, corrected, checker, corrected.is_checked, is_labelled=rows)
+        for split, rows in _splits(corrected, PAINT).items()
+    ]
+    return "" if all(written) else f"Mark a stretch of at least {_ENOUGH_M} m as checked."
+
+
+def _write_sequences(folder: Path, corrected: Corrected, checker: Checker | None) -> str:
+    if not checker:
+        return "No learnt checker is in use."
+    is_noted = (corrected.typed > 0).any(1) | corrected.is_dismissed.any(1)
+    splits = _splits(corrected, CHECKER)
+    if not (is_noted & splits["train"]).any():
+        return "The checker needs a type or a dismissed alarm, outside the road that is held out."
+    is_known = ndimage.maximum_filter1d(is_noted, 2 * _AROUND_ROWS) | corrected.is_checked
+    for split, rows in splits.items():
+        write_stretches(folder / split, corrected, checker, is_known & rows, settle=False)
+    return ""
 
 
 def run(folder: Path) -> dict[str, Any]:
     request = json.loads((folder / _REQUEST).read_bytes())
     config, country = Retraining().override(request["config"]), load_country(request["country"])
-    figures = {}
+    figures: dict[str, Any] = {}
     for name in request["parts"]:
         start, data = folder / f"{name}_before.safetensors", folder / name
         is_paint, km = name == PAINT, config.rehearsal_km
@@ -102,6 +115,7 @@ def run(folder: Path) -> dict[str, Any]:
             for place, examples in (("held_out", held), ("usual", usual))
         }
         figures[name]["held_out_m"] = round(sum(map(_labelled_m, held)))
+    figures |= request["skipped"]
     storage.write_text(folder / _RESULT, json.dumps(figures))
     return figures
 
@@ -115,7 +129,7 @@ def progress(folder: Path) -> float:
 
 
 def result(folder: Path) -> dict[str, Any] | None:
-    """For each model, its mistakes and F1 before and after: `held_out`, and on `usual` roads."""
+    """For each model, its figures before and after, `held_out` and `usual`; or why it has none."""
     path = folder / _RESULT
     return json.loads(path.read_bytes()) if path.exists() else None
 

@@ -14,6 +14,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import Model, choose_checker, load_segmenter
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.corrections import files as correction_files
+from tsr_jax.markings.corrections import shelf
 from tsr_jax.markings.corrections.corrected import Corrected, Findings
 from tsr_jax.markings.corrections.edits import Edit
 from tsr_jax.markings.corrections.kept import Kept
@@ -99,6 +100,13 @@ class Surveyor:
             correction_files.check_unchanged(log, place.path, digest)
             edits = {x.id: Edit.of(x, scan) for x in log.done()}
             _log.info("%s: %d corrections.", folder, len(edits))
+            for flag, part in shelf.FLAGS.items():
+                used = self.segmenter if part == shelf.PAINT else self.checker
+                accepted = shelf.latest_model(folder, part)
+                if accepted and not (used and used.stored.path.resolve() == accepted.resolve()):
+                    _log.warning(
+                        "The workbench has a model of its own; give --%s=%s.", flag, accepted
+                    )
         elif self.corrections:
             _log.warning("%s has no corrections in %s.", place.path, self.corrections)
         coverage = self.segmenter.segment(scan)

@@ -104,13 +104,14 @@ def identify(scan: Scan, coverage: Any, country: Country, typed: Any = None) -> 
 
 
 def _give_types(pieces: Pieces, typed: Any, country: Country) -> None:
-    """A piece takes the type that most of its typed pixels have."""
+    """A piece takes the commonest type of its pixels, unless it has long outgrown them."""
     piece = np.repeat(pieces.slices.piece, pieces.slices.count)[typed > 0]
     named, place = np.unique(piece, return_inverse=True)
     votes = np.zeros((len(named), len(country.types)), int)
     np.add.at(votes, (place, typed[typed > 0] - 1), 1)
-    pieces.given[named] = votes.argmax(1)
-    pieces.is_arrow[named] = pieces.given[named] == country.types.index(ARROW)
+    is_kept = 4 * votes.sum(1) >= np.bincount(pieces.slices.piece, pieces.slices.count)[named]
+    named, given = named[is_kept], votes[is_kept].argmax(1)
+    pieces.given[named], pieces.is_arrow[named] = given, given == country.types.index(ARROW)
 
 
 def _excuse_doubts(

@@ -36,13 +36,12 @@ def _scan(
     path: Path, *, photos: Any = None, keep_corrections: bool = False, **options: Any
 ) -> Iterator[FastAPI]:
     # Crops need no JAX.
-    from tsr_jax.jobs import retraining
     from tsr_jax.jobs.surveyor import Surveyor
+    from tsr_jax.markings.corrections import shelf
     from tsr_jax.markings.corrections.files import review_folder
     from tsr_jax.markings.recipe import Retraining
     from tsr_jax.markings.survey.places import Place
     from tsr_jax.review.controller.scan_api import scan_api
-    from tsr_jax.review.model import shelf
     from tsr_jax.review.model.errands import Errands
     from tsr_jax.review.model.photos import place_photos
     from tsr_jax.review.model.scan_bench import ScanBench
@@ -53,7 +52,7 @@ def _scan(
     place = Place.of(path, **take(_OF_THE_PLACE))
     config = Retraining().override(take(Retraining().to_dict()))
     folder = review_folder(path, options.get("corrections"))
-    for flag, name in (("model", retraining.PAINT), ("checker", retraining.CHECKER)):
+    for flag, name in shelf.FLAGS.items():
         if accepted := shelf.latest_model(folder, name):
             options.setdefault(flag, accepted)
     bench = ScanBench(Surveyor.of(**options), place, keep_corrections=keep_corrections)

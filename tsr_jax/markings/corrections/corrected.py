@@ -72,6 +72,9 @@ class Corrected:
             rows = slice(max(rows.start, within.start), min(rows.stop, within.stop))
         if rows.start >= rows.stop:
             return
+        if edit.action is Action.UNCHECK:
+            self.is_checked[rows] = False
+            return
         shares = edit.shares[rows.start - edit.rows.start : rows.stop - edit.rows.start]
         is_touched, is_paint = np.isfinite(shares), shares >= HALF
         self.coverage[rows][is_touched] = shares[is_touched]
@@ -81,8 +84,8 @@ class Corrected:
             self.typed[rows][is_paint] = self.type_number(edit.kind)
         elif edit.action in (Action.DISMISS, Action.RESTORE):
             self.is_dismissed[rows][is_paint] = edit.action is Action.DISMISS
-        elif edit.action in (Action.CHECK, Action.UNCHECK):
-            self.is_checked[rows][is_touched.any(1)] = edit.action is Action.CHECK
+        elif edit.action is Action.CHECK:
+            self.is_checked[rows] |= is_touched.any(1)
 
     def redo_rows(self, rows: slice, predicted: Any, edits: Iterable[Edit]) -> None:
         self.coverage[rows] = predicted[rows]

@@ -21,7 +21,7 @@ class Action(enum.StrEnum):
 
 
 class Edit(NamedTuple):
-    """Every action fixes the paint that it was about, as the operator saw or drew it.
+    """Every action but `UNCHECK` fixes the paint that it was about, as the operator saw or drew it.
 
     Attributes:
         shares: `rows channels`, with NaN for a pixel that the edit leaves alone.

@@ -38,7 +38,7 @@ def existing_log(folder: Path) -> EditLog | None:
 def check_unchanged(log: EditLog, scan: Path, digest_now: str) -> None:
     if log.has("done") and log.recall(DIGEST) != digest_now:
         raise TsrError(
-            f"{scan} has changed since the corrections in {log.path.parent} were made. Restore "
-            "it, move that folder away or, if its distances still mean the same places, "
-            "open it once with `tsr review --keep_corrections`."
+            f"{scan} has changed since the corrections in {log.path.parent} were made, or they "
+            "are of another scan of that name. Restore it, move that folder away or, if its "
+            "distances still mean the same places, run `tsr review --keep_corrections` once."
         )

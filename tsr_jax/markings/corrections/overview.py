@@ -49,10 +49,16 @@ class Overview:
         for name in self.edits.keys() ^ spans.keys():
             is_stale[corrected.around(slice(*either[name]))] = True
         for rows in runs(is_stale):
-            findings = corrected.findings(checker, corrected.around(rows))
-            kinds, alarms = _drawn(corrected, findings)
-            first = findings.first_row
-            self.kinds[rows] = kinds[rows.start - first : rows.stop - first]
+            while True:
+                findings = corrected.findings(checker, corrected.around(rows))
+                kinds, alarms = _drawn(corrected, findings)
+                kinds = kinds[rows.start - findings.first_row : rows.stop - findings.first_row]
+                # A change that reaches an end, as along a continuous line, goes on beyond it.
+                ends = [0] * (rows.start > 0) + [-1] * (rows.stop < len(self.kinds))
+                if (kinds[ends] == self.kinds[rows][ends]).all():
+                    break
+                rows = corrected.around(rows, rows.stop - rows.start)
+            self.kinds[rows] = kinds
             self.alarms = sorted(
                 [x for x in self.alarms if not rows.start <= x.row < rows.stop]
                 + [x for x in alarms if rows.start <= x.row < rows.stop]

@@ -49,15 +49,14 @@ def write_stretches(
         settle: Drops the model's doubts, which a checker needs and a U-Net must not learn.
     """
     scan, written = corrected.scan, 0
-    is_labelled = scan.is_measured if is_labelled is None else is_labelled & scan.is_measured
-    for rows in runs(is_chosen):
-        kept = rows.start + np.flatnonzero(scan.is_measured[rows])
+    is_labelled = is_chosen if is_labelled is None else is_labelled
+    for rows in runs(is_chosen & scan.is_measured):
         if is_labelled[rows].sum() < _FEWEST_ROWS:
             continue
-        coverage = corrected.coverage[kept].astype(np.float32)
-        paint = np.where(is_labelled[kept, None], settled(coverage) if settle else coverage, np.nan)
-        more = (None if x is None else x[kept] for x in (scan.luminance, scan.position))
-        readings = Readings(scan.distance_m[kept], scan.rl[kept], *more, paint)
+        coverage = corrected.coverage[rows].astype(np.float32)
+        paint = np.where(is_labelled[rows, None], settled(coverage) if settle else coverage, np.nan)
+        more = (None if x is None else x[rows] for x in (scan.luminance, scan.position))
+        readings = Readings(scan.distance_m[rows], scan.rl[rows], *more, paint)
         written += 1
         path = folder / f"{Path(scan.name).stem}_{written:03}.csv"
         write_readings(path, readings)
@@ -73,12 +72,14 @@ def _truth(corrected: Corrected, checker: Checker | None, rows: slice) -> labels
     low_m, high_m = scan.to_along(corrected.scan.distance_m[[rows.start, rows.stop - 1]])
     spans_m = np.reshape([x[:2] for x in segments], (-1, 2))
     is_fault = np.isin(np.arange(len(segments)), list(findings.faults or {}))
+    # A fault is left out if the gap before it, which may be its cause, is cut off.
     columns = (
         *np.sort(scan.to_distance(spans_m.clip(low_m, high_m))).T,
         np.array([x.kind for x in segments], str),
         findings.found.offsets_m(),
         np.full(len(segments), np.nan),
-        is_fault & (spans_m[:, 0] > low_m),
+        is_fault
+        & (np.array([x.start_m - (x.gap_m if x.gap.is_known else 0) for x in segments]) > low_m),
     )
     is_shown = (spans_m[:, 1] > low_m) & (spans_m[:, 0] < high_m)
     return labels.Truth(*(x[is_shown] for x in columns))

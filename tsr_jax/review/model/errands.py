@@ -15,9 +15,9 @@ from tsr_jax import storage
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import retraining
 from tsr_jax.jobs.loading import choose_checker, load_segmenter
+from tsr_jax.markings.corrections import shelf
 from tsr_jax.markings.corrections.stretches import write_stretches
 from tsr_jax.markings.recipe import Retraining
-from tsr_jax.review.model import shelf
 from tsr_jax.review.model.scan_bench import ScanBench
 
 _log = logging.getLogger(__name__)
@@ -62,17 +62,18 @@ class Errands:
 
     def accept(self, parts: Collection[str]) -> None:
         def take_on() -> dict[str, Any]:
-            if not (parts and set(parts) <= (retraining.result(self._run) or {}).keys()):
-                raise TsrError("That model is not on offer.")
+            offered = retraining.result(self._run) or {}
+            if not (parts and all(isinstance(offered.get(x), dict) for x in parts)):
+                raise TsrError("Tick a model that is on offer, or discard them.")
             surveyor = self._bench.surveyor
             saved = {
                 x: shelf.add_model(self._bench.folder, x, retraining.new_model(self._run, x))
                 for x in parts
             }
             shutil.rmtree(self._run)
-            if path := saved.get(retraining.PAINT):
+            if path := saved.get(shelf.PAINT):
                 surveyor = dataclasses.replace(surveyor, segmenter=load_segmenter(path))
-            if path := saved.get(retraining.CHECKER):
+            if path := saved.get(shelf.CHECKER):
                 checker = choose_checker(path, surveyor.country)
                 surveyor = dataclasses.replace(surveyor, checker=checker)
             self._bench.work_with(surveyor)

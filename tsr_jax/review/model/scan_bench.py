@@ -63,7 +63,7 @@ class ScanBench:
 
     def look(self, use: Callable[[Tools], Any]) -> Any:
         with self.history.lock:
-            return use(Tools(self.corrected, self.surveyor.checker))
+            return use(Tools(self.corrected, self.overview.alarms))
 
     def edit(self, make: Callable[[Tools], Edit]) -> slice:
         with self.history.lock:

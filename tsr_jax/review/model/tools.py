@@ -1,17 +1,17 @@
 """Turns what an operator points at into an edit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from tsr_jax.errors import TsrError
-from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.corrections.corrected import CONTEXT_ROWS, Corrected, Findings
 from tsr_jax.markings.corrections.edits import Action, Edit
-from tsr_jax.markings.corrections.overview import ALARM_ROWS
+from tsr_jax.markings.corrections.overview import ALARM_ROWS, Alarm
 from tsr_jax.markings.country import ARROW, CONTINUOUS
+from tsr_jax.markings.identification import Segment
 from tsr_jax.markings.photometry import by_segment
 from tsr_jax.markings.sampling import sample
 from tsr_jax.markings.scans.scan import HALF
@@ -22,7 +22,7 @@ _TOUCHING = np.ones((3, 3), bool)
 
 class Tools(NamedTuple):
     corrected: Corrected
-    checker: Checker | None
+    alarms: Sequence[Alarm]
 
     def brush(self, pixels: Sequence[tuple[int, int]], *, erase: bool) -> Edit:
         rows, channels = self._checked(*np.transpose(pixels))
@@ -46,50 +46,26 @@ class Tools(NamedTuple):
         return Edit(action, rows, self.corrected.coverage[rows])
 
     def type_of_segment(self, row: int, channel: int, kind: str) -> Edit:
-        margin = CONTEXT_ROWS
-        findings, number = self._segment_at(row, channel, margin)
-        while self._runs_out(findings, number):
-            findings, number = self._segment_at(row, channel, margin := 4 * margin)
-        return self._about(Action.TYPE, findings, findings.found.segment_of_pixel() == number, kind)
+        return self._typing(slice(row, row + 1), kind, lambda x: [self._at(x, row, channel)])
 
     def type_of_range(self, rows: slice, kind: str) -> Edit:
-        """Leaves arrows alone, and the other half of a mixed line."""
         rows = self._rows(rows)
-        findings = self.corrected.findings(None, self.corrected.around(rows))
-        segments, ends = findings.found.segments, [rows.start, rows.stop - 1]
-        low_m, high_m = findings.scan.to_along(self.corrected.scan.distance_m[ends])
-        guests_m = np.sort(
-            [x.start_m for x in segments if x.is_beside_continuous and x.kind != CONTINUOUS]
+        ends_m = self.corrected.scan.distance_m[[rows.start, rows.stop - 1]]
+        return self._typing(
+            rows, kind, lambda x: _meant(x.found.segments, *x.scan.to_along(ends_m), kind)
         )
 
-        def is_meant(segment: Any) -> bool:
-            if not kind or segment.kind == ARROW:
-                return kind in ("", ARROW)
-            if segment.kind == CONTINUOUS:
-                return not np.ptp(np.searchsorted(guests_m, segment[:2]))
-            return not (kind == CONTINUOUS and segment.is_beside_continuous)
-
-        chosen = [
-            number
-            for number, x in enumerate(segments)
-            if low_m <= (x.start_m + x.end_m) / 2 <= high_m and is_meant(x)
-        ]
-        if not chosen:
-            raise TsrError("No segment lies mostly in that range.")
-        pixels = np.isin(findings.found.segment_of_pixel(), chosen)
-        return self._about(Action.TYPE, findings, pixels, kind)
-
     def dismiss(self, row: int, channel: int, *, is_false: bool) -> Edit:
-        findings, number = self._segment_at(row, channel)
-        if number not in (findings.alarms or {}):
-            raise TsrError("That segment has no alarm.")
-        rows, pixels = findings.found.pieces.pixel_rows, findings.found.segment_of_pixel() == number
+        findings = self._near(slice(row, row + 1))
+        pixels = findings.found.segment_of_pixel() == self._at(findings, row, channel)
+        rows = findings.found.pieces.pixel_rows
         if is_false:
             pixels &= rows < rows[pixels].min() + ALARM_ROWS
         return self._about(Action.DISMISS if is_false else Action.RESTORE, findings, pixels)
 
     def describe(self, row: int, channel: int) -> dict[str, Any]:
-        findings, number = self._segment_at(row, channel)
+        findings = self._near(slice(row, row + 1))
+        number = self._at(findings, row, channel)
         found, segment = findings.found, findings.found.segments[number]
         sampled = sample(findings.scan, found, self.corrected.country)
         figures, own = by_segment(sampled, len(found.segments)), found.segment_of_pixel() == number
@@ -107,22 +83,32 @@ class Tools(NamedTuple):
             "is_longer": self._runs_out(findings, number),
             "rl_mean": rl if np.isfinite(rl) else None,
             "contrast": contrast if np.isfinite(contrast) else None,
-            "expected": (findings.alarms or {}).get(number),
+            "expected": next(
+                (x.expected for x in self.alarms if x[:2] == (rows[0], channels[0])), None
+            ),
             "is_dismissed": number in findings.dismissed,
         }
 
-    def _segment_at(
-        self, row: int, channel: int, margin: int = CONTEXT_ROWS
-    ) -> tuple[Findings, int]:
-        self._checked(row, channel)
-        rows = self.corrected.around(slice(row, row + 1), margin)
-        findings = self.corrected.findings(self.checker, rows)
+    def _near(self, rows: slice, margin: int = CONTEXT_ROWS) -> Findings:
+        return self.corrected.findings(None, self.corrected.around(self._rows(rows), margin))
+
+    def _at(self, findings: Findings, row: int, channel: int) -> int:
         pieces, owners = findings.found.pieces, findings.found.segment_of_pixel()
         is_there = (pieces.pixel_rows == row - findings.first_row) & (owners >= 0)
         apart = abs(pieces.pixel_channels[is_there] - channel)
         if apart.min(initial=9) > 2:
             raise TsrError("There is no segment there.")
-        return findings, int(owners[is_there][apart.argmin()])
+        return int(owners[is_there][apart.argmin()])
+
+    def _typing(self, rows: slice, kind: str, choose: Callable[[Findings], list[int]]) -> Edit:
+        """Looks further until it has seen the whole of each chosen segment."""
+        margin = CONTEXT_ROWS
+        while True:
+            chosen = choose(findings := self._near(rows, margin))
+            if not any(self._runs_out(findings, x) for x in chosen):
+                pixels = np.isin(findings.found.segment_of_pixel(), chosen)
+                return self._about(Action.TYPE, findings, pixels, kind)
+            margin *= 4
 
     def _runs_out(self, findings: Findings, number: int) -> bool:
         """Whether the segment may go on beyond the rows that were looked at."""
@@ -155,3 +141,23 @@ class Tools(NamedTuple):
             if np.min(places) < 0 or np.max(places) >= count:
                 raise TsrError("That is outside the scan.")
         return rows, channels
+
+
+def _meant(segments: Sequence[Segment], low_m: float, high_m: float, kind: str) -> list[int]:
+    """Those that lie mostly in a range, but no arrow, and not the other half of a mixed line."""
+    guests_m = sorted(
+        x.start_m for x in segments if x.is_beside_continuous and x.kind != CONTINUOUS
+    )
+
+    def is_meant(segment: Segment) -> bool:
+        if not kind:
+            return segment.end_m > low_m and segment.start_m < high_m
+        if not low_m <= (segment.start_m + segment.end_m) / 2 <= high_m:
+            return False
+        if segment.kind == CONTINUOUS:
+            return not np.ptp(np.searchsorted(guests_m, segment[:2]))
+        return segment.kind != ARROW and not (kind == CONTINUOUS and segment.is_beside_continuous)
+
+    if not (chosen := [number for number, x in enumerate(segments) if is_meant(x)]):
+        raise TsrError("No segment lies mostly in that range. Click one to set its type.")
+    return chosen

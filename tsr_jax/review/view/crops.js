@@ -7,6 +7,7 @@ import { get, inTurn, post, save, watch } from "./server.js";
 const PAGE = 120;
 let state = await get("state");
 let crops = [];
+let isOpening = 0;
 // `cursor` and `chosen` are places in the grid.
 const view = { group: "", count: PAGE, cursor: 0, chosen: new Set([0]) };
 
@@ -56,15 +57,28 @@ async function adopt(next = state) {
   showGrid();
 }
 
-const openGroup = (name) =>
+const isNearTheEnd = () => $("grid").scrollTop + 2 * $("grid").clientHeight > $("grid").scrollHeight;
+
+async function loadMore() {
+  while (crops.length === view.count && (isNearTheEnd() || nextOpen(0) === null)) {
+    view.count += PAGE;
+    await adopt();
+  }
+}
+
+// Until the class has come, there is nothing to decide about.
+function openGroup(name) {
+  isOpening++;
   inTurn(async () => {
     Object.assign(view, { group: name, count: PAGE, cursor: 0, chosen: new Set([0]) });
     $("group").textContent = sessionStorage.group = name;
     $("grid").replaceChildren();
     await adopt();
+    await loadMore();
     $("groups").querySelector(".current").scrollIntoView({ block: "nearest" });
     pick(nextOpen(0) ?? 0);
-  });
+  }).finally(() => isOpening--);
+}
 
 function nextOpen(from) {
   const place = crops.findIndex((x, i) => i >= from && x.decision === null);
@@ -75,12 +89,12 @@ function nextOpen(from) {
 function decide(verdict, label = "") {
   const byTrack = $("by-track").checked;
   const chosen = [...view.chosen].map((x) => crops[x]).filter(Boolean);
-  if (!chosen.length) return;
+  if (isOpening || !chosen.length) return;
   const body = { numbers: chosen.map((x) => x.number), verdict, label, by_track: byTrack };
   const isMeant = (x) => chosen.some((y) => x === y || (byTrack && x.track && x.track === y.track));
   const next = crops.findIndex((x, i) => i > view.cursor && x.decision === null && !isMeant(x));
   if (next >= 0) pick(next);
-  save(async () => adopt(await post("decide", body)));
+  save(async () => adopt(await post("decide", body))).then(() => inTurn(loadMore));
 }
 
 function turn(by) {
@@ -113,13 +127,7 @@ $("relabel").onsubmit = (event) => {
   decide("relabel", $("label").value);
   $("label").blur();
 };
-$("grid").onscroll = () => {
-  const { scrollTop, scrollHeight, clientHeight } = $("grid");
-  if (crops.length === view.count && scrollTop + 2 * clientHeight > scrollHeight) {
-    view.count += PAGE;
-    inTurn(() => adopt());
-  }
-};
+$("grid").onscroll = () => inTurn(loadMore);
 document.title = `${state.name} · tsr review`;
 $("name").textContent = state.name;
 openGroup((state.groups.find((x) => x.name === sessionStorage.group) ?? state.groups[0]).name);

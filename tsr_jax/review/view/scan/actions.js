@@ -8,6 +8,8 @@ import { choice, state } from "./shared.js";
 import * as tiles from "./tiles.js";
 
 let lastAlarmRow = null;
+// A segment that is selected, and not yet described.
+let arriving = null;
 
 export async function adopt(next) {
   Object.assign(state, next);
@@ -26,28 +28,33 @@ const describe = (pixel) => get("segment", pixel).then((x) => ({ ...x, pixel }),
 
 export function select(segment = null, range = null) {
   Object.assign(choice, { segment, range });
+  arriving = null;
   showSelection();
   redraw();
 }
 
-export const selectAt = ({ row, channel }) =>
-  inTurn(async () => select(await describe({ row, channel })));
+export function selectAt({ row, channel }) {
+  select();
+  const own = (arriving = { pixel: { row, channel } });
+  inTurn(() => describe(own.pixel)).then((segment) => arriving === own && select(segment));
+}
 
-// In turn, since the selection may still be on its way.
-export const setType = (kind) =>
-  inTurn(() => {
-    const { segment, range } = choice;
-    if (segment) edit("type_segment", { ...segment.pixel, kind });
-    else if (range) edit("type_range", { ...range, kind });
-    else toast("Click a segment, or drag over a range, first.");
-  });
+export function setType(kind) {
+  const pixel = arriving?.pixel ?? choice.segment?.pixel;
+  if (pixel) edit("type_segment", { ...pixel, kind });
+  else if (choice.range) edit("type_range", { ...choice.range, kind });
+  else toast("Click a segment, or drag over a range, first.");
+}
 
-export const dismiss = () =>
-  inTurn(() => {
-    const { segment } = choice;
-    if (segment?.expected) edit("dismiss", { ...segment.pixel, is_false: !segment.is_dismissed });
-    else toast("Select a segment with an alarm first. N goes to the next.");
+// It goes by the segment as it is when its turn comes, since earlier edits may change the alarm.
+export function dismiss() {
+  const pixel = arriving?.pixel ?? choice.segment?.pixel;
+  save(async () => {
+    const segment = pixel && (await describe(pixel));
+    if (!segment?.expected) throw new Error("Select a segment with an alarm first. N goes to the next.");
+    await adopt(await post("dismiss", { ...pixel, is_false: !segment.is_dismissed }));
   });
+}
 
 export function check(isChecked) {
   edit("check", { ...(choice.range ?? inView()), is_checked: isChecked });

@@ -4,7 +4,7 @@ import { $, el, number, toast } from "../dom.js";
 import { get, post } from "../server.js";
 
 const NAMES = { paint: ["Paint model", "pixels", "--model"], checker: ["Checker", "alarms", "--checker"] };
-let shown = "";
+let last;
 
 async function start(path, body) {
   try {
@@ -18,6 +18,7 @@ async function start(path, body) {
 
 function comparison(name, figures) {
   const [title, unit] = NAMES[name];
+  if (typeof figures === "string") return el("p", { className: "faint" }, `${title} not retrained. ${figures}`);
   const percent = (x) => (x.f1 === null ? "–" : `${number(100 * x.f1, 1)}%`);
   const row = (label, pair, text, better) => {
     const gain = Math.sign(better(pair[1]) - better(pair[0]));
@@ -42,7 +43,7 @@ function comparison(name, figures) {
 function outcome({ models, folder, files }) {
   if (models) {
     const flags = Object.entries(models).map(([name, path]) => `${NAMES[name][2]}=${path}`);
-    return [el("p", {}, "It is now in use here. For other scans, give tsr survey:"), ...flags.map((x) => el("code", {}, x))];
+    return [el("p", {}, "It is now in use here. To use it in tsr survey, give:"), ...flags.map((x) => el("code", {}, x))];
   }
   if (!folder) return [];
   const link = (name) => el("a", { href: `api/exported/${encodeURIComponent(name)}`, download: name }, name);
@@ -54,7 +55,8 @@ export function showErrand(errand) {
   const percent = progress ? ` ${Math.round(100 * progress)}%` : "…";
   $("retrain").textContent = doing ? doing + percent : proposal ? "Review new model" : "Retrain";
   $("retrain").classList.toggle("primary", Boolean(proposal));
-  if (shown === (shown = JSON.stringify(errand))) return;
+  if (last?.doing && !doing && !$("errand").open) toast(error ?? `${last.doing} has ended.`);
+  if (JSON.stringify(last) === JSON.stringify((last = errand))) return;
   $("doing").hidden = !doing;
   $("doing-text").textContent = `${doing}. You can close this and go on editing.`;
   if (progress && progress < 1) $("bar").value = progress;
@@ -69,8 +71,7 @@ export function showErrand(errand) {
 
 function open(mode) {
   $("errand").dataset.mode = mode;
-  $("errand-error").textContent = "";
-  $("outcome").replaceChildren();
+  $("errand-error").textContent = last?.error ?? "";
   $("errand").showModal();
 }
 

@@ -21,6 +21,7 @@ BUDGET = flags.DEFINE_enum("budget", "quick", ["quick", "paper"], "quick suits 2
 def run(main: Callable[[], None]) -> None:
     def quietly(_: object) -> None:
         logging.set_verbosity(logging.WARNING)  # Orbax logs pages at the level below.
+        workdir().mkdir(parents=True, exist_ok=True)
         main()
 
     app.run(quietly)

@@ -62,6 +62,6 @@ def random_bad_light(key: PRNGKeyArray, image: Float[Array, "h w 3"]) -> Float[A
     """Dusk or a low sun, which leave a few levels above a tinted veil, or else a burnt-out view."""
     dice_key, tint_key = jax.random.split(key)
     dice, tint = jax.random.uniform(dice_key, (4,)), jax.random.normal(tint_key, (3,))
-    veil = (0.05 + 0.35 * dice[0] ** 3) * jnp.exp(0.12 * tint)
-    dim = jnp.round(255 * (veil + 0.06 * 8 ** dice[1] * image)) / 255
-    return jnp.where(dice[2] < 0.8, dim, (1.5 + 2 * dice[3]) * image).clip(0, 1)
+    veil = (0.05 + 0.2 * dice[0] ** 3) * jnp.exp(0.12 * tint)
+    dim = jnp.round(255 * (veil + 0.1 * 5 ** dice[1] * image)) / 255
+    return jnp.where(dice[2] < 0.8, dim, (1.3 + dice[3]) * image).clip(0, 1)

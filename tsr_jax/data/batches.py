@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable, Generator
 from typing import TypeVar
 
-import grain
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -41,6 +40,7 @@ def shuffled_batches(
     A process loads only its own part, and the parts in order make the same batch for any number
     of processes.
     """
+    import grain  # Slow, and a model that is only used needs none of it.
 
     def load_part(indices: np.ndarray) -> Batch:
         return load(indices.reshape(feed.process_count, -1)[feed.process_index])

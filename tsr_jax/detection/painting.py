@@ -22,6 +22,9 @@ def photograph(key: PRNGKeyArray, cut: Cut, camera: Camera) -> Cut:
     paint_key, dice_key, *keys = jax.random.split(key, 6)
     cut = cut._replace(image=cut.image / 255)
     if cut.drawings is not None:
+        if camera.dark_paint:
+            drawings = _darken(jax.random.fold_in(dice_key, 2), cut.drawings, camera.dark_paint)
+            cut = cut._replace(drawings=drawings)
         cut = _paint(paint_key, cut)
     image = cut.image
     changes: tuple[tuple[float, Callable[[PRNGKeyArray, Array], Array]], ...] = (
@@ -39,6 +42,15 @@ def photograph(key: PRNGKeyArray, cut: Cut, camera: Camera) -> Cut:
         is_bad = jax.random.uniform(die_key) < camera.bad_light
         image = jnp.where(is_bad, light.random_bad_light(light_key, image), image)
     return cut._replace(image=image)
+
+
+def _darken(key: PRNGKeyArray, drawings: Array, chance: float) -> Array:
+    """A real red rim can be as dark as the trees behind it, and is part of the box all the same."""
+    die, depth = jax.random.uniform(key, (2, len(drawings), 1, 1, 1))
+    colour = drawings[..., :3].astype(jnp.float32)
+    chroma = jnp.ptp(colour, -1, keepdims=True) / 255
+    colour *= 1 - (die < chance) * (0.3 + 0.55 * depth) * chroma
+    return jnp.concatenate([colour, drawings[..., 3:]], -1)
 
 
 def _paint(key: PRNGKeyArray, cut: Cut) -> Cut:

@@ -49,9 +49,8 @@ class Camera(Config):
     shadow: float = setting(0.2, "The chance of a shadow.", within=_SHARE)
     colour: float = setting(0.8, "The chance of another saturation and tint.", within=_SHARE)
     exposure: float = setting(0.8, "The chance of another gamma and gain.", within=_SHARE)
-    bad_light: float = setting(
-        0.35, "The chance of dusk or glare, if there are no real scenes.", within=_SHARE
-    )
+    bad_light: float = setting(0.0, "The chance of dusk or glare.", within=_SHARE)
+    dark_paint: float = setting(0.0, "The chance that a drawing's colours are dark.", within=_SHARE)
     noise: float = setting(0.3, "The chance of grain.", within=_SHARE)
 
 

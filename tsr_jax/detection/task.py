@@ -58,7 +58,6 @@ class DetectionTask:
         self.model = build_model(recipe.architecture, len(data.classes))
         self._mined, self._learns_unknown = mined or Mined(), data.learns_unknown
         self.fixed_calibration = unknown.calibration(0) if self._learns_unknown else {}
-        self._camera = recipe.camera.override({"bad_light": 0} if data.train else {})
         self._size = recipe.architecture.crop_size
         self._finder = Finder(self.model, recipe.architecture.largest_px)
         self._fresh = jax.jit(self.fresh)
@@ -85,7 +84,7 @@ class DetectionTask:
         return shuffled_batches(_CROPS, load, feed)
 
     def augment(self, key: PRNGKeyArray, example: Cut, constants: object) -> Lesson:
-        cut = painting.photograph(key, example, self._camera)
+        cut = painting.photograph(key, example, self.recipe.camera)
         grid, largest_px = self.model.grid(*[self._size] * 2), self.recipe.architecture.largest_px
         wanted = targets.assign(cut.boxes_xyxy, cut.labels, grid, self._size, largest_px)
         return Lesson(normalise(cut.image), wanted)

@@ -38,6 +38,17 @@ RECIPES: dict[str, AnyRecipe] = {
     ),
     "polynomial": PolynomialRecipe(),
     "detector": _DETECTOR.override({"steps": 2000, "learning_rate": 6e-3}),
+    # Real scenes would bring their own dusk, and dull paint.
+    "detector_drawn": _DETECTOR.override(
+        {
+            "steps": 4000,
+            "learning_rate": 6e-3,
+            "scout_share": 0.15,
+            "drawings_per_crop": 2.6,
+            "bad_light": 0.25,
+            "dark_paint": 0.6,
+        }
+    ),
     "yolov5s": _YOLO.override({"network": "yolov5s"}),
     "yolov7_tiny": _YOLO.override({"network": "yolov7_tiny"}),
     "markings": SegmenterRecipe().override(
@@ -92,6 +103,8 @@ def choose(name: str | None, data: Any, drawings: object) -> AnyRecipe:
         name = "markings" if has_scans else "detector" if has_boxes(data) else None
     if name is None:
         name = "drawings" if drawings is not None else "signs" if data is not None else "demo"
+    if name == "detector" and data is None:
+        name = "detector_drawn"
     if name not in RECIPES:
         raise TsrError(f"There is no recipe {name}; choose from {', '.join(RECIPES)}.")
     return RECIPES[name]

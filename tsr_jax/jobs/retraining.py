@@ -18,7 +18,6 @@ from tsr_jax import runtime, storage
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import load
 from tsr_jax.jobs.surveyor import Surveyor
-from tsr_jax.jobs.training import train
 from tsr_jax.markings import routes
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.consistency.task import sequences_of
@@ -96,6 +95,8 @@ def _write_sequences(folder: Path, corrected: Corrected, checker: Checker | None
 
 
 def run(folder: Path) -> dict[str, Any]:
+    from tsr_jax.jobs.training import train  # The workbench should not wait for it to open.
+
     request = json.loads((folder / _REQUEST).read_bytes())
     config, country = Retraining().override(request["config"]), load_country(request["country"])
     figures: dict[str, Any] = {}

@@ -56,6 +56,8 @@ class ScanBench:
             corrected = laid_over(edits)
             overview = Overview.of(corrected, corrected.findings(surveyor.checker), edits)
             kept.keep_overview(overview)
+        if surveyor.checker:  # Compiles it now, and not during the first edit.
+            surveyor.checker.faults([], surveyor.country)
         with self.history.lock:
             self.corrected = laid_over(self._edits)
             self.surveyor, self.overview, self._predicted = surveyor, overview, predicted

@@ -37,7 +37,7 @@ def test_pieces_leave_no_seam():
 
 
 def test_the_shipped_models_are_scored_on_a_labelled_scan(labelled, tmp_path, capsys):
-    flags = ["--model=markings", f"--data={labelled}", f"--out={tmp_path}", "--json"]
+    flags = [f"--data={labelled}", f"--out={tmp_path}", "--json"]
     assert main(["evaluate", *flags]) == 0
     scores = json.loads(capsys.readouterr().out.splitlines()[-1])
     assert scores["pixel_f1"] > 0.95

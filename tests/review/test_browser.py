@@ -102,6 +102,8 @@ def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
     page.get_by_role("button", name="Start").click()
     expect(page.locator("#proposal")).to_contain_text("pixels in 80 m held out", timeout=200_000)
     expect(page.locator("#proposal")).to_contain_text("Checker")
+    for name in ("Paint model", "Checker"):
+        page.get_by_label(name).check()
     page.get_by_role("button", name="Accept").click()
     expect(page.locator("#models")).to_contain_text("paint_1.safetensors · checker_1.safetensors")
     model = page.locator("#outcome code", has_text="--model=").inner_text().partition("=")[2]
@@ -123,7 +125,7 @@ def test_crops_are_labelled_from_the_keyboard(tmp_path, start_tsr, tabs):
     expect(page.locator(".card")).to_have_count(4)
     for key in "xatl":
         page.keyboard.press(key)
-    page.keyboard.type("<b>x</b>\n")
+    page.keyboard.type("<b>x</b>\n\n")
     expect(page.locator("#saved")).to_have_text("Saved")
     page.reload()
     expect(page.locator(".card b")).to_have_text(["rejected", "stop", "<b>x</b>", "<b>x</b>"])

@@ -20,8 +20,8 @@ def test_decisions_become_labels_that_training_reads(tmp_path, workbench):
     with workbench(crops) as api:
         shown = api.get("group", params={"proposed": "stop", "count": 9}).json()
         assert [x["name"] for x in shown] == ["2_0.png", "2_1.png", "1_0.png", "1_1.png"]
-        decide(api, "accept", 0, by_track=True)
         decide(api, "reject", 1)
+        decide(api, "accept", 0, by_track=True)
         decide(api, "relabel", 2, label="=Überholverbot", by_track=True)
         state = decide(api, "relabel", 4, label=" Give_Way ").json()
         assert labels(crops)["3_0"] == "give_way"
@@ -52,6 +52,6 @@ def test_a_harvest_serves_no_file_outside_its_folder(tmp_path, workbench):
     (tmp_path / "private.png").write_bytes((crops / "1_0.png").read_bytes())
     (crops / "link.png").symlink_to(tmp_path / "private.png")
     with (crops / "crops.csv").open("a") as table:
-        table.write("../private.png,4,,stop,1\nlink.png,5,,stop,1\ncrops.csv,6,,stop,1\n")
+        table.write("../private.png,4,,stop,1\nlink.png,5,,stop,1\ngone.png,6,,stop,1\n")
     with workbench(crops) as api:
         assert [api.get(f"crop/{x}").status_code for x in range(5, 10)] == [200] + [400] * 4

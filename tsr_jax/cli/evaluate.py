@@ -16,6 +16,7 @@ from absl import flags
 import tsr_jax
 from tsr_jax.cli import settings
 from tsr_jax.cli.required import require
+from tsr_jax.jobs import recipes
 
 _MARKING_FIGURES = {
     "pixel_f1": "pixel F1 {:.2%}",
@@ -28,7 +29,9 @@ _log = logging.getLogger(__name__)
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model", "signs", "A workdir, a model file, or a shipped model.", values)
+    flags.DEFINE_string(
+        "model", "signs", "A workdir, a file or a shipped model; markings for scans.", values
+    )
     flags.DEFINE_string("checkpoint", "best", "best, latest, or a step.", values)
     flags.DEFINE_string(
         "data", None, "Labelled crops, scenes or scans: a folder, a file, or tfds:NAME.", values
@@ -45,7 +48,10 @@ def run(values: flags.FlagValues) -> int:
     require(values, "data")
     tsr_jax.prepare_process()
     given = settings.given(values, "split", "checkpoint", "classifier", "country", "checker", "out")
-    scores = tsr_jax.evaluate(values.model, values.data, **given).to_dict()
+    is_for_scans = not values["model"].present and recipes.holds_scans(values.data)
+    scores = tsr_jax.evaluate(
+        "markings" if is_for_scans else values.model, values.data, **given
+    ).to_dict()
     if seen := scores["seen"]:
         unseen = scores.get("accuracy_unseen")
         rest = "" if unseen is None else f" On the others, accuracy is {unseen:.2%}."

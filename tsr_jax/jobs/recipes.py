@@ -92,15 +92,19 @@ FIXED_BY_A_MODEL = {*Architecture().to_dict(), "components"}
 KEPT_BY_ADAPTING = {*FIXED_BY_A_MODEL, *Holdout().to_dict()}
 
 
+def holds_scans(data: Any) -> bool:
+    from tsr_jax.markings.label_files import has_labelled_scans
+
+    return data == SIMULATED or has_labelled_scans(data)
+
+
 def choose(name: str | None, data: Any, drawings: object) -> AnyRecipe:
     """The named recipe or, without a name, the one for what there is to train on."""
     if name is None and data is not None:
         # A command's help must not wait for NumPy.
         from tsr_jax.data.boxes import has_boxes
-        from tsr_jax.markings.label_files import has_labelled_scans
 
-        has_scans = data == SIMULATED or has_labelled_scans(data)
-        name = "markings" if has_scans else "detector" if has_boxes(data) else None
+        name = "markings" if holds_scans(data) else "detector" if has_boxes(data) else None
     if name is None:
         name = "drawings" if drawings is not None else "signs" if data is not None else "demo"
     if name == "detector" and data is None:

@@ -87,7 +87,8 @@ def _write_sequences(folder: Path, corrected: Corrected, checker: Checker | None
     is_noted = (corrected.typed > 0).any(1) | corrected.is_dismissed.any(1)
     splits = _splits(corrected, CHECKER)
     if not (is_noted & splits["train"]).any():
-        return "The checker needs a type or a dismissed alarm, outside the road that is held out."
+        cause = "All that you set so far is held out for testing. " * bool(is_noted.any())
+        return f"{cause}To teach the checker, set more types or dismiss more alarms."
     is_known = ndimage.maximum_filter1d(is_noted, 2 * _AROUND_ROWS) | corrected.is_checked
     for split, rows in splits.items():
         write_stretches(folder / split, corrected, checker, is_known & rows, settle=False)

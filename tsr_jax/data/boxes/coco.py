@@ -74,7 +74,10 @@ def _read(path: Path) -> Annotations:
                 f"{path} holds a model's detections, not labels; correct them in a labelling "
                 "tool, and give what that exports."
             )
-        names = {str(x["id"]): str(x["name"]).strip() for x in content["categories"]}
+        names = {
+            str(x["id"]): str("" if x["name"] is None else x["name"]).strip()
+            for x in content["categories"]
+        }
         marks = _marks(path, content, names)
         folder, finder = _image_folder(path, content["images"]), files.PathFinder()
         scenes = [

@@ -30,6 +30,8 @@ def expectation(segment: Segment, country: Country) -> str:
     """For a fault that a learnt checker sees and no rule names."""
     if segment.before and segment.gap.is_known:
         return f"a line that follows on from {country.describe(segment.before)}"
+    if segment.kind == UNKNOWN:
+        return "a line of the nomenclature"
     return f"a regular run of {country.describe(segment.kind)}"
 
 

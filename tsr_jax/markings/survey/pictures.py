@@ -83,6 +83,7 @@ def profile(intervals: Any, threshold: float) -> str:
         axes.stairs(np.nan_to_num(rl[order]) * is_such, edges, **style)
         axes.stairs(-top / 20 * is_such, edges, **style)
     axes.axhline(threshold, color="black", linewidth=0.8, linestyle="--")
+    axes.annotate(" threshold", (1, threshold), xycoords=("axes fraction", "data"), va="center")
     axes.axhline(0, color="white", linewidth=1.5)
     axes.set(xlabel="chainage, km", ylabel="$R_L$, mcd/m²/lx", xlim=edges[[0, -1]])
     axes.ticklabel_format(useOffset=False)

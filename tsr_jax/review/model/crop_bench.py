@@ -4,6 +4,7 @@ import collections
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,7 +79,9 @@ class CropBench:
             for crop, number in ((self._crop(x), x) for x in numbers):
                 given = {"accept": crop.proposed, "reject": "", "relabel": label}[verdict]
                 members = self._by_track[crop.track] if by_track and crop.track else [number]
-                decided |= dict.fromkeys(members, given)
+                # A crop that was decided apart from the chosen one stays as it is.
+                so_far = self.decisions.get(number)
+                decided |= {x: given for x in members if self.decisions.get(x, so_far) == so_far}
             self._check_labels_are_ours()
             rows = [(self.crops[x].name, self._digest(x), y) for x, y in decided.items()]
             self._entries[self.history.log.add({"crops": rows}).id] = decided
@@ -177,12 +180,17 @@ class CropBench:
 def _read_crops(table: Path) -> list[Crop]:
     crops = {}
     for line, cells in tables.read_table(table, _COLUMNS, required=("path", "proposed")):
-        try:
-            certainty = float(cells.get("certainty", "").replace(",", ".") or 0)
-        except ValueError:
-            raise TsrError(f"{table}, line {line}: the confidence must be a number.") from None
+        text = cells.get("certainty", "").replace(",", ".") or "0"
+        if not re.fullmatch(r"-?\d{1,9}(\.\d*)?([eE]-\d+)?", text):
+            raise TsrError(f"{table}, line {line}: the confidence must be a number.")
+        if not files.is_image(Path(cells["path"])):
+            raise TsrError(
+                f"{table}, line {line}: {cells['path']!r} is no picture; delete the row."
+            )
         more = (cells.get(x, "") for x in ("track", "label", "fate"))
-        crops[cells["path"]] = Crop(cells["path"], cells["proposed"] or "unknown", certainty, *more)
+        crops[cells["path"]] = Crop(
+            cells["path"], cells["proposed"] or "unknown", float(text), *more
+        )
     if not crops:
         raise TsrError(f"{table} lists no crops.")
     return list(crops.values())

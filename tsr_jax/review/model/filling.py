@@ -27,7 +27,7 @@ def region(image: Any, is_paint: Any, seed: tuple[int, int]) -> Any:
         level < _LEAST_CONTRAST * road + 1
         or np.median(bright[bright.any(1)].mean(1)) > _WIDEST_SHARE
     ):
-        raise TsrError("Nothing there stands out from the road. Try the other view, or the brush.")
+        raise TsrError("Nothing there stands out from the road. Try the other strip, or the brush.")
     return bright
 
 

@@ -12,6 +12,7 @@ from tsr_jax.data import files, images, tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans.positions import lengths_m
 from tsr_jax.markings.scans.scan import Scan
+from tsr_jax.markings.survey.places import read_chainage
 
 TABLE = "photos.csv"
 _HEADINGS = {"path": ("path", "file", "photo"), "distance_m": ("distancem", "distance")}
@@ -54,16 +55,14 @@ def place_photos(folder: Path, scan: Scan) -> list[Photo]:
 def _from_table(table: Path, paths: list[Path]) -> Any:
     finder, given = files.PathFinder(), {}
     for line, cells in tables.read_table(table, _HEADINGS, required=_HEADINGS):
-        try:
-            given[finder.find(table.parent, cells["path"])] = _number(cells["distance_m"])
-        except ValueError:
-            raise TsrError(f"{table}, line {line}: distance_m must be a number.") from None
-    return np.array([given.get(x, np.nan) for x in paths])
+        distance_m = read_chainage(cells["distance_m"], f"{table}, line {line}")
+        given[finder.find(table.parent, cells["path"])] = distance_m
+    return np.array([given.get(x) for x in paths], float)
 
 
 def _from_names(paths: list[Path], pattern: re.Pattern[str]) -> Any:
     matches = (pattern.fullmatch(x.stem) for x in paths)
-    return np.array([_number(x[1]) if x else np.nan for x in matches])
+    return np.array([float(x[1].replace(",", ".")) if x else np.nan for x in matches])
 
 
 def _from_plain_names(paths: list[Path]) -> Any:
@@ -91,7 +90,3 @@ def _from_gps(paths: list[Path], scan: Scan) -> Any:
 def _on_a_sphere(positions: Any) -> Any:
     north, east = np.radians(positions).T
     return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], -1)
-
-
-def _number(text: str) -> float:
-    return float(text.replace(",", "."))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tsr_jax import storage
+from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import positions
 from tsr_jax.markings.survey.pictures import type_colours
 from tsr_jax.review.model.photos import Photo
@@ -29,6 +30,7 @@ def outline(bench: ScanBench, photos: list[Photo]) -> dict[str, Any]:
         "width_m": scan.width_m,
         "length_m": float(scan.along_m[-1]),
         "interval_m": bench.surveyor.config.interval_m,
+        "threshold": bench.surveyor.config.threshold or country.least_rl,
         "has_l": scan.luminance is not None,
         "types": [{"name": x, "text": country.describe(x), "rgb": y} for x, y in colours.items()],
         "route": _route(bench),
@@ -56,6 +58,9 @@ def kinds(bench: ScanBench, tile: int) -> bytes:
 
 
 def row_at(bench: ScanBench, chainage_m: float) -> int:
+    low_m, high_m = sorted(bench.chainage([0, -1]))
+    if not low_m - 1 <= chainage_m <= high_m + 1:
+        raise TsrError(f"This scan runs from {low_m:,.0f} m to {high_m:,.0f} m.")
     return int(abs(bench.chainage(slice(None)) - chainage_m).argmin())
 
 

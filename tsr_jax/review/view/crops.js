@@ -1,6 +1,6 @@
 // The page of crops: a grid for each proposed class, least certain first.
 
-import { $, clamp, el, number } from "./dom.js";
+import { $, clamp, el, number, toast } from "./dom.js";
 import { bind, undoing } from "./keys.js";
 import { get, inTurn, post, save, watch } from "./server.js";
 
@@ -8,6 +8,7 @@ const PAGE = 120;
 let state = await get("state");
 let crops = [];
 let isOpening = 0;
+let newClass = "";
 // `cursor` and `chosen` are places in the grid.
 const view = { group: "", count: PAGE, cursor: 0, chosen: new Set([0]) };
 
@@ -124,7 +125,10 @@ bind([
 
 $("relabel").onsubmit = (event) => {
   event.preventDefault();
-  decide("relabel", $("label").value);
+  const label = $("label").value.trim();
+  const isKnown = state.classes.some((x) => x.toLowerCase() === label.toLowerCase());
+  if (!isKnown && newClass !== (newClass = label)) return toast(`${label} is a new class. Press Enter again to add it.`);
+  decide("relabel", label);
   $("label").blur();
 };
 $("grid").onscroll = () => inTurn(loadMore);

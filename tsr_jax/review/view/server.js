@@ -4,13 +4,16 @@ import { $, toast } from "./dom.js";
 
 const GONE = "The workbench has stopped. Start it again, and open the address that it prints.";
 
+export class Refusal extends Error {}
+
 async function request(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => {
     throw new Error(GONE);
   });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
-  throw new Error(typeof detail === "string" ? detail : `The request failed (${response.status}).`);
+  if (typeof detail === "string") throw new Refusal(detail);
+  throw new Error(`The request failed (${response.status}).`);
 }
 
 export const get = async (path, query) =>
@@ -25,12 +28,11 @@ export async function post(path, body = {}) {
 
 let queue = Promise.resolve();
 let waiting = 0;
-let hasFailed = false;
+let failure = "";
 
 function showSaving() {
-  const text = waiting ? "Saving…" : hasFailed ? "Last edit not saved" : "Saved";
-  $("saved").textContent = text;
-  $("saved").className = waiting ? "" : hasFailed ? "bad" : "good";
+  $("saved").textContent = waiting ? "Saving…" : failure || "Saved";
+  $("saved").className = waiting ? "" : failure ? "bad" : "good";
 }
 
 // Runs edits, and whatever else changes the page's state, one after another.
@@ -41,11 +43,11 @@ export function inTurn(work) {
 }
 
 export function save(work) {
-  if (!waiting++) hasFailed = false;
+  if (!waiting++) [failure, $("toast").hidden] = ["", true];
   showSaving();
   return inTurn(work)
     .catch((error) => {
-      hasFailed = true;
+      failure = error instanceof Refusal ? "No change made" : "Last edit not saved";
       toast(error.message);
     })
     .finally(() => {

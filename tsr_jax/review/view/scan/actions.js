@@ -1,7 +1,7 @@
 // What the operator can do: select, edit, and go somewhere.
 
 import { toast } from "../dom.js";
-import { get, inTurn, post, save } from "../server.js";
+import { Refusal, get, inTurn, post, save } from "../server.js";
 import { camera, inView, moveTo, redraw } from "./camera.js";
 import { showSelection, showState } from "./panels.js";
 import { choice, state } from "./shared.js";
@@ -51,7 +51,7 @@ export function dismiss() {
   const pixel = arriving?.pixel ?? choice.segment?.pixel;
   save(async () => {
     const segment = pixel && (await describe(pixel));
-    if (!segment?.expected) throw new Error("Select a segment with an alarm first. N goes to the next.");
+    if (!segment?.expected) throw new Refusal("Select a segment with an alarm first. N goes to the next.");
     await adopt(await post("dismiss", { ...pixel, is_false: !segment.is_dismissed }));
   });
 }

@@ -16,6 +16,9 @@ async function start(path, body) {
   }
 }
 
+const ticked = () => [...$("proposal").querySelectorAll(":checked")].map((x) => x.value);
+const offerAccept = () => ($("accept").disabled = !ticked().length);
+
 function comparison(name, figures) {
   const [title, unit] = NAMES[name];
   if (typeof figures === "string") return el("p", { className: "faint" }, `${title} not retrained. ${figures}`);
@@ -25,12 +28,21 @@ function comparison(name, figures) {
     const after = el("td", { className: ["bad", "", "good"][gain + 1] ?? "" }, text(pair[1]));
     return el("tr", {}, el("th", {}, label), el("td", {}, text(pair[0])), after);
   };
-  const box = el("input", { type: "checkbox", checked: true, value: name });
+  const [before, after] = figures.held_out.map((x) => x.mistakes);
+  const hasForgotten = figures.usual[1].f1 < figures.usual[0].f1 - 0.01;
+  const isBetter = after < before && !hasForgotten;
+  const box = el("input", { type: "checkbox", checked: isBetter, value: name, onchange: offerAccept });
+  const verdict = hasForgotten
+    ? "It has become worse on other roads."
+    : after < before
+      ? "It makes fewer mistakes on your road."
+      : "No gain shows. The old model drew what you left unchanged, so correct more, or tick it to take it anyway.";
   const head = el("tr", {}, el("th", {}, el("label", {}, box, title)), el("td", {}, "Before"), el("td", {}, "After"));
   const held = `${number(figures.held_out_m)} m held out`;
   return el(
     "table",
     {},
+    el("caption", { className: isBetter ? "good" : "faint" }, verdict),
     el("thead", {}, head),
     figures.held_out_m
       ? row(`Wrong ${unit} in ${held}`, figures.held_out, (x) => number(x.mistakes), (x) => -x.mistakes)
@@ -43,7 +55,7 @@ function comparison(name, figures) {
 function outcome({ models, folder, files }) {
   if (models) {
     const flags = Object.entries(models).map(([name, path]) => `${NAMES[name][2]}=${path}`);
-    return [el("p", {}, "It is now in use here. To use it in tsr survey, give:"), ...flags.map((x) => el("code", {}, x))];
+    return [el("p", {}, "It is now in use here, until its file is moved away. To use it in tsr survey, give:"), ...flags.map((x) => el("code", {}, x))];
   }
   if (!folder) return [];
   const link = (name) => el("a", { href: `api/exported/${encodeURIComponent(name)}`, download: name }, name);
@@ -64,23 +76,24 @@ export function showErrand(errand) {
   $("errand-error").textContent = error ?? "";
   $("outcome").replaceChildren(...outcome(made ?? {}));
   $("proposal").replaceChildren(...Object.entries(proposal ?? {}).map((x) => comparison(...x)));
-  $("start").hidden = Boolean(doing || proposal);
+  offerAccept();
+  $("start").hidden = Boolean(doing || proposal || (made?.models && $("errand").open));
   $("accept").hidden = $("discard").hidden = !proposal;
   $("stop").hidden = doing !== "Retraining";
 }
 
 function open(mode) {
   $("errand").dataset.mode = mode;
-  $("errand-error").textContent = last?.error ?? "";
+  $("start").hidden = Boolean(last?.doing || last?.proposal);
   $("errand").showModal();
 }
 
+$("errand").onclose = () => ($("errand-error").textContent = "");
 $("retrain").onclick = () => open("retrain");
 $("export").onclick = () => open("export");
 $("start").onclick = () => start("retrain");
 $("discard").onclick = $("stop").onclick = () => start("discard");
-$("accept").onclick = () =>
-  start("accept", { parts: [...$("proposal").querySelectorAll(":checked")].map((x) => x.value) });
+$("accept").onclick = () => start("accept", { parts: ticked() });
 $("export-stretches").onclick = () => start("export_stretches");
 $("export-report").onclick = () =>
   $("interval").reportValidity() &&

@@ -2,12 +2,13 @@
 
 import { $, el, number } from "../dom.js";
 import { goToAlarm } from "./actions.js";
-import { camera } from "./camera.js";
+import { camera, inView } from "./camera.js";
 import { chainage, choice, nearest, outline, state } from "./shared.js";
 import { sketch } from "./strips.js";
 import { valuesAt } from "./tiles.js";
 
 const LISTED = 60;
+const FAR_ROWS = 125;
 let listed = "";
 
 export function showState() {
@@ -26,7 +27,8 @@ export function showSelection() {
   if (segment) {
     facts.push(["Type", segment.kind + (segment.is_typed ? ", set by hand" : "")]);
     facts.push(["Length", `${segment.is_longer ? "over " : ""}${number(segment.length_m, 2)} m`]);
-    facts.push(["Mean RL", segment.rl_mean === null ? "not measurable" : number(segment.rl_mean)]);
+    const verdict = segment.rl_mean < outline.threshold ? `, below ${outline.threshold}` : ", passes";
+    facts.push(["Mean RL", segment.rl_mean === null ? "not measurable" : number(segment.rl_mean, 1) + verdict]);
     if (segment.contrast !== null) facts.push(["Over road", `${number(segment.contrast, 1)} times`]);
   } else if (range) {
     const ends = [range.start, range.stop - 1].map((x) => valuesAt(x)?.chainage);
@@ -58,6 +60,8 @@ function showAlarms() {
 function showPhoto() {
   const photo = nearest(outline.photos, (x) => Math.abs(x.row - camera.middle));
   const source = `api/photo/${outline.photos.indexOf(photo)}`;
+  const { start, stop } = inView();
+  $("photo").classList.toggle("far", photo?.row < start - FAR_ROWS || photo?.row > stop + FAR_ROWS);
   if (!photo || !$("photo").complete || $("photo").getAttribute("src") === source) return;
   const show = (text) => () => {
     $("photo-name").textContent = `${photo.name}${text}`;

@@ -2,12 +2,16 @@
 
 import { $ } from "../dom.js";
 import { edit, select, selectAt } from "./actions.js";
-import { HEADER, SCROLLBAR, camera, inView, moveTo, pixelAt, redraw, scroll, zoom } from "./camera.js";
+import { HEADER, SCROLLBAR, camera, inView, moveTo, onMove, pixelAt, redraw, scroll, zoom } from "./camera.js";
 import { choice, outline } from "./shared.js";
 import { sketch } from "./strips.js";
 
 const canvas = $("strips");
 let drag = null;
+let pointer = null;
+
+// The road may move under a pointer that lies still.
+onMove(() => (sketch.hover = pointer && pixelAt(pointer.offsetX, pointer.offsetY, drag?.column)));
 
 // Each gives what to do as the pointer moves, and when it is let go.
 const GESTURES = {
@@ -65,8 +69,8 @@ function stroke(first, erase) {
 }
 
 function move(event) {
-  sketch.hover = pixelAt(event.offsetX, event.offsetY, drag?.column);
-  drag?.move?.(sketch.hover, event);
+  pointer = { offsetX: event.offsetX, offsetY: event.offsetY };
+  drag?.move?.(pixelAt(event.offsetX, event.offsetY, drag.column), event);
   redraw();
 }
 
@@ -86,7 +90,7 @@ canvas.onlostpointercapture = () => {
   drag = null;
 };
 canvas.onpointerleave = () => {
-  sketch.hover = null;
+  pointer = null;
   redraw();
 };
 canvas.oncontextmenu = (event) => event.preventDefault();
@@ -96,7 +100,6 @@ canvas.addEventListener(
     event.preventDefault();
     if (event.ctrlKey || event.metaKey) zoom(Math.exp(-event.deltaY / 300), event.offsetY);
     else scroll(-event.deltaY);
-    sketch.hover = null;
   },
   { passive: false },
 );

@@ -2,7 +2,6 @@
 
 import resource
 import signal
-import time
 
 import jax
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 
 import tsr_jax
 from tests import samples
+from tests.processes import finish, wait_for
 from tsr_jax.training.metrics import read_metrics
 from tsr_jax.training.stored import read_model
 
@@ -20,23 +20,11 @@ def train(start_tsr, signs):
     return lambda workdir: start_tsr("train", f"--workdir={workdir}", *flags)
 
 
-def finish(process):
-    log = process.communicate()[1]
-    assert process.returncode == 0, log
-    return log
-
-
 @pytest.fixture(scope="module")
 def unbroken(train, tmp_path_factory):
     workdir = tmp_path_factory.mktemp("unbroken")
     finish(train(workdir))
     return workdir
-
-
-def wait_for(workdir, pattern, process):
-    while not any(workdir.glob(pattern)):
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.002)
 
 
 def assert_same_run(workdir, other):

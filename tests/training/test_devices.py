@@ -39,6 +39,18 @@ def test_bfloat16_is_chosen_where_the_device_has_it(monkeypatch, platform, capab
     assert devices.activation_dtype("auto") == expected
 
 
+def test_a_gpu_that_jax_cannot_use_is_noticed_unless_it_is_hidden(monkeypatch, tmp_path):
+    monkeypatch.setattr(devices, "_DEV", tmp_path)
+    monkeypatch.setattr(devices, "jax", types.SimpleNamespace(default_backend=lambda: "cpu"))
+    for name in ("CUDA_VISIBLE_DEVICES", "JAX_PLATFORMS"):
+        monkeypatch.delenv(name, raising=False)
+    assert not devices.unused_gpu()
+    (tmp_path / "nvidia0").touch()
+    assert devices.unused_gpu()
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    assert not devices.unused_gpu()
+
+
 def test_one_and_four_devices_update_alike_and_resume_each_other(start_tsr, signs, tmp_path):
     # Plain SGD, since Adam's first steps would hide a gradient that is wrong by a factor.
     settings = {**samples.TINY, "steps": 2, "optimizer": "sgd", "learning_rate": 0.05}

@@ -11,6 +11,7 @@ Ctrl-C saves and stops; the same command resumes.
 Every setting of a recipe is a flag: `tsr train --helpfull` lists them.
 """
 
+import contextlib
 import shlex
 from typing import Any
 
@@ -26,7 +27,7 @@ from tsr_jax.markings.recipe import CheckerRecipe, SegmenterRecipe
 MAIN_FLAGS = ("workdir", "data", *settings.ARTWORK, "recipe", "init", "steps", "seed", "network")
 
 
-def define_flags(values: flags.FlagValues) -> None:
+def define_run(values: flags.FlagValues) -> None:
     flags.DEFINE_string("workdir", None, "The run's folder: new, or one to resume.", values)
     flags.DEFINE_string(
         "data", None, "Labelled crops, scenes or scans: a folder, a file, or tfds:NAME.", values
@@ -37,6 +38,13 @@ def define_flags(values: flags.FlagValues) -> None:
     )
     flags.DEFINE_string("init", None, "A model to fine-tune, also onto other classes.", values)
     settings.define_settings(values, *recipes.RECIPES.values())
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    define_run(values)
+    flags.DEFINE_string("coordinator", None, "For several processes: HOST:PORT, or auto.", values)
+    flags.DEFINE_integer("process_count", None, "How many processes train.", flag_values=values)
+    flags.DEFINE_integer("process_id", None, "This one's number, from 0.", flag_values=values)
 
 
 def prepare(values: flags.FlagValues) -> dict[str, Any]:
@@ -59,7 +67,15 @@ def how_to_use(kind: str, workdir: str) -> str:
 def run(values: flags.FlagValues) -> int:
     require(values, "workdir")
     given = prepare(values)
-    stored = tsr_jax.train(values.workdir, **given).stored
+    from tsr_jax.training import cluster
+
+    peers = values.coordinator, values.process_count, values.process_id
+    if not values.coordinator and peers[1:] != (None, None):
+        raise flags.Error("Several processes need a --coordinator")
+    with cluster.joined(*peers) if values.coordinator else contextlib.nullcontext():
+        stored = tsr_jax.train(values.workdir, **given).stored
+    if not cluster.is_leader():
+        return 0
 
     workdir = shlex.quote(values.workdir)
     is_network = "steps" in stored.card.recipe

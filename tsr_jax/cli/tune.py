@@ -20,7 +20,7 @@ MAIN_FLAGS = ("workdir", "data", "drawings", "space", *Tuning().to_dict(), "fina
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    train.define_flags(values)
+    train.define_run(values)
     flags.DEFINE_string("space", recipes.MARGIN_SPACE, "NAME=LOW:HIGH[:log], with commas.", values)
     flags.DEFINE_boolean("final", True, "Ends by training in full; --nofinal does not.", values)
     settings.define_settings(values, Tuning())

@@ -18,7 +18,7 @@ from tsr_jax.detection.training_data import TrainingData
 from tsr_jax.signs import transfer
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.synthesis.source import Artwork
-from tsr_jax.training import devices, loop, optimizers
+from tsr_jax.training import cluster, devices, loop, optimizers
 from tsr_jax.training.card import Card
 from tsr_jax.training.stored import StoredModel, read_model
 from tsr_jax.training.workdir import Workdir
@@ -116,11 +116,11 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
     with workdir.claim(card, recipe, seen):
         if not workdir.model_file.exists():
             best = fit(workdir, DetectionTask(recipe, data, *scout()))
-            with_the_better_namer(best).export(workdir.model_file)
+            cluster.led(lambda: with_the_better_namer(best).export(workdir.model_file))
         stored = read_model(workdir.path)
         namer = None if OWN_HEAD in stored.calibration else classifier
-        if can_score and not workdir.report.exists():
-            report.write_report(workdir.report, score(stored, namer))
+        if can_score and cluster.led(lambda: not workdir.report.exists()):
+            cluster.led(lambda: report.write_report(workdir.report, score(stored, namer)))
     return Detector(stored, namer)
 
 

@@ -104,7 +104,10 @@ def run(folder: Path) -> dict[str, Any]:
     for name in request["parts"]:
         start, data = folder / f"{name}_before.safetensors", folder / name
         is_paint, km = name == PAINT, config.rehearsal_km
-        settings = _SETTINGS[name] | {"steps": config.retrain_steps, "validations": 1}
+        settings: dict[str, Any] = _SETTINGS[name] | {
+            "steps": config.retrain_steps,
+            "validations": 1,
+        }
         settings |= {"simulated_km": km} if is_paint else {"simulated_km": min(5 * km, 5000)}
         settings |= {} if is_paint else {"country": request["country"]}
         after = train(_workdir(folder, name).path, data, init=start, log_every=5, **settings)

@@ -20,6 +20,7 @@ from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.polynomial import train as polynomial
 from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
+from tsr_jax.training import devices
 from tsr_jax.training.workdir import Workdir
 
 Place = str | os.PathLike[str]
@@ -50,6 +51,10 @@ def train(
         init: A model to fine-tune. Its architecture replaces the recipe's.
         **settings: Changes to the recipe, such as `steps=500`.
     """
+    if devices.unused_gpu():
+        _log.warning(
+            "JAX cannot use this machine's GPU; install tsr_jax[cuda], and check the driver."
+        )
     artwork = {"drawings": drawings, "names": names, "backgrounds": backgrounds}
     plan = plan_training(data, recipe=recipe, init=init, **artwork, **settings)
     folder = Workdir(Path(workdir).expanduser())

@@ -11,7 +11,7 @@ from tsr_jax.markings.consistency.task import CheckerTask
 from tsr_jax.markings.recipe import MarkingRecipe, SegmenterRecipe
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import SegmenterTask
-from tsr_jax.training import devices, loop, optimizers
+from tsr_jax.training import cluster, devices, loop, optimizers
 from tsr_jax.training.card import Card
 from tsr_jax.training.stored import StoredModel, read_model
 from tsr_jax.training.tuning import refuse_for
@@ -68,6 +68,6 @@ class MarkingSubject:
         with workdir.claim(card, recipe, seen):
             if not workdir.model_file.exists():
                 loop.fit(task, recipe.training, workdir)
-                read_model(workdir.path).export(workdir.model_file)
+                cluster.led(lambda: read_model(workdir.path).export(workdir.model_file))
         stored = read_model(workdir.path)
         return Segmenter(stored) if isinstance(recipe, SegmenterRecipe) else Checker(stored)

@@ -10,6 +10,7 @@ from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Recipe
 from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.training import cluster
 from tsr_jax.training.card import Card
 from tsr_jax.training.stored import StoredModel, read_model
 from tsr_jax.training.workdir import Workdir
@@ -35,12 +36,17 @@ def conduct(
     )
     if parent:
         card, seen = parent.as_parent_of(card, seen)
-    with workdir.claim(card, recipe, seen):
-        if not workdir.model_file.exists():
-            fit().export(workdir.model_file)
-        classifier = SignClassifier(read_model(workdir.path))
+
+    def write_report() -> None:
         if data.validation and not workdir.report.exists():
             split = "synthetic validation" if data.synthetic_validation else "validation"
             scores = scoring.score(classifier, data.validation, data.name, split)
             report.write_report(workdir.report, scores)
+
+    with workdir.claim(card, recipe, seen):
+        if not workdir.model_file.exists():
+            best = fit()
+            cluster.led(lambda: best.export(workdir.model_file))
+        classifier = SignClassifier(read_model(workdir.path))
+        cluster.led(write_report)
     return classifier

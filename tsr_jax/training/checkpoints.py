@@ -38,7 +38,12 @@ class Checkpoints:
         self._folder = folder
         writing = keep is not None
         best = policies.BestN(get_metric_fn=_rank, n=1, keep_checkpoints_without_metrics=False)
+        # All processes save together, and each reads for itself.
+        own = jax.process_index()
+        is_apart = jax.process_count() > 1 and not writing
+        alone: dict[str, Any] = {"primary_host": own, "active_processes": {own}} if is_apart else {}
         options = ocp.CheckpointManagerOptions(
+            multiprocessing_options=ocp.options.MultiprocessingOptions(**alone),
             best_fn=_rank,
             preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(keep), best]),
             enable_async_checkpointing=False,

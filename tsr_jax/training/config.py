@@ -65,6 +65,12 @@ class Training(Config):
     keep_checkpoints: int = setting(
         3, "Recent checkpoints kept beside the best.", within=_POSITIVE, affects_result=False
     )
+    profile_steps: int = setting(
+        0,
+        "Steps to trace into profile/, for JAX's profiler.",
+        within=(0, 1000),
+        affects_result=False,
+    )
 
     @property
     def dials(self) -> Dials:

@@ -4,7 +4,9 @@ import collections
 import concurrent.futures
 import contextlib
 import contextvars
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
@@ -16,6 +18,7 @@ from tsr_jax.training.task import Tree
 
 T = TypeVar("T")
 AXIS = "devices"
+_DEV = Path("/dev")
 _team: contextvars.ContextVar[Sequence[Any] | None] = contextvars.ContextVar("team", default=None)
 
 
@@ -73,9 +76,18 @@ def in_turn(
 
 
 def parallel(function: Callable[..., Tree], *, donate_first: bool = False) -> Callable[..., Tree]:
-    """Compiles a function whose arguments and results have the devices on axis 0."""
+    """Compiles a function whose arguments and results have this process's devices on axis 0.
+
+    `AXIS` spans all processes, so each must call it.
+    """
     donated = (0,) if donate_first else ()
     return jax.pmap(function, AXIS, devices=_team.get(), donate_argnums=donated)
+
+
+def _local_parallel(function: Callable[..., Tree]) -> Callable[..., Tree]:
+    if jax.process_count() == 1:
+        return parallel(function)
+    return jax.pmap(function, AXIS, devices=_local())
 
 
 def _unchanged(tree: Tree) -> Tree:
@@ -86,7 +98,7 @@ def replicate(tree: Tree) -> Tree:
     """Puts a copy on every device, laid out as a step's results are, so that it compiles once."""
     count = local_count()
     copies = jax.tree.map(lambda x: np.broadcast_to(x, (count, *np.shape(x))), tree)
-    return parallel(_unchanged)(copies) if jax.tree.leaves(tree) else tree
+    return _local_parallel(_unchanged)(copies) if jax.tree.leaves(tree) else tree
 
 
 def first_copy(tree: Tree) -> Tree:
@@ -109,6 +121,14 @@ def check_batch_size(batch_size: int) -> None:
         )
 
 
+def unused_gpu() -> bool:
+    """Whether the machine has an NVIDIA GPU that JAX does not use, and was not told to leave."""
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get(
+        "JAX_PLATFORMS"
+    )
+    return jax.default_backend() == "cpu" and not is_hidden and any(_DEV.glob("nvidia[0-9]*"))
+
+
 def activation_dtype(precision: str) -> Any:
     """For `auto`, bfloat16 on TPUs and on NVIDIA GPUs from Ampere on."""
     if precision != "auto":
@@ -125,7 +145,7 @@ class Inference:
     def __init__(self, function: Callable[[Tree, Tree], Tree], batch_size: int) -> None:
         count = local_count()
         self.batch_size = -(-batch_size // count) * count
-        self._function = parallel(function)
+        self._function = _local_parallel(function)
 
     def __call__(self, replicated: Tree, batches: Iterable[Tree]) -> Iterator[Tree]:
         """Yields a result for each batch. A short batch is padded, and its result cut back."""

@@ -2,9 +2,11 @@
 
 import collections
 import contextlib
+import itertools
 import logging
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import jax
@@ -12,7 +14,7 @@ import numpy as np
 
 from tsr_jax.data.batches import Feed
 from tsr_jax.errors import TsrError
-from tsr_jax.training import checkpoints, devices
+from tsr_jax.training import checkpoints, cluster, devices
 from tsr_jax.training.config import Training
 from tsr_jax.training.interruption import StoppedError, deferred_signals
 from tsr_jax.training.metrics import MetricsLog
@@ -24,6 +26,7 @@ from tsr_jax.training.workdir import Workdir
 _log = logging.getLogger(__name__)
 # Enough to keep an accelerator busy, and few enough for the bar and Ctrl-C to be prompt.
 _STEPS_IN_FLIGHT = 2
+Write = Callable[[int, str, Mapping[str, float]], None]
 
 
 class Update(NamedTuple):
@@ -57,8 +60,15 @@ def fit(task: Task, config: Training, workdir: Workdir) -> None:
             devices.activation_dtype(config.precision),
         )
         try:
-            with MetricsLog(workdir.path, int(state.step)) as log:
-                _run(task, config, state, saved, log)
+            with contextlib.ExitStack() as stack:
+                write: Write = lambda *_: None  # noqa: E731
+                if cluster.is_leader():
+                    write = stack.enter_context(MetricsLog(workdir.path, int(state.step))).write
+                training = updates(task, config, compile_step(task, config), state, config.steps)
+                if config.profile_steps:
+                    training = _traced(training, config.profile_steps, workdir.path / "profile")
+                stack.enter_context(contextlib.closing(training))
+                _run(task, config, int(state.step), training, saved, write)
         except OSError as error:
             raise TsrError(
                 f"{workdir.path}: {error}. {checkpoints.describe(saved.latest_step)} "
@@ -87,15 +97,28 @@ def is_finite(tree: Tree) -> bool:
     return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
 
 
+def _traced(
+    training: Generator[Update, None, None], steps: int, folder: Path
+) -> Generator[Update, None, None]:
+    """Leaves out the first step, which compiles."""
+    with contextlib.closing(training):
+        yield from itertools.islice(training, 1)
+        with jax.profiler.trace(folder):
+            yield from itertools.islice(training, steps)
+        yield from training
+
+
 def _run(
-    task: Task, config: Training, start: State, saved: checkpoints.Checkpoints, log: MetricsLog
+    task: Task,
+    config: Training,
+    first_step: int,
+    training: Iterable[Update],
+    saved: checkpoints.Checkpoints,
+    write: Write,
 ) -> None:
-    first_step = int(start.step)
     window: list[Tree] = []
-    training = updates(task, config, compile_step(task, config), start, config.steps)
     with (
         deferred_signals() as signals,
-        contextlib.closing(training),
         progress_bar("Training", "step", first_step, config.steps) as bar,
     ):
         window_start = time.perf_counter()
@@ -105,7 +128,10 @@ def _run(
                 bar.unpause()  # Compilation says nothing about the time left.
             bar.update()
 
-            stopping = bool(signals) and step < config.steps
+            # Processes must stop at the same step, and confer only when they wait anyway.
+            may_stop = jax.process_count() == 1 or step % config.log_every == 0
+            signal = cluster.greatest(signals[0] if signals else 0) if may_stop else 0
+            stopping = bool(signal) and step < config.steps
             validating = config.validates_at(step)
             saving = stopping or validating or step % config.checkpoint_every == 0
             if not (saving or step % config.log_every == 0):
@@ -114,27 +140,28 @@ def _run(
             seconds = time.perf_counter() - window_start
             means["examples_per_s"] = len(window) * config.batch_size / seconds
             _check_finite(means, step, saved)
-            log.write(step, "train", means)
+            write(step, "train", means)
             bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
             if saving:
-                _save(task, devices.first_copy(state), saved, log, ranked=validating)
+                _save(task, devices.first_copy(state), saved, write, ranked=validating)
             if stopping:
-                raise StoppedError(f"at step {step}", signals[0])
+                raise StoppedError(f"at step {step}", signal)
             window, window_start = [], time.perf_counter()
 
 
 def _save(
-    task: Task, state: State, saved: checkpoints.Checkpoints, log: MetricsLog, *, ranked: bool
+    task: Task, state: State, saved: checkpoints.Checkpoints, write: Write, *, ranked: bool
 ) -> None:
     step = int(state.step)
     _check_finite(state, step, saved)
     # Every checkpoint is calibrated, but only the scheduled ones compete: which is best must not
     # depend on when a run was interrupted.
     fixed = None if ranked else getattr(task, "fixed_calibration", None)
-    validation = task.validate(state.average) if fixed is None else Validation({}, (), fixed)
+    found = cluster.led(lambda: task.validate(state.average)) if fixed is None else ({}, (), fixed)
+    validation = Validation(*found) if found else None
     _check_finite(validation and dict(validation.metrics), step, saved)
     if validation and validation.metrics and ranked:
-        log.write(step, "validation", validation.metrics)
+        write(step, "validation", validation.metrics)
         scores = ", ".join(f"{name} {value:.4f}" for name, value in validation.metrics.items())
         _log.info("Step %d, validation: %s", step, scores)
     calibration = validation.calibration if validation else {}

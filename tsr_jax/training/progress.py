@@ -4,10 +4,13 @@ import sys
 
 from tqdm import tqdm
 
+from tsr_jax.training import cluster
+
 
 def progress_bar(doing: str, unit: str, done: int, total: int) -> "tqdm[None]":
     interval_s = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
+        disable=not cluster.is_leader(),
         desc=doing,
         total=total,
         initial=done,

@@ -12,6 +12,7 @@ from safetensors import numpy as safetensors
 from tsr_jax import storage
 from tsr_jax.config import Config, changes
 from tsr_jax.errors import TsrError
+from tsr_jax.training import cluster
 from tsr_jax.training.card import Card
 
 # A shell or a scheduler may have opened the run's log here before we start.
@@ -64,17 +65,27 @@ class Workdir:
     @contextlib.contextmanager
     def claim(self, card: Card, recipe: Config, seen: Mapping[str, np.ndarray]) -> Iterator[None]:
         """Holds the folder for a new run, or for the same run to resume."""
-        self.check_free_for(recipe)
-        with self.locked():
+
+        def begin() -> None:
+            self.check_free_for(recipe)
+            stack.enter_context(self.locked())
             self.check_free_for(recipe)  # Another run may have come and gone meanwhile.
             if not self.card.exists():
                 storage.write_text(self.card, card.to_json())
+
+        with contextlib.ExitStack() as stack:
+            cluster.led(begin)
+            if not self.card.exists():
+                raise TsrError(
+                    f"{self.path} is not the leader's; use a file system that all share."
+                )
+            self.check_free_for(recipe)
             stored = self.read_card()
             if stored.data_fingerprint != card.data_fingerprint:
                 raise self._taken("other data (its images, labels or their order differ)")
             if stored.parent != card.parent:
                 raise self._taken("another --init")
-            if not self.seen.exists():
+            if cluster.is_leader() and not self.seen.exists():
                 with storage.replacing(self.seen) as scratch:
                     scratch.write_bytes(safetensors.save(dict(seen)))
             yield

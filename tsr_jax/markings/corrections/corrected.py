@@ -110,7 +110,9 @@ class Corrected:
         scan = self.scan.part(rows)
         found = identify(scan, self.coverage[rows], self.country, self.typed[rows])
         is_dismissed = self.is_dismissed[rows][found.pieces.pixel_rows, found.pieces.pixel_channels]
-        dismissed = found.segment_of_pixel()[is_dismissed] if is_dismissed.any() else np.zeros(0)
+        dismissed = (
+            found.segment_of_pixel()[is_dismissed] if is_dismissed.any() else np.zeros(0, int)
+        )
         alarms = check(found.segments, self.country, checker)
         if checker and (found.pieces.given >= 0).any():
             # A checker has learnt only what identification gives, and an operator may give more.

@@ -38,7 +38,7 @@ class Kept:
         """With the digest of its readings."""
 
         def build(digest: str, **fields: Any) -> tuple[Scan, str]:
-            return Scan(**fields | {"name": name}), digest
+            return dataclasses.replace(Scan(**fields), name=name), digest
 
         return self._read("scan", build)
 

@@ -60,7 +60,7 @@ class Columns:
             raise TsrError(f"{path}: width_m is the width of all channels, from 0.25 to 8.")
         if given.get("distance_unit", "m").lower() not in _METRES:
             raise TsrError(f"{path}: distance_unit must be one of {', '.join(_METRES)}.")
-        return cls(**given | {"width_m": float(width)})
+        return dataclasses.replace(cls(**given), width_m=float(width))
 
     def rate(self, header: Sequence[str]) -> int:
         """How much of a scan's header a row is."""

@@ -75,7 +75,7 @@ class CropBench:
         with self.history.lock:
             spelling = {class_names.class_key(x): x for x in self.classes()}
             label = spelling.get(class_names.class_key(label), label.strip())
-            decided = {}
+            decided: dict[int, str] = {}
             for crop, number in ((self._crop(x), x) for x in numbers):
                 given = {"accept": crop.proposed, "reject": "", "relabel": label}[verdict]
                 members = self._by_track[crop.track] if by_track and crop.track else [number]

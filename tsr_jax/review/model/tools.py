@@ -24,7 +24,8 @@ class Tools(NamedTuple):
     corrected: Corrected
     alarms: Sequence[Alarm]
 
-    def brush(self, pixels: Sequence[tuple[int, int]], *, erase: bool) -> Edit:
+    def brush(self, pixels: Any, *, erase: bool) -> Edit:
+        """A pixel is its row and its channel."""
         rows, channels = self._checked(*np.transpose(pixels))
         span = slice(int(rows.min()), int(rows.max()) + 1)
         shares = np.full_like(self.corrected.coverage[span], np.nan)
@@ -52,7 +53,7 @@ class Tools(NamedTuple):
         rows = self._rows(rows)
         ends_m = self.corrected.scan.distance_m[[rows.start, rows.stop - 1]]
         return self._typing(
-            rows, kind, lambda x: _meant(x.found.segments, *x.scan.to_along(ends_m), kind)
+            rows, kind, lambda x: _meant(x.found.segments, x.scan.to_along(ends_m), kind)
         )
 
     def dismiss(self, row: int, channel: int, *, is_false: bool) -> Edit:
@@ -143,8 +144,9 @@ class Tools(NamedTuple):
         return rows, channels
 
 
-def _meant(segments: Sequence[Segment], low_m: float, high_m: float, kind: str) -> list[int]:
+def _meant(segments: Sequence[Segment], range_m: Any, kind: str) -> list[int]:
     """Those that lie mostly in a range, but no arrow, and not the other half of a mixed line."""
+    low_m, high_m = range_m
     guests_m = sorted(
         x.start_m for x in segments if x.is_beside_continuous and x.kind != CONTINUOUS
     )

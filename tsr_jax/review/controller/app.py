@@ -6,9 +6,10 @@ import socket
 from collections.abc import Callable
 from pathlib import Path
 
+import jinja2
 import uvicorn
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from PIL import Image
 from pydantic import BaseModel
@@ -36,7 +37,8 @@ def make_app(page: str, api: APIRouter) -> FastAPI:
 
     for kind in (TsrError, OSError):
         app.add_exception_handler(kind, refuse)
-    app.get("/")(lambda: FileResponse(_VIEW / page))
+    html = jinja2.Environment(loader=jinja2.FileSystemLoader(_VIEW)).get_template(page).render()
+    app.get("/")(lambda: HTMLResponse(html))
     app.include_router(api, prefix="/api")
     app.mount("/view", StaticFiles(directory=_VIEW))
     return app

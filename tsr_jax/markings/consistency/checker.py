@@ -9,8 +9,8 @@ import numpy as np
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.consistency import rules, tokens
 from tsr_jax.markings.consistency.tokens import SEQUENCE
-from tsr_jax.markings.country import Country
-from tsr_jax.markings.identification import Segment
+from tsr_jax.markings.country import UNKNOWN, Country
+from tsr_jax.markings.identification import Gap, Segment
 from tsr_jax.markings.recipe import CheckerRecipe
 from tsr_jax.models.sequences import SequenceChecker, Verdicts
 from tsr_jax.training import devices
@@ -66,7 +66,13 @@ class Checker:
         return {
             number: named.get(number) or rules.expectation(segments[number], country)
             for number in tokens.lines_among(segments)[logits > 0].tolist()
+            if number in named or not _is_blurred(segments[number])
         }
+
+
+def _is_blurred(segment: Segment) -> bool:
+    """The labelled paint that a checker learns from has no dashes that ran together."""
+    return segment.kind == UNKNOWN and segment.gap is Gap.DOUBTFUL
 
 
 def check(

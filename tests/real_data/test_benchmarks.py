@@ -106,4 +106,4 @@ def test_the_lane_lines_of_a_dashcam_clip_are_one_line_and_its_dashes(tmp_path):
     folder("formats")
     counts = freeway.survey_lines(tmp_path)
     assert counts["solid"] == {"LC": 1}
-    assert sum(counts["dashed"].values()) == pytest.approx(19, abs=1)
+    assert counts["dashed"] == {"broken": pytest.approx(19, abs=1)}

@@ -36,8 +36,8 @@ def longest_gap_m(dash_m: Any, gap_m: Any) -> Any:
     return np.maximum(45, gap_m + 1.5 * (dash_m + gap_m))
 
 
-def _misfit(measured_m: Any, nominal_m: Any) -> Any:
-    return ((measured_m - nominal_m) / (0.13 + 0.06 * nominal_m)) ** 2 / 2
+def _misfit(strand: Strand, measured_m: Any, nominal_m: Any) -> Any:
+    return ((measured_m - nominal_m) / (0.13 + 0.06 * nominal_m + strand.slack_m)) ** 2 / 2
 
 
 def _length_costs(strand: Strand, country: Country) -> Any:
@@ -47,7 +47,7 @@ def _length_costs(strand: Strand, country: Country) -> Any:
     is_worn = (length_m < dashes_m) & (length_m > np.minimum(dashes_m / 5, dashes_m - 3))
     cap = np.where(is_worn, _WORN_SHORT, np.where(length_m > 2 * dashes_m + 15, 30, _WRONG_LENGTH))
     dashed = np.minimum(
-        _misfit(length_m, dashes_m), np.where(is_cut & (length_m < dashes_m), 0.5, cap)
+        _misfit(strand, length_m, dashes_m), np.where(is_cut & (length_m < dashes_m), 0.5, cap)
     )
     dashed += _OF_NO_TYPE * (strand.guests[:, None] > 1) * (length_m > _SHORTEST_CONTINUOUS_M)
     is_long = length_m > max(_SHORTEST_CONTINUOUS_M, 1.2 * dashes_m.max())
@@ -62,11 +62,11 @@ def _move_costs(strand: Strand, country: Country) -> Any:
     measured_m, period_m = strand.gap_m[:, None].clip(0, 1e4), dash_m + gap_m
     # A dash that is worn at one end leaves the other where it was.
     periods_m = [np.diff(x, prepend=0)[:, None] for x in (strand.start_m, strand.end_m)]
-    fit = np.minimum(_misfit(measured_m, gap_m), _ODD_GAP)
+    fit = np.minimum(_misfit(strand, measured_m, gap_m), _ODD_GAP)
     stay = np.minimum.reduce(
         [fit]
-        + [_misfit(x - dash_m, gap_m) + 1 for x in periods_m]
-        + [_misfit(measured_m, gap_m + x * period_m) + _MISSING_DASH for x in (1, 2)]
+        + [_misfit(strand, x - dash_m, gap_m) + 1 for x in periods_m]
+        + [_misfit(strand, measured_m, gap_m + x * period_m) + _MISSING_DASH for x in (1, 2)]
     )
     stay = np.where(strand.has_arrow[:, None] | strand.is_aside[:, None], np.minimum(stay, 1), stay)
     is_hole = np.where(measured_m <= LONGEST_HOLE_M, strand.is_cut[:, None] - 1.0, 1.5)

@@ -148,8 +148,8 @@ def _is_unclear(segment: Segment, scan: Scan, coverage: Any, pieces: Pieces) -> 
     return bool(is_traced or segment.gap_m < _ONE_ROW_M)
 
 
-def _is_about(measured_m: float, nominal_m: float) -> bool:
-    return abs(measured_m - nominal_m) <= 0.4 + 0.16 * nominal_m
+def _is_about(strand: Strand, measured_m: float, nominal_m: float) -> bool:
+    return abs(measured_m - nominal_m) <= 0.4 + 0.16 * nominal_m + strand.slack_m
 
 
 def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]:
@@ -169,7 +169,7 @@ def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]
         if held:
             yield held
         line = country.lines.get(kind)
-        fits = _is_about(end_m - start_m, line.dash_m) if line else kind == CONTINUOUS
+        fits = _is_about(strand, end_m - start_m, line.dash_m) if line else kind == CONTINUOUS
         gap = _gap(strand, mark, before, kind, country)
         state = fits or is_cut, is_cut, gap, gap_m, before
         held = mark, Segment(start_m, end_m, kind, strand.pieces[mark], strand.side, *state)
@@ -179,7 +179,7 @@ def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]
 
 def _gap(strand: Strand, mark: int, before: str, kind: str, country: Country) -> Gap:
     line, gap_m = country.lines.get(before), strand.gap_m[mark]
-    if line and kind == before and _is_about(gap_m, line.gap_m):
+    if line and kind == before and _is_about(strand, gap_m, line.gap_m):
         return Gap.USUAL
     if strand.is_aside[mark]:
         return Gap.OUT_OF_VIEW

@@ -15,6 +15,8 @@ _DRIFT, _LANE_CHANGE_M = 0.02, 25
 _BREAK_M, _SHORT_M, _FEWEST_DOTS = 0.65, 1.1, 4
 _IN_LINE_M, _ANOTHER_LINE_M = 0.12, 0.5
 _ALIKE = 0.75
+# For each row that one of the instrument's readings spans.
+_ROW_M, _SLACK_M = 0.45, 0.25
 
 
 class Strand(NamedTuple):
@@ -30,6 +32,7 @@ class Strand(NamedTuple):
         host: The piece that it lies beside, or -1.
         guests: How many pieces lie beside it.
         given: As for its pieces.
+        slack_m: How much less exact a length is, for rows that are far apart.
     """
 
     side: int
@@ -44,22 +47,24 @@ class Strand(NamedTuple):
     host: Any
     guests: Any
     given: Any
+    slack_m: float
 
 
 def find_strands(scan: Scan, pieces: Pieces) -> list[Strand]:
     order = np.argsort(pieces.start_m, kind="stable")
     lines = order[~pieces.is_arrow[order]]
-    lines = lines[~_specks(pieces, lines)]
+    lines = lines[~_specks(scan, pieces, lines)]
     sides, hosts = _sides(scan, pieces, lines)
     chosen = {side: lines[sides[lines] == side] for side in (0, -1, 1)}
-    chosen = {s: x[~_specks(pieces, x)] for s, x in chosen.items()}
+    chosen = {s: x[~_specks(scan, pieces, x)] for s, x in chosen.items()}
     return [_strand(scan, pieces, side, x, hosts) for side, x in chosen.items() if len(x)]
 
 
-def _specks(pieces: Pieces, own: Any) -> Any:
+def _specks(scan: Scan, pieces: Pieces, own: Any) -> Any:
     """Short pieces that are neither in a row of such nor a fragment of a longer one."""
     start_m, end_m = pieces.start_m[own], pieces.end_m[own]
-    is_short = end_m - start_m < np.where(pieces.is_faint[own], _FAINT_SPECK_M, _SPECK_M)
+    least_m = np.where(pieces.is_faint[own], _FAINT_SPECK_M, _SPECK_M)
+    is_short = end_m - start_m < np.maximum(least_m, _ROW_M * scan.coarseness[0])
     is_close = np.pad(abs(start_m[1:] - end_m[:-1]) < _BREAK_M, 1)[: len(own) + 1]
     is_long = np.pad(~is_short, 1)
     is_fragment = (is_close[:-1] & is_long[:-2]) | (is_close[1:] & is_long[2:])
@@ -133,4 +138,5 @@ def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Stra
         host,
         np.add.reduceat(np.bincount(hosts + 1, minlength=len(hosts) + 1)[own + 1], firsts),
         pieces.given[own[firsts]],
+        _SLACK_M * (scan.coarseness[0] - 1),
     )

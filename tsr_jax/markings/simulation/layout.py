@@ -228,7 +228,9 @@ class _Painter:
         """Each takes the place of the dashes that it would touch."""
         end_m, dashes = self.at_m, self.marks[first:]
         del self.marks[first:]
-        count = min(int(self.rng.choice([0, 2, 3, 3])), math.floor((end_m - dashes[0].start_m) / 20))
+        count = min(
+            int(self.rng.choice([0, 2, 3, 3])), math.floor((end_m - dashes[0].start_m) / 20)
+        )
         for start_m in np.linspace(dashes[0].start_m, end_m - 8, count, endpoint=False):
             self._arrow(start_m + self.rng.uniform(0, 3))
             arrow = self.marks[-1]

@@ -34,7 +34,7 @@ def prepare_process(batch_size: int = _MAX_CPU_DEVICES) -> None:
 
     import jax
 
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(storage.cache_folder("xla")))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
@@ -60,6 +60,9 @@ def _use_a_device_per_core(batch_size: int) -> None:
 
     import jax
 
-    if jax.config.jax_num_cpu_devices < 0 and "host_platform_device_count" not in xla_flags:
+    if (
+        jax.config.values["jax_num_cpu_devices"] < 0
+        and "host_platform_device_count" not in xla_flags
+    ):
         most = min(_MAX_CPU_DEVICES, 1 << int(math.log2(usable_cores())))
         jax.config.update("jax_num_cpu_devices", math.gcd(most, batch_size))

@@ -157,8 +157,11 @@ def _save(
     # Every checkpoint is calibrated, but only the scheduled ones compete: which is best must not
     # depend on when a run was interrupted.
     fixed = None if ranked else getattr(task, "fixed_calibration", None)
-    found = cluster.led(lambda: task.validate(state.average)) if fixed is None else ({}, (), fixed)
-    validation = Validation(*found) if found else None
+    if fixed is None:
+        found = cluster.led(lambda: task.validate(state.average))
+        validation = Validation(*found) if found else None
+    else:
+        validation = Validation({}, (), fixed)
     _check_finite(validation and dict(validation.metrics), step, saved)
     if validation and validation.metrics and ranked:
         write(step, "validation", validation.metrics)

@@ -34,14 +34,14 @@ def test_two_processes_train_as_one_fail_together_and_resume(start_tsr, signs, t
     def pair():
         with socket.create_server(("127.0.0.1", 0)) as free:
             flags = f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--process_count=2"
-        return [train("two", *flags, f"--process_id={x}", devices=2) for x in range(2)]
+        return [train("two", *flags, f"--process_id={x}", devices=1) for x in range(2)]
 
     leader, other = pair()
     wait_for(tmp_path / "two", "checkpoints/4", leader)
     other.send_signal(signal.SIGTERM)
     logs = [x.communicate(timeout=100)[1] for x in (leader, other)]
     assert (leader.returncode, other.returncode) == (143, 143), logs
-    assert ["on 4 cpu" in x for x in logs] == [True, False]
+    assert ["on 2 cpu" in x for x in logs] == [True, False]
 
     leader, other = pair()
     wait_for(tmp_path / "two", "checkpoints/20", leader)

@@ -1,12 +1,10 @@
 """tsr reads traffic signs and road markings.
 
 Usage: tsr COMMAND [FLAGS]
-
 {commands}
 
 Example:
   tsr detect drive.mp4
-  tsr train --drawings=my_drawings --workdir=runs/mine
   tsr survey scan.csv --out=report
 
 `tsr COMMAND --help` lists a command's flags.

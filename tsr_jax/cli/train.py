@@ -51,7 +51,9 @@ def prepare(values: flags.FlagValues) -> dict[str, Any]:
     """Sets the process up for the run that the flags describe, and gives them as keywords."""
     recipe = recipes.choose(values.recipe, values.data, values.drawings)
     changes = settings.given_settings(values, *recipes.RECIPES.values())
-    tsr_jax.prepare_process(recipe.override(changes).to_dict().get("batch_size", values.batch_size))
+    batch_size = recipe.override(changes).to_dict().get("batch_size", values.batch_size)
+    # With several CPU devices in each process, XLA's collectives across processes can deadlock.
+    tsr_jax.prepare_process(1 if getattr(values, "coordinator", None) else batch_size)
     return changes | settings.given(values, "data", "recipe", "init", *settings.ARTWORK)
 
 

@@ -84,6 +84,7 @@ def updates(
     process = jax.process_index(), jax.process_count()
     feed = Feed(config.batch_size, config.seed, first_step, end_step, *process)
     state, dials, constants = devices.replicate((state, config.dials, task.constants))
+    jax.block_until_ready((state, dials, constants))
     in_flight: collections.deque[Tree] = collections.deque(maxlen=_STEPS_IN_FLIGHT)
     with contextlib.closing(task.batches(feed)) as batches:
         for step, batch in enumerate(batches, first_step + 1):

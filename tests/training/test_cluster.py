@@ -16,12 +16,15 @@ from tsr_jax.training.stored import read_model
 SGD = {"optimizer": "sgd", "learning_rate": 3e-4, "validations": 1, "log_every": 2}
 
 
-def assert_close(workdir, other, first):
-    ours, theirs, start = (
-        np.concatenate([x.ravel() for x in jax.tree.leaves(read_model(*each).variables["params"])])
-        for each in ((workdir, "latest"), (other, "latest"), (other, first))
-    )
-    assert np.linalg.norm(ours - theirs) < 0.02 * np.linalg.norm(theirs - start)
+def weights(workdir, step):
+    leaves = jax.tree.leaves(read_model(workdir, step).variables["params"])
+    return np.concatenate([x.ravel() for x in leaves])
+
+
+def assert_close(workdir, other, step, another_step):
+    """Training magnifies rounding, so this is early, and against how far the weights move."""
+    moved = np.linalg.norm(weights(other, step) - weights(other, another_step))
+    assert np.linalg.norm(weights(workdir, step) - weights(other, step)) < 0.1 * moved
 
 
 def test_two_processes_train_as_one_fail_together_and_resume(start_tsr, signs, tmp_path):
@@ -31,10 +34,10 @@ def test_two_processes_train_as_one_fail_together_and_resume(start_tsr, signs, t
         flags = [f"--data={signs}", f"--workdir={tmp_path / name}", *samples.as_flags(settings)]
         return start_tsr("train", *flags, *more, devices=devices)
 
-    def pair():
+    def pair(name="two"):
         with socket.create_server(("127.0.0.1", 0)) as free:
             flags = f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--process_count=2"
-        return [train("two", *flags, f"--process_id={x}", devices=1) for x in range(2)]
+        return [train(name, *flags, f"--process_id={x}", devices=1) for x in range(2)]
 
     leader, other = pair()
     wait_for(tmp_path / "two", "checkpoints/4", leader)
@@ -52,7 +55,10 @@ def test_two_processes_train_as_one_fail_together_and_resume(start_tsr, signs, t
     alone = train("one", "--profile_steps=1", devices=1)
     for process in (*pair(), alone):
         finish(process)
-    assert_close(tmp_path / "two", tmp_path / "one", 4)
+    assert_close(tmp_path / "two", tmp_path / "one", 4, 8)
+    for process in pair("unbroken"):
+        finish(process)
+    np.testing.assert_array_equal(weights(tmp_path / "two", 40), weights(tmp_path / "unbroken", 40))
     steps = [[x["step"] for x in read_metrics(tmp_path / name)] for name in ("two", "one")]
     assert steps[0] == steps[1]
     assert (tmp_path / "two/report.html").exists()
@@ -83,4 +89,4 @@ def test_a_model_killed_on_four_devices_ends_on_one_as_if_unbroken(start_tsr, tm
     process.kill()
     finish(unbroken)
     assert "Resuming at step" in finish(train("four", 1))
-    assert_close(tmp_path / "four", tmp_path / "one", 2)
+    assert_close(tmp_path / "four", tmp_path / "one", 8, 2)

@@ -12,6 +12,7 @@ from tests.processes import finish, wait_for
 from tsr_jax.training.metrics import read_metrics
 from tsr_jax.training.stored import read_model
 
+pytestmark = pytest.mark.cluster
 # Plain SGD, since Adam's first steps would hide a gradient that is wrong by a factor.
 SGD = {"optimizer": "sgd", "learning_rate": 3e-4, "validations": 1, "log_every": 2}
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
-from tsr_jax.data.files import PathFinder
 from tsr_jax.data.listing import file_stamp
 from tsr_jax.data.number_tables import table_writer
 from tsr_jax.errors import TsrError
@@ -23,7 +22,7 @@ from tsr_jax.markings.country import CODES, Country, load_country
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Surveying
 from tsr_jax.markings.scans import positions
 from tsr_jax.markings.scans.columns import Columns
-from tsr_jax.markings.scans.files import read_readings
+from tsr_jax.markings.scans.files import read_readings, track_beside
 from tsr_jax.markings.scans.regular import make_regular
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.segmentation.segmenter import Segmenter
@@ -64,7 +63,7 @@ class Surveyor:
 
     def stamps(self, place: Place) -> object:
         """Changes when the scan's files do."""
-        track = place.gpx or PathFinder().find(place.path.parent, f"{place.path.stem}.gpx")
+        track = place.gpx or track_beside(place.path)
         return [file_stamp(str(x)) for x in (place.path, track) if x], bool(place.gpx)
 
     def kept(self, stamps: object) -> Kept:
@@ -120,8 +119,8 @@ class Surveyor:
         return Surveyed(whole, corrected.is_checked, edits, place, self.country, *self._limits)
 
     def report(self, every: Iterable[Surveyed], out: Path | None, *, pixels: bool) -> Survey:
-        checked_by = self.checker.stored.path.name if self.checker else "the plain rules"
-        models = self.segmenter.stored.path.name, checked_by if self.country.rules else ""
+        model, checked_by = self.model_names
+        models = model, checked_by if self.country.rules else ""
         report = Report(self.country, *self._limits, models)
         with contextlib.ExitStack() as stack:
             write = out and pixels and stack.enter_context(table_writer(out / "pixels.csv"))
@@ -136,5 +135,14 @@ class Surveyor:
         return report.whole()
 
     @property
+    def threshold(self) -> float:
+        return self.config.threshold or self.country.least_rl
+
+    @property
+    def model_names(self) -> tuple[str, str]:
+        checker = self.checker.stored.path.name if self.checker else "the plain rules"
+        return self.segmenter.stored.path.name, checker
+
+    @property
     def _limits(self) -> tuple[float, float]:
-        return self.config.interval_m, self.config.threshold or self.country.least_rl
+        return self.config.interval_m, self.threshold

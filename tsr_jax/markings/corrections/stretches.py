@@ -55,10 +55,8 @@ def write_stretches(
             continue
         coverage = corrected.coverage[rows].astype(np.float32)
         paint = np.where(is_labelled[rows, None], settled(coverage) if settle else coverage, np.nan)
-        luminance, position = (
-            None if x is None else x[rows] for x in (scan.luminance, scan.position)
-        )
-        readings = Readings(scan.distance_m[rows], scan.rl[rows], luminance, position, paint)
+        part = scan.part(rows)
+        readings = Readings(part.distance_m, part.rl, part.luminance, part.position, paint)
         written += 1
         path = folder / f"{Path(scan.name).stem}_{written:03}.csv"
         write_readings(path, readings)

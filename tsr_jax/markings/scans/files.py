@@ -45,7 +45,7 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
     distance_m = logged_m[rows]
     _check_distance(table, places, distance_m, rows)
 
-    position, beside = None, PathFinder().find(path.parent, f"{path.stem}.gpx")
+    position, beside = None, track_beside(path)
     if places.latitude and not track:
         fixes = np.stack([_degrees(found["latitude"]), _degrees(found["longitude"])], -1)
         position = positions.from_fixes(str(path), distance_m, fixes)
@@ -56,6 +56,10 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
     luminance = luminance if luminance is not None and (luminance > 0).any() else None
     origin_m = logged_m[np.isfinite(logged_m).argmax()]
     return Readings(distance_m, found["rl"], luminance, position, None, columns.width_m, origin_m)
+
+
+def track_beside(scan: Path) -> Path | None:
+    return PathFinder().find(scan.parent, f"{scan.stem}.gpx")
 
 
 def write_readings(path: Path, readings: Readings) -> None:

@@ -94,13 +94,13 @@ class ScanBench:
         with self.history.lock:
             alarms, checked = self.overview.alarms, runs(self.corrected.is_checked)
             at_m = self.chainage(np.array([x.row for x in alarms], int)).round(1).tolist()
-            edges_m, checker = self.scan.edges_m, self.surveyor.checker
+            edges_m, (model, checker) = self.scan.edges_m, self.surveyor.model_names
             return self.history.state() | {
                 "alarms": [x._asdict() | {"at_m": y} for x, y in zip(alarms, at_m, strict=True)],
                 "checked": [(x.start, x.stop) for x in checked],
                 "checked_m": float(sum(edges_m[x.stop] - edges_m[x.start] for x in checked)),
-                "model": self.surveyor.segmenter.stored.path.name,
-                "checker": checker.stored.path.name if checker else "the plain rules",
+                "model": model,
+                "checker": checker,
             }
 
     def chainage(self, rows: Any) -> Any:

@@ -30,7 +30,7 @@ def outline(bench: ScanBench, photos: list[Photo]) -> dict[str, Any]:
         "width_m": scan.width_m,
         "length_m": float(scan.along_m[-1]),
         "interval_m": bench.surveyor.config.interval_m,
-        "threshold": bench.surveyor.config.threshold or country.least_rl,
+        "threshold": bench.surveyor.threshold,
         "has_l": scan.luminance is not None,
         "types": [{"name": x, "text": country.describe(x), "rgb": y} for x, y in colours.items()],
         "route": _route(bench),

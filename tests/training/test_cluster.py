@@ -28,7 +28,10 @@ def assert_close(workdir, other, step, another_step):
     assert np.linalg.norm(weights(workdir, step) - weights(other, step)) < 0.1 * moved
 
 
-def test_two_processes_train_as_one_fail_together_and_resume(start_tsr, signs, tmp_path):
+def test_two_processes_train_as_one_fail_together_and_resume(
+    start_tsr, signs, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TSR_CACHE", str(tmp_path / "cache"))
     settings = samples.TINY | SGD | {"steps": 40, "checkpoint_every": 4, "keep_checkpoints": 20}
 
     def train(name, *more, devices):
@@ -46,6 +49,7 @@ def test_two_processes_train_as_one_fail_together_and_resume(start_tsr, signs, t
     logs = [x.communicate(timeout=100)[1] for x in (leader, other)]
     assert (leader.returncode, other.returncode) == (143, 143), logs
     assert ["on 2 cpu" in x for x in logs] == [True, False]
+    assert not any(tmp_path.glob("cache/xla/*"))
 
     leader, other = pair()
     wait_for(tmp_path / "two", "checkpoints/20", leader)

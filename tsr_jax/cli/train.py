@@ -52,7 +52,7 @@ def prepare(values: flags.FlagValues) -> dict[str, Any]:
     recipe = recipes.choose(values.recipe, values.data, values.drawings)
     changes = settings.given_settings(values, *recipes.RECIPES.values())
     batch_size = recipe.override(changes).to_dict().get("batch_size", values.batch_size)
-    # With several CPU devices in each process, XLA's collectives across processes can deadlock.
+    # With one CPU device each, a batch need only divide among the processes.
     tsr_jax.prepare_process(1 if getattr(values, "coordinator", None) else batch_size)
     return changes | settings.given(values, "data", "recipe", "init", *settings.ARTWORK)
 

@@ -29,6 +29,9 @@ def joined(coordinator: str, count: int | None, index: int | None) -> Iterator[N
     if coordinator != AUTO and (count is None or index is None or not 0 <= index < count):
         raise TsrError("--coordinator needs --process_count, and a --process_id below it.")
     jax.config.update("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
+    # Only the leader writes that cache, and a resumed run that reads it can deadlock in its first
+    # all-reduce (seen with JAX 0.12.1).
+    jax.config.update("jax_enable_compilation_cache", False)
     try:
         address = None if coordinator == AUTO else coordinator
         # By default JAX listens on every interface, even for processes on one machine.

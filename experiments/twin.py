@@ -1,4 +1,4 @@
-"""Races against a PyTorch twin, which runs in a Python of its own."""
+"""Races against a twin in another library, which runs in a Python of its own."""
 
 import contextlib
 import json
@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from absl import app, flags
+
+from experiments import frame
 
 _TORCH_PYTHON = flags.DEFINE_string("torch_python", sys.executable, "A Python that has PyTorch.")
 # What `prepare_process` does to our allocator, so that PyTorch gains from it too.
@@ -32,18 +34,22 @@ def started(script: Path) -> Iterator[Callable[[Any], Any]]:
             print(json.dumps(question), file=twin.stdin, flush=True)
             answer = twin.stdout and twin.stdout.readline()
             if not answer:
-                raise app.UsageError("The twin failed; --torch_python must have PyTorch.")
+                raise app.UsageError("The twin failed; --torch_python must have what it imports.")
             return json.loads(answer)
 
         yield ask
 
 
+def turns() -> int:
+    return {"quick": 7, "paper": 30}[frame.BUDGET.value]
+
+
 def summary(turns: Sequence[Sequence[float]], unit: str) -> dict[str, object]:
-    """Each turn is our speed and PyTorch's."""
+    """Each turn is our speed and the twin's."""
     low, middle, high = statistics.quantiles(ours / theirs for ours, theirs in turns)
     return {
         unit: round(statistics.median(turn[0] for turn in turns), 1),
-        f"torch_{unit}": round(statistics.median(turn[1] for turn in turns), 1),
+        f"twin_{unit}": round(statistics.median(turn[1] for turn in turns), 1),
         "ratio": round(middle, 2),
         "ratio_quartiles": [round(low, 2), round(high, 2)],
         "turns": len(turns),

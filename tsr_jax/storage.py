@@ -39,6 +39,12 @@ def check_empty(out: Path) -> None:
         raise TsrError(f"{out} is not an empty folder; choose a new --out.")
 
 
+def check_size(path: Path, most_mib: int, what: str) -> None:
+    if path.stat().st_size > most_mib << 20:
+        limit = f"{most_mib} MiB" if most_mib % 1024 else f"{most_mib // 1024} GiB"
+        raise TsrError(f"{path}: over the limit of {limit} for {what}; split it.")
+
+
 def as_text(name: object) -> str:
     """Escapes the bytes of a file name that are not text."""
     return str(name).encode(errors="backslashreplace").decode()
@@ -62,7 +68,7 @@ def versioned(text: str | bytes, origin: Path, newest: int) -> Iterator[dict[str
                 "upgrade tsr_jax."
             )
         yield fields
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise TsrError(
             f"{origin} is damaged or not ours ({error}); restore it from a copy."
         ) from error

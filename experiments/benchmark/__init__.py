@@ -1,1 +1,1 @@
-"""The speed of a training step, beside the same step in PyTorch."""
+"""Speed, beside PyTorch and Albumentations."""

@@ -1,69 +1,48 @@
-"""Times a CPU training step in JAX and in PyTorch, taking turns so that both meet the same load.
+"""Measures speed: the networks beside PyTorch, the generator, input, start-up and growth.
 
     python -m experiments.benchmark --workdir=runs/benchmark --torch_python=PYTHON
 
-Both train the same network on the same batch size with AdamW, in float32, without augmentation.
-Each network and seed is saved as it ends, so the same command resumes.
+It makes its own data, and uses a GPU if there is one. PYTHON needs PyTorch, a C++ compiler for
+`torch.compile`, and Albumentations. Each figure is saved as it ends, so the same command resumes.
 """
 
-import dataclasses
 import functools
 import os
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 from absl import flags
 
 import tsr_jax
-from experiments import frame, twin
+from experiments import frame, twin  # noqa: F401 (It defines --torch_python.)
 from tsr_jax import runtime
-from tsr_jax.training.config import Training
 
-_BATCH_SIZE = flags.DEFINE_integer("batch_size", 128, "Images in a step.")
-_TURNS = {"quick": 12, "paper": 60}
-_STEPS_PER_TURN = 5
-
-
-def race(name: str, seed: int) -> list[tuple[float, float]]:
-    """Our images per second and PyTorch's, in each turn."""
-    from experiments.benchmark import ours
-
-    config = Training(
-        batch_size=_BATCH_SIZE.value, seed=seed, optimizer="adamw", precision="float32"
-    )
-    runner = ours.Runner(name, config)
-    job = {**dataclasses.asdict(ours.NETWORKS[name][1]), **config.to_dict()}
-    with twin.started(Path(__file__).with_name("torch_twin.py")) as ask:
-        if ask(job)["parameters"] != runner.parameters:
-            raise RuntimeError(f"The twin of {name} is not the same network.")
-        images = _STEPS_PER_TURN * config.batch_size
-        turns = [
-            (images / runner.seconds_for(_STEPS_PER_TURN), images / ask(_STEPS_PER_TURN))
-            for _ in range(1 + _TURNS[frame.BUDGET.value])
-        ]
-    return turns[1:]  # The first turn compiles and warms up.
+_ALL = ("training", "inference", "generator", "input", "start", "growth")
+_PARTS = flags.DEFINE_list("parts", list(_ALL), "What to measure.")
+flags.register_validator(_PARTS, lambda x: set(x) <= set(_ALL), f"Choose from {', '.join(_ALL)}.")
 
 
 def main() -> None:
-    os.environ["JAX_PLATFORMS"] = "cpu"
-    tsr_jax.prepare_process(_BATCH_SIZE.value)
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The twin needs the GPU too.
+    tsr_jax.prepare_process()
     import jax
 
-    from experiments.benchmark.ours import NETWORKS
+    from experiments.benchmark import commands, generator, races, waiting
 
-    results: dict[str, Any] = {
-        "jax": jax.__version__,
-        "cores": runtime.usable_cores(),
-        "batch_size": _BATCH_SIZE.value,
+    parts: dict[str, Callable[[], Any]] = {
+        "training": functools.partial(races.measure, train=True),
+        "inference": functools.partial(races.measure, train=False),
+        "generator": generator.measure,
+        "input": waiting.measure,
+        "start": commands.start,
+        "growth": commands.growth,
     }
-    for name in NETWORKS:
-        turns = []
-        for seed in frame.seeds():
-            turns += frame.once(
-                f"{name}-batch{_BATCH_SIZE.value}-seed{seed}", functools.partial(race, name, seed)
-            )
-        results[name] = twin.summary(turns, "images_per_s")
-    frame.publish("benchmark", results)
+    machine = {
+        "jax": jax.__version__,
+        "devices": [x.device_kind for x in jax.devices()],
+        "cores": runtime.usable_cores(),
+    }
+    frame.publish("benchmark", machine | {x: parts[x]() for x in _PARTS.value})
 
 
 if __name__ == "__main__":

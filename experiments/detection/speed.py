@@ -20,7 +20,6 @@ from tsr_jax.data.boxes import open_scenes
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 
 _MODEL = flags.DEFINE_string("model", "detector", "A compact detector with a compact classifier.")
-_TURNS = {"quick": 6, "paper": 30}
 _SCENES = 50
 
 
@@ -43,7 +42,7 @@ def race() -> dict[str, object]:
     turns = []
     with twin.started(Path(__file__).with_name("torch_twin.py")) as ask:
         ask(job)
-        for _ in range(1 + _TURNS[frame.BUDGET.value]):
+        for _ in range(1 + twin.turns()):
             began = time.perf_counter()
             ours = detector.detect(paths)
             seconds, theirs = time.perf_counter() - began, ask("detect")

@@ -2,8 +2,8 @@
 
     python -m experiments.workbench.speed --workdir=runs/survey_speed
 
-It needs Chromium, and shares its workdir with `experiments.markings.speed`. Each time ends when
-the page has drawn the result and, for an edit, shows it as saved.
+It needs Chromium. Each time ends when the page has drawn the result and, for an edit, shows it as
+saved.
 """
 
 import shutil
@@ -19,9 +19,9 @@ import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 from experiments import frame
-from experiments.markings import speed
+from experiments.command import simulated_scan, tsr
 
-_TURNS = 20
+_KM, _TURNS = 437, 20
 _READY = "#strips[aria-busy=false]"
 _TIMED = """async ([kind, row]) => {
   const [act, { moveTo }, { state }, { inTurn }] = await Promise.all(
@@ -58,7 +58,7 @@ def answers_ms(page: Page, seed: int) -> dict[str, Any]:
 
 def measure(page: Page, scan: Path, seed: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(dir=frame.workdir()) as scratch:
-        speed.tsr("survey", str(scan), f"--out={scratch}/report")
+        tsr("survey", str(scan), f"--out={scratch}/report")
         command = [sys.executable, "-m", "tsr_jax", "review", scan, f"--corrections={scratch}"]
         began = time.perf_counter()
         with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as server:
@@ -76,8 +76,9 @@ def main() -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 720})
-        results = {f"seed{x}": measure(page, speed.long_scan(x), x) for x in frame.seeds()}
-    frame.publish("workbench_speed", {"data": "simulated", "km": speed.KM, **results})
+        scans = {x: simulated_scan(frame.workdir(), _KM, x) for x in frame.seeds()}
+        results = {f"seed{seed}": measure(page, x, seed) for seed, x in scans.items()}
+    frame.publish("workbench_speed", {"data": "simulated", "km": _KM, **results})
 
 
 if __name__ == "__main__":

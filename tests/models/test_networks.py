@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from tsr_jax.jobs.recipes import RECIPES
+from tsr_jax.models.compact import Compact
+from tsr_jax.models.folding import fold
 from tsr_jax.models.layers import Dropout, Mode
+from tsr_jax.models.unet import UNet
 from tsr_jax.signs.network import build_model
 from tsr_jax.signs.recipe import Architecture, SignRecipe
 
@@ -47,6 +50,24 @@ def test_each_network_takes_each_head(network, head, dtype):
     assert (logits.shape, logits.dtype) == ((4, 5), jnp.float32)
     assert np.isfinite(logits).all()
     assert np.ptp(logits, axis=0).min() > 0
+
+
+@pytest.mark.parametrize(("model", "left"), [(Compact(0.02), 3), (UNet(1, 0.02), 0)])
+def test_folding_batch_norm_changes_no_output(model, left):
+    rng = np.random.default_rng(0)
+    images = rng.standard_normal((3, 16, 16, 3), "f")
+
+    def draw(path, like):
+        return rng.uniform(0.5 if path[-1].key == "var" else -1, 1, like.shape).astype("f")
+
+    shapes = jax.eval_shape(lambda: model.init(jax.random.key(0), images, Mode()))
+    variables = jax.tree.map_with_path(draw, shapes)
+    folded = fold(model, variables, images.shape[1:])
+    assert len(folded.get("batch_stats", {})) == left
+    ours, plain = (
+        jax.jit(lambda x: model.apply(x, images, Mode()))(x) for x in (folded, variables)
+    )
+    np.testing.assert_allclose(ours, plain, atol=1e-5 * np.abs(plain).max())
 
 
 def test_dropout_does_not_depend_on_how_the_batch_is_divided():

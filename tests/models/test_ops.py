@@ -20,7 +20,9 @@ def plain_convolve(images, kernel):
     return jax.lax.conv_general_dilated(images, kernel, (1, 1), "SAME", dimension_numbers=numbers)
 
 
-@pytest.mark.parametrize("shape", [(1, 4, 4, 16), (7, 16, 12, 24), (2, 72, 32, 16), (2, 6, 5, 16)])
+@pytest.mark.parametrize(
+    "shape", [(1, 4, 4, 16), (7, 16, 12, 24), (2, 72, 32, 24), (2, 6, 5, 24), (2, 8, 8, 3)]
+)
 def test_convolution_and_its_gradients_equal_the_plain_ones(shape):
     rng = np.random.default_rng(0)
     inputs = rng.standard_normal(shape, "f"), rng.standard_normal((3, 3, shape[-1], 32), "f")
@@ -29,7 +31,7 @@ def test_convolution_and_its_gradients_equal_the_plain_ones(shape):
         np.testing.assert_allclose(a, b, atol=2e-5 * np.abs(b).max())
 
 
-@pytest.mark.parametrize(("side", "size", "stride"), [(2, 3, 1), (4, 3, 2), (3, 1, 2)])
+@pytest.mark.parametrize(("side", "size", "stride"), [(2, 3, 1), (4, 3, 2), (15, 3, 2), (3, 1, 2)])
 def test_a_tiny_map_is_convolved_as_any_other(side, size, stride):
     rng = np.random.default_rng(0)
     inputs = rng.standard_normal((2, side, side, 5), "f"), rng.random((size, size, 5, 3), "f")
@@ -50,7 +52,7 @@ def test_pooling_equals_the_plain_one_even_with_ties(shape):
 @pytest.mark.parametrize(("backend", "tuned"), [("cpu", True), ("gpu", False)])
 def test_only_a_cpu_takes_the_tuned_paths(monkeypatch, backend, tuned):
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
-    inputs = np.zeros((1, 4, 4, 16), "f"), np.zeros((3, 3, 16, 16), "f")
+    inputs = np.zeros((1, 8, 8, 24), "f"), np.zeros((3, 3, 24, 24), "f")
     program = str(jax.make_jaxpr(lambda x, kernel: ops.max_pool(ops.convolve(x, kernel)))(*inputs))
     assert ("conv_general_dilated" not in program) == tuned
     assert ("reduce_window" not in program) == tuned

@@ -17,7 +17,7 @@ from tsr_jax import storage
 from tsr_jax.data import tables
 from tsr_jax.errors import TsrError
 
-MAX_BYTES, MAX_ROWS = 4 << 30, 5_000_000
+MAX_ROWS = 5_000_000
 _SAMPLE_BYTES = 1 << 18
 _NOTHING = ["", "NA"]
 
@@ -31,8 +31,7 @@ class NumberTable:
 
     def __init__(self, path: Path, rate: Callable[[list[str]], float], wanted: str) -> None:
         self.path = path
-        if path.stat().st_size > MAX_BYTES:
-            raise TsrError(f"{path}: over the limit of 4 GiB for a scan; split it.")
+        storage.check_size(path, 4096, "a scan")
         with path.open("rb") as file:
             sample = file.read(_SAMPLE_BYTES)
         # Numbers are the same in every code page, so one of them can stand for all.

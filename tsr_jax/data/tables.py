@@ -15,7 +15,6 @@ from tsr_jax.errors import TsrError
 
 Cell = str | float | None
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-MAX_TABLE_BYTES = 1 << 30
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_ROWS = 50
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -99,8 +98,7 @@ def _from_text_cell(cell: str) -> str:
 
 
 def read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise TsrError(f"{path}: over the limit of 1 GiB for a table; split it.")
+    storage.check_size(path, 1024, "a table")
     # Older code pages cannot be told apart, and a wrong guess would garble class names.
     match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=9).best()
     if match is None:

@@ -12,9 +12,10 @@ from tsr_jax.data.decoded import Unreadable
 from tsr_jax.detection import footage, naming
 from tsr_jax.detection.finder import Finder, Found, build_model
 from tsr_jax.detection.naming import Candidates, Seen
-from tsr_jax.detection.recipe import DEFAULT_THRESHOLD, DetectorRecipe
+from tsr_jax.detection.recipe import DEFAULT_THRESHOLD, SIDE_MULTIPLE, DetectorRecipe
 from tsr_jax.detection.results import Detection
 from tsr_jax.errors import TsrError
+from tsr_jax.models import folding
 from tsr_jax.signs import unknown
 from tsr_jax.signs.classifier import Images, SignClassifier
 from tsr_jax.training import devices
@@ -34,6 +35,7 @@ class Detector:
         self.classes = classifier.classes if classifier else tuple(stored.card.classes)
         model = build_model(self.recipe.architecture, len(stored.card.classes))
         self._finder = Finder(model, stored.card.preprocessing["largest_px"])
+        self._variables = folding.fold(model, stored.variables, (SIDE_MULTIPLE, SIDE_MULTIPLE, 3))
 
     def detect(self, given: Images, *, threshold: float = DEFAULT_THRESHOLD) -> list[Detection]:
         """Finds the signs in a photo, folder, video, Pillow image or array, or a list of them.
@@ -64,7 +66,7 @@ class Detector:
         """Yields each tagged frame with its boxes whose objectness is at least `least`."""
         waiting: list[tuple[Seen, Found | None]] = []
         find = functools.partial(self._find, least=least)
-        for each in devices.in_turn(find, self.stored.variables, frames):
+        for each in devices.in_turn(find, self._variables, frames):
             waiting.append(each)
             crops = sum(len(found.objectness) for _, found in waiting if found)
             pixels = sum(seen.pixels.size // 3 for seen, found in waiting if found)

@@ -38,9 +38,18 @@ def scaled(features: int, width: float) -> int:
     return 8 * max(1, round(features * width / 8))
 
 
+class BatchNorm(nn.BatchNorm):
+    """Flax's, or only its bias if `folding` has moved the rest into a kernel."""
+
+    def __call__(self, x: Array, *args: Any, **kwargs: Any) -> Any:
+        if self.is_initializing() or self.has_variable("params", "scale"):
+            return super().__call__(x, *args, **kwargs)
+        return x + self.get_variable("params", "bias").astype(x.dtype)
+
+
 def batch_norm(x: Array, mode: Mode, *, initial_scale: float = 1.0) -> Array:
     """Batch normalisation with statistics of the whole batch. Call it in a compact module."""
-    return nn.BatchNorm(
+    return BatchNorm(
         use_running_average=not mode.train,
         momentum=0.9,
         axis_name=mode.axis_name,

@@ -12,6 +12,8 @@ from tsr_jax.models import winograd
 _MIN_WINOGRAD_CHANNELS = 16
 # XLA's own gradients are tens of times slower on maps this narrow, such as ResNet's last.
 _MAX_SIDE_FOR_PATCHES = 4
+# With so few values in a patch, as in a first layer, XLA's own convolution is slower.
+_SMALL_PATCH = 27
 
 
 def convolve(
@@ -26,7 +28,9 @@ def convolve(
         and all(side % winograd.TILE == 0 for side in images.shape[1:3])
     ):
         return winograd.conv3x3(images, kernel)
-    if _on_cpu(images) and (size == 1 or min(images.shape[1:3]) <= _MAX_SIDE_FOR_PATCHES):
+    is_narrow = min(images.shape[1:3]) <= _MAX_SIDE_FOR_PATCHES * (stride**2 if size == 3 else 1)
+    is_thin = size**2 * images.shape[-1] <= _SMALL_PATCH
+    if _on_cpu(images) and (size == 1 or is_narrow or is_thin):
         return _convolve_by_patches(images, kernel, stride)
     return lax.conv_general_dilated(
         images,

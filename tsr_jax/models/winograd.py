@@ -13,6 +13,8 @@ from jaxtyping import Array, Float
 TILE = 4
 _PATCH = TILE + 2
 _PIXELS_PER_CHUNK = 1024
+# With fewer, it pays only for the gradients, which share a transform.
+_MIN_FORWARD_CHANNELS = 24
 
 # B^T, G and A^T for the interpolation points 0, 1, -1, 2, -2 and infinity.
 _B = (
@@ -34,6 +36,9 @@ def conv3x3(
     images: Float[Array, "n h w c"], kernel: Float[Array, "3 3 c o"]
 ) -> Float[Array, "n h w o"]:
     """Stride 1, zero padding. The height and width must be multiples of `TILE`."""
+    if min(kernel.shape[2:]) < _MIN_FORWARD_CHANNELS:
+        layout = "NHWC", "HWIO", "NHWC"
+        return lax.conv_general_dilated(images, kernel, (1, 1), "SAME", dimension_numbers=layout)
     spectrum = _kernel_spectrum(kernel)
     if images.shape[1] * images.shape[2] > 2 * _PIXELS_PER_CHUNK:
         return _by_strips(images, spectrum)

@@ -15,7 +15,7 @@ from jaxtyping import Float
 from tsr_jax.data import files, images
 from tsr_jax.data.decoded import Decoded, Unreadable
 from tsr_jax.errors import TsrError
-from tsr_jax.models import polynomial
+from tsr_jax.models import folding, polynomial
 from tsr_jax.models.classifier import Outputs
 from tsr_jax.models.layers import Mode
 from tsr_jax.signs import unknown
@@ -58,7 +58,7 @@ class SignClassifier:
         if isinstance(self.recipe, SignRecipe):
             model = build_model(self.recipe.architecture, len(self.classes))
             outputs = functools.partial(model.apply, mode=Mode(), method="outputs")
-            variables = stored.variables
+            variables = folding.fold(model, stored.variables, self.preprocessing.shape)
         self._forward = Forward(lambda *given: outputs(*given).logits, self.preprocessing)
         self._with_embedding = Forward(outputs, self.preprocessing)
         self.batch_size = self._forward.batch_size

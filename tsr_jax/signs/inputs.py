@@ -44,6 +44,12 @@ class Preprocessing:
         """The 17x17 grey values of Hillebrand et al."""
         return cls(40, 34, view_share, "halved_grey")
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the network's input."""
+        image = jax.ShapeDtypeStruct((self.image_size, self.image_size, 3), jnp.float32)
+        return tuple(jax.eval_shape(self.normalise, image).shape)
+
     def normalise(self, image: Float[Array, "size size 3"]) -> Float[Array, "size size c"]:
         return _NORMALISATIONS[self.normalisation](image)
 

@@ -30,11 +30,12 @@ Write = Callable[[int, str, Mapping[str, float]], None]
 
 
 class Update(NamedTuple):
-    """The devices' state and metrics after a step."""
+    """The devices' state and metrics after a step, and how long its batch kept the host waiting."""
 
     step: int
     state: State
     metrics: Tree
+    waited_s: float
 
 
 def fit(task: Task, config: Training, workdir: Workdir) -> None:
@@ -87,11 +88,14 @@ def updates(
     jax.block_until_ready((state, dials, constants))
     in_flight: collections.deque[Tree] = collections.deque(maxlen=_STEPS_IN_FLIGHT)
     with contextlib.closing(task.batches(feed)) as batches:
+        asked = time.perf_counter()
         for step, batch in enumerate(batches, first_step + 1):
+            waited_s = time.perf_counter() - asked
             state, metrics = train_step(state, devices.divide(batch), dials, constants)
             in_flight.append(metrics)
             jax.block_until_ready(in_flight[0])
-            yield Update(step, state, metrics)
+            yield Update(step, state, metrics, waited_s)
+            asked = time.perf_counter()
 
 
 def is_finite(tree: Tree) -> bool:
@@ -122,9 +126,10 @@ def _run(
         deferred_signals() as signals,
         progress_bar("Training", "step", first_step, config.steps) as bar,
     ):
-        window_start = time.perf_counter()
-        for step, state, metrics in training:
+        window_start, waiting_s = time.perf_counter(), 0.0
+        for step, state, metrics, waited_s in training:
             window.append(metrics)
+            waiting_s += waited_s
             if step == first_step + 1:
                 bar.unpause()  # Compilation says nothing about the time left.
             bar.update()
@@ -140,6 +145,7 @@ def _run(
             means = _means(window)
             seconds = time.perf_counter() - window_start
             means["examples_per_s"] = len(window) * config.batch_size / seconds
+            means["input_wait"] = waiting_s / seconds
             _check_finite(means, step, saved)
             write(step, "train", means)
             bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
@@ -147,7 +153,7 @@ def _run(
                 _save(task, devices.first_copy(state), saved, write, ranked=validating)
             if stopping:
                 raise StoppedError(f"at step {step}", signal)
-            window, window_start = [], time.perf_counter()
+            window, window_start, waiting_s = [], time.perf_counter(), 0.0
 
 
 def _save(

@@ -89,7 +89,7 @@ def _read(path: Path) -> Annotations:
             for x in content["images"]
         ]
         parents = {x.get("supercategory") for x in content["categories"]}
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TsrError(f"{path} is not in COCO's format ({error!r}); export it again.") from error
     return Annotations(scenes, [name for name in names.values() if name not in parents])
 

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from tsr_jax import storage
 from tsr_jax.data import files
 from tsr_jax.data.listing import UNDIVIDED, split_name
 from tsr_jax.errors import TsrError
 
-_MAX_JSON_BYTES = 1 << 30
 _MOST_DEPTH = 5
 
 
@@ -67,8 +67,7 @@ class Layout:
 
 def mentions(path: Path, *keys: str) -> bool:
     """Whether a JSON file has these keys somewhere, found without parsing it."""
-    if path.stat().st_size > _MAX_JSON_BYTES:
-        raise TsrError(f"{path}: over the limit of 1 GiB for a label file; split it.")
+    storage.check_size(path, 1024, "a label file")
     content = path.read_bytes().replace(b"\0", b"")  # The zeros are UTF-16's.
     return all(f'"{key}"'.encode() in content for key in keys)
 
@@ -78,3 +77,5 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise TsrError(f"{path} is not whole JSON ({error}); export it again.") from error
+    except RecursionError as error:
+        raise TsrError(f"{path} is nested hundreds of levels deep; export it again.") from error

@@ -16,6 +16,8 @@ from tsr_jax.data.listing import resolve_split
 from tsr_jax.errors import TsrError
 
 SHARES = (1, 1)
+# For one image: its boxes, and its own label file.
+MAX_BOXES, MAX_LABEL_MIB = 10_000, 16
 _MOST_NAMED = 10
 # For each EXIF orientation, whether a stored image's axes swap, and then whether x and y flip.
 _TURNS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
@@ -107,6 +109,8 @@ def warn_of_missing_labels(bare: Sequence[Path]) -> None:
 
 
 def _checked(given: Annotated, notes: Mapping[str, list[str]]) -> Scene:
+    if len(given.marks) > MAX_BOXES:
+        raise TsrError(f"{given.image}: over the limit of {MAX_BOXES:,} boxes; cut it into tiles.")
     header = images.header(given.image)
     limits = np.tile(header[:2], 2)
     kept: dict[tuple[object, ...], tuple[np.ndarray, Mark]] = {}

@@ -34,7 +34,7 @@ def splits(layout: Layout) -> Splits:
             split = layout.split_of(layout.root / Path(image["path"]).parent.name)
             parts[split].append(Annotated(file, marks))
         classes = list(map(str, content["types"]))
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TsrError(f"{path} is not in TT100K's format ({error!r}); copy it again.") from error
     if len(parts) > 1:
         parts.pop(UNDIVIDED, None)

@@ -7,9 +7,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
+from tsr_jax import storage
 from tsr_jax.data import files, tables
 from tsr_jax.data.boxes.layout import Layout
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, warn_of_missing_labels
+from tsr_jax.data.boxes.scenes import (
+    MAX_LABEL_MIB,
+    Annotated,
+    Annotations,
+    Mark,
+    Splits,
+    warn_of_missing_labels,
+)
 from tsr_jax.data.listing import UNDIVIDED, split_name
 from tsr_jax.errors import TsrError
 
@@ -74,11 +82,12 @@ def _read(
 
 
 def _annotated(layout: Layout, path: Path, images: Mapping[str, list[Path]]) -> Annotated:
+    storage.check_size(path, MAX_LABEL_MIB, "an image's labels")
     try:
         root = ElementTree.fromstring(path.read_bytes().lstrip())
         marks = [_mark(x, f"{path}, object {n}") for n, x in enumerate(root.findall("object"), 1)]
         width, height = (_number(root.findtext(f"size/{x}") or "0") for x in ("width", "height"))
-    except (ElementTree.ParseError, ValueError) as error:
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise TsrError(f"{path} is not in VOC's format ({error}); export it again.") from error
     # The name inside goes stale when both files are renamed.
     inside = PureWindowsPath(root.findtext("filename", "").strip())

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from tsr_jax import storage
 from tsr_jax.data import files, tables
 from tsr_jax.data.boxes import yolo_rows
 from tsr_jax.data.boxes.layout import Layout
@@ -65,6 +66,8 @@ def splits(layout: Layout) -> Splits:
 
 def _descriptions(paths: Sequence[Path]) -> list[Path]:
     key = re.compile(rb"""(?m)^\W*names["']?\s*:""")
+    for path in paths:
+        storage.check_size(path, 1024, "a YAML file")
     return [path for path in paths if key.search(path.read_bytes().replace(b"\0", b""))]
 
 

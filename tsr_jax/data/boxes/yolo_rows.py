@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from tsr_jax import storage
 from tsr_jax.data import tables
-from tsr_jax.data.boxes.scenes import Mark
+from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, Mark
 from tsr_jax.errors import TsrError
 
 # A box may cross the edge a little. Further out, its numbers are pixels.
@@ -20,6 +21,7 @@ def has_rows(file: Path) -> bool:
 
 
 def marks(file: Path, names: Names) -> list[Mark]:
+    storage.check_size(file, MAX_LABEL_MIB, "an image's labels")
     rows = enumerate(tables.read_text(file).splitlines(), 1)
     return [
         _mark(row, f"{file}, line {line}", names)

@@ -11,10 +11,10 @@ import dateutil.parser
 import gpxpy
 import numpy as np
 
+from tsr_jax import storage
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import positions, regular
 
-_MAX_BYTES = 256 << 20
 _LENGTH_TOLERANCE = 0.1
 _FIRST_EPOCH_S = 1e9
 _log = logging.getLogger(__name__)
@@ -45,11 +45,10 @@ def fixes(path: Path, distance_m: Any, times: Any) -> Any:
 
 
 def _points(path: Path) -> list[Any]:
-    if path.stat().st_size > _MAX_BYTES:
-        raise TsrError(f"{path}: over the limit of 256 MiB for a track; split it.")
+    storage.check_size(path, 256, "a track")
     try:
         document = gpxpy.parse(path.read_bytes())
-    except (gpxpy.gpx.GPXException, ValueError) as error:
+    except (gpxpy.gpx.GPXException, ValueError, RecursionError) as error:
         raise TsrError(f"{path} is not a GPX file in UTF-8 ({error}); export it again.") from error
     points = [point for point, *_ in document.walk()]
     if len(points) < 2:

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 
 from tsr_jax.markings.recipe import SegmenterRecipe
 from tsr_jax.markings.scans.scan import Scan
-from tsr_jax.models import unet
+from tsr_jax.models import folding, unet
 from tsr_jax.models.layers import Mode
 from tsr_jax.training import devices
 from tsr_jax.training.stored import StoredModel
@@ -79,8 +79,9 @@ class Segmenter:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.recipe = SegmenterRecipe().override(stored.card.recipe)
-        self._run = _runner(unet.UNet(self.recipe.depth, self.recipe.width))
-        self._variables = devices.replicate(stored.variables)
+        model, shape = unet.UNet(self.recipe.depth, self.recipe.width), (unet.SIDE_MULTIPLE,) * 2
+        self._run = _runner(model)
+        self._variables = devices.replicate(folding.fold(model, stored.variables, (*shape, 3)))
 
     def segment(self, scan: Scan) -> Float[np.ndarray, "rows channels"]:
         """The share of each pixel that is paint."""

@@ -1,0 +1,90 @@
+"""The generator beside Albumentations, and what it adds to a training step."""
+
+import collections
+import contextlib
+import functools
+import itertools
+import statistics
+import time
+from collections.abc import Generator, Iterable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from experiments import frame, twin
+from tsr_jax import runtime
+from tsr_jax.data.batches import Feed
+from tsr_jax.jobs.training import plan_training
+from tsr_jax.signs import train
+from tsr_jax.signs.synthesis.samples import Sampler
+from tsr_jax.signs.synthesis.task import SyntheticTask
+from tsr_jax.signs.task import Constants, Labelled
+from tsr_jax.training import loop
+from tsr_jax.training.step import compile_step, initial_state
+
+_SAMPLES, _STEPS = 2048, 6
+
+
+class _Ready(SyntheticTask):
+    """The same task, on samples that were generated beforehand."""
+
+    def batches(self, feed: Feed) -> Generator[Any, None, None]:
+        held, size = self.data.validation, self.preprocessing.image_size
+        chosen = np.arange(feed.batch_size) % len(held)
+        batch = Labelled(held.pixels(chosen)[:, :size, :size], self.data.labels(held)[chosen])
+        yield from itertools.repeat(batch)
+
+    def augment(self, key: jax.Array, example: Any, constants: Constants) -> Labelled:
+        return Labelled(self.preprocessing.normalise(example.image / 255), example.label)
+
+
+def _seconds(work: Iterable[Any]) -> float:
+    start = time.perf_counter()
+    jax.block_until_ready(collections.deque(work, 1).pop())
+    return time.perf_counter() - start
+
+
+def race(task: Any, seed: int) -> dict[str, Any]:
+    source, size, processes = (
+        task.data.synthetic,
+        task.preprocessing.image_size,
+        task.recipe.processes,
+    )
+    sampler, path = Sampler(source, size), frame.workdir() / "materials.npz"
+    np.savez(path, drawings=source.images, backgrounds=source.backgrounds)
+    job = {"materials": str(path), "size": size, "chances": processes.to_dict()}
+    drawings = np.arange(_SAMPLES) % len(source.images)
+    with twin.started(Path(__file__).with_name("albumentations_twin.py")) as ask:
+        version = ask(job | {"workers": runtime.usable_cores()})["version"]
+        turns = [
+            (_SAMPLES / _seconds(sampler(drawings, processes, seed)), _SAMPLES / ask(_SAMPLES))
+            for _ in range(1 + twin.turns())
+        ]
+    return twin.summary(turns[1:], "images_per_s") | {"albumentations": version}
+
+
+def step_ratio(task: Any) -> dict[str, Any]:
+    config, runs = task.recipe.training, []
+    with contextlib.ExitStack() as stack:
+        for each in task, _Ready(task.recipe, task.preprocessing, task.data):
+            start = initial_state(each, config)
+            updates = loop.updates(each, config, compile_step(each, config), start, config.steps)
+            runs.append(stack.enter_context(contextlib.closing(updates)))
+        turns = [
+            [_seconds(itertools.islice(x, _STEPS)) for x in runs] for _ in range(1 + twin.turns())
+        ]
+    low, middle, high = (round(x, 2) for x in statistics.quantiles(a / b for a, b in turns[1:]))
+    return {"step_ratio": middle, "step_ratio_quartiles": [low, high]}
+
+
+def study(seed: int) -> dict[str, Any]:
+    plan: Any = plan_training(None, recipe="drawings", seed=seed)
+    task = train.make_task(plan.recipe, train.load_data(plan), None)
+    return race(task, seed) | step_ratio(task)
+
+
+def measure() -> dict[str, Any]:
+    names = {f"seed{x}": functools.partial(study, x) for x in frame.seeds()}
+    return {name: frame.once(f"generator-{name}", work) for name, work in names.items()}

@@ -1,0 +1,171 @@
+"""Our side: each network in the loop's own step, and as inference runs it, on ready inputs.
+
+The loss is the mean square of the network's outputs, so heads and targets are left out.
+"""
+
+import functools
+import math
+import time
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tsr_jax.models import folding
+from tsr_jax.models.compact import Compact
+from tsr_jax.models.layers import Conv, Mode
+from tsr_jax.models.resnet import ResNet18
+from tsr_jax.models.spotter import Spotter
+from tsr_jax.models.unet import UNet
+from tsr_jax.models.yolo import YoloV5s
+from tsr_jax.training import devices
+from tsr_jax.training.config import Training
+from tsr_jax.training.step import compile_step, initial_state
+from tsr_jax.training.task import Loss, Tree, Variables
+
+
+class Case(NamedTuple):
+    """A network, and the shapes of its batches on 2 cores."""
+
+    module: nn.Module
+    training: tuple[int, ...]
+    inference: tuple[int, ...]
+
+
+CASES = {
+    "classifier": Case(Compact(), (64, 32, 32, 4), (32, 32, 32, 4)),
+    "resnet18": Case(ResNet18(), (64, 64, 64, 4), (32, 64, 64, 4)),
+    "detector": Case(Spotter(), (32, 128, 128, 3), (2, 832, 1408, 3)),
+    "yolov5s": Case(YoloV5s(), (32, 128, 128, 3), (2, 640, 640, 3)),
+    "unet": Case(UNet(4), (16, 128, 32, 3), (2, 1536, 32, 3)),
+}
+_ACCELERATOR_FACTOR = 16
+
+
+def mean_square(outputs: Tree) -> Any:
+    return sum(jnp.square(x.astype(jnp.float32)).mean() for x in jax.tree.leaves(outputs))
+
+
+class _Task:
+    constants = ()
+
+    def __init__(self, module: nn.Module, variables: Variables) -> None:
+        self._module, self._variables = module, variables
+
+    def init(self, key: jax.Array) -> Variables:
+        return self._variables
+
+    def augment(self, key: jax.Array, example: Tree, constants: Tree) -> Tree:
+        return example
+
+    def loss(self, variables: Variables, batch: Tree, key: Any, mode: Mode, constants: Any) -> Loss:
+        outputs, collections = self._module.apply(
+            variables, batch.astype(mode.dtype), mode, mutable=["batch_stats"]
+        )
+        return Loss(mean_square(outputs), dict(collections), {})
+
+
+class Runner:
+    """Attributes:
+    layers: The weights of each convolution or dense layer and its batch norm, in order.
+    operations: For an example, by plain convolutions. A gradient counts as two passes.
+    """
+
+    def __init__(self, name: str, *, train: bool, seed: int) -> None:
+        module, *shapes = CASES[name]
+        count, *shape = shapes[0 if train else 1]
+        count *= 1 if jax.default_backend() == "cpu" else _ACCELERATOR_FACTOR
+        count = -(-count // devices.local_count()) * devices.local_count()
+        rng = np.random.default_rng(seed)
+        self.images = rng.standard_normal((count, *shape), np.float32)
+        self.config = Training(batch_size=max(count, 2), seed=seed, learning_rate=1e-4)
+        self.dtype = devices.activation_dtype(self.config.precision)
+        self.layers: list[dict[str, np.ndarray]] = []
+        self.operations = 0
+        variables = self._trace(module, rng)
+        self.operations *= 3 if train else 1
+        self.gradient_bytes = sum(x.nbytes for x in jax.tree.leaves(variables["params"]))
+        self._run = (self._training if train else self._inference)(module, variables)
+
+    def seconds_for(self, steps: int) -> float:
+        start = time.perf_counter()
+        self._run(steps)
+        return time.perf_counter() - start
+
+    def next_loss(self) -> float:
+        return float(self._run(1)())
+
+    def _trace(self, module: nn.Module, rng: np.random.Generator) -> Variables:
+        """Gives random variables that keep the activations near 1."""
+        called = []
+
+        def note(method: Any, args: Any, kwargs: Any, context: Any) -> Any:
+            result = method(*args, **kwargs)
+            is_layer = isinstance(context.module, Conv | nn.Dense | nn.BatchNorm)
+            if is_layer and context.method_name == "__call__":
+                called.append((context.module.path, math.prod(result.shape[:-1])))
+            return result
+
+        def draw(path: Any, like: Any) -> np.ndarray:
+            if path[-1].key == "kernel":
+                fan_in = math.prod(like.shape[:-1])
+                return np.float32(rng.standard_normal(like.shape) * (1.5 / fan_in) ** 0.5)
+            middle = 1 if path[-1].key in ("scale", "var") else 0
+            return np.float32(middle + rng.uniform(-0.2, 0.2, like.shape))
+
+        with nn.intercept_methods(note):
+            shapes = jax.eval_shape(lambda: module.init(jax.random.key(0), self.images[:1], Mode()))
+        variables = jax.tree.map_with_path(draw, shapes)
+        for path, places in dict(called).items():
+            own, stats = (
+                functools.reduce(lambda tree, name: tree.get(name, {}), path, variables[x])
+                for x in ("params", "batch_stats")
+            )
+            if stats:
+                self.layers[-1] |= own | stats
+            else:
+                self.layers.append({"offset" if x == "bias" else x: own[x] for x in own})
+                self.operations += 2 * places * own["kernel"].size
+        return dict(variables)
+
+    def _training(self, module: nn.Module, variables: Variables) -> Any:
+        task: Any = _Task(module, variables)
+        step = compile_step(task, self.config)
+        state, dials = devices.replicate((initial_state(task, self.config), self.config.dials))
+
+        def run(steps: int) -> Any:
+            nonlocal state
+            for _ in range(steps):
+                state, metrics = step(state, devices.divide(self.images), dials, ())
+            jax.block_until_ready(state)
+            return lambda: devices.first_copy(metrics)["loss"]
+
+        return run
+
+    def _inference(self, module: nn.Module, variables: Variables) -> Any:
+        def apply(variables: Variables, images: jax.Array) -> Tree:
+            return module.apply(variables, images.astype(self.dtype), Mode(dtype=self.dtype))
+
+        infer = devices.Inference(apply, len(self.images))
+        replicated = devices.replicate(folding.fold(module, variables, self.images.shape[1:]))
+
+        def run(steps: int) -> Any:
+            for outputs in infer(replicated, [self.images] * steps):
+                last = outputs
+            return lambda: mean_square(last)
+
+        return run
+
+
+def peak_operations_per_s() -> float:
+    """Of a large matrix product on all devices, at its best."""
+    side = 1536 if jax.default_backend() == "cpu" else 8192
+    matrix = devices.replicate(np.ones((side, side), devices.activation_dtype("auto")))
+    square, best = devices.parallel(lambda x: x @ x), math.inf
+    for _ in range(12):
+        start = time.perf_counter()
+        jax.block_until_ready(square(matrix))
+        best = min(best, time.perf_counter() - start)
+    return 2 * side**3 * devices.local_count() / best

@@ -1,0 +1,71 @@
+"""Each network against its PyTorch twin. They take turns, so that both meet the same load."""
+
+import functools
+import math
+import statistics
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from absl import app
+
+from experiments import frame, twin
+from experiments.benchmark import networks
+
+_WAYS = ("eager", "compiled")
+_TURN_S = 0.6
+
+
+def race(name: str, seed: int, *, train: bool) -> dict[str, Any]:
+    ours = networks.Runner(name, train=train, seed=seed)
+    weights, images = frame.workdir() / "weights.npz", frame.workdir() / "images.npy"
+    arrays: Any = {f"{i}/{x}": y for i, layer in enumerate(ours.layers) for x, y in layer.items()}
+    np.savez(weights, **arrays)
+    np.save(images, ours.images)
+    is_rough = ours.dtype != np.float32
+    job = {"network": name, "weights": str(weights), "images": str(images), "train": train}
+    job |= {"learning_rate": ours.config.learning_rate, "bfloat16": is_rough}
+    with twin.started(Path(__file__).with_name("torch_twin.py")) as ask:
+        facts = ask(job)
+        if (facts["device"] == "cpu") != (jax.default_backend() == "cpu"):
+            raise app.UsageError(
+                f"JAX is on {jax.default_backend()}, PyTorch on {facts['device']}."
+            )
+        if not math.isclose(ours.next_loss(), facts["loss"], rel_tol=0.05 if is_rough else 1e-3):
+            raise RuntimeError(f"The twin of {name} is not the same network.")
+        for way in _WAYS:
+            ask([way, 2])
+        steps = math.ceil(2 * _TURN_S / ours.seconds_for(2))
+        turns = [
+            [ours.seconds_for(steps), *(ask([way, steps]) for way in _WAYS)]
+            for _ in range(twin.turns())
+        ]
+    return {
+        "speeds": (steps * len(ours.images) / np.array(turns)).tolist(),
+        "peak": networks.peak_operations_per_s(),
+        "torch": facts["version"],
+        "batch": ours.images.shape,
+        "operations": ours.operations,
+        "gradient_bytes": ours.gradient_bytes,
+    }
+
+
+def measure(*, train: bool) -> dict[str, Any]:
+    results: dict[str, Any] = {}
+    for name in networks.CASES:
+        label = f"{name}-{'training' if train else 'inference'}"
+        runs = [
+            frame.once(f"{label}-seed{seed}", functools.partial(race, name, seed, train=train))
+            for seed in frame.seeds()
+        ]
+        speeds = np.concatenate([run.pop("speeds") for run in runs])
+        faster, peak = np.median(speeds[:, 1:], 0).argmax(), runs[0].pop("peak")
+        results[name] = twin.summary(speeds[:, [0, 1 + faster]].tolist(), "images_per_s") | {
+            "torch_way": _WAYS[faster],
+            "share_of_peak": round(np.median(speeds[:, 0]) * runs[0]["operations"] / peak, 2),
+            "peak_gflop_per_s": round(peak / 1e9),
+            **runs[0],
+        }
+    ratios = [x["ratio"] for x in results.values()]
+    return results | {"mean_ratio": round(statistics.geometric_mean(ratios), 2)}

@@ -46,6 +46,7 @@ def keep_freed_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So that it shares that.
 
 
 def usable_cores() -> int:

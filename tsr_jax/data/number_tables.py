@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import charset_normalizer
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from tsr_jax import storage
-from tsr_jax.data import tables
+from tsr_jax.data import spill, tables
 from tsr_jax.errors import TsrError
 
 MAX_ROWS = 5_000_000
@@ -64,22 +63,22 @@ class NumberTable:
         numeric = [place for place, kind in kinds.items() if kind is not str]
         cells = "".join(row[x] for row in self._sample for x in numeric if x < len(row))
         point = "," if cells.count(",") > cells.count(".") else "."
-        parts: dict[str, list[Any]] = {name: [] for name in groups}
+        texts: dict[str, list[Any]] = {x: [] for x, (_, kind) in groups.items() if kind is str}
+        numbers = {name: spill.Pile() for name in groups.keys() - texts}
         try:
             for batch in self._batches(kinds, point):
                 for name, (places, kind) in groups.items():
                     columns = batch.select(list(map(str, places)))
-                    parts[name].append(
-                        columns[0] if kind is str else columns.to_tensor(True).to_numpy()
-                    )
+                    if kind is str:
+                        texts[name].append(columns[0])
+                    else:
+                        numbers[name].add(columns.to_tensor(True).to_numpy())
         except (pa.ArrowInvalid, UnicodeError) as error:
             raise TsrError(
                 self._first_fault(numeric, point) or f"{self.path} cannot be read ({error})."
             ) from error
-        return {
-            name: (pa.chunked_array if kind is str else np.concatenate)(parts.pop(name))
-            for name, (_, kind) in groups.items()
-        }
+        arrays = {name: pile.array() for name, pile in numbers.items()}
+        return arrays | {name: pa.chunked_array(parts) for name, parts in texts.items()}
 
     def where(self, row: int) -> str:
         """The file and the line of a row of `read`, for a message."""
@@ -89,7 +88,7 @@ class NumberTable:
     def _batches(self, kinds: Mapping[int, Any], point: str) -> Iterator[Any]:
         reading = pa.csv.ReadOptions(
             use_threads=False,
-            block_size=1 << 22,
+            block_size=1 << 20,
             skip_rows=self._skipped,
             column_names=list(map(str, range(self._width))),
             encoding=self._encoding.replace("_", "-"),

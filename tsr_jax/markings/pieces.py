@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
+from tsr_jax.data import spill
+from tsr_jax.markings.components import connected
 from tsr_jax.markings.scans.scan import HALF, Scan
 
 # Coverage that leaves no doubt, and how often a long mark may fall below it.
@@ -63,10 +64,11 @@ class Pieces(NamedTuple):
 def find_pieces(scan: Scan, coverage: Any) -> Pieces:
     """`coverage` is the share of each pixel that is paint."""
     coverage = _with_deeper_valleys(scan, coverage)
-    rows, channels, piece, first, counts = _connected(scan, coverage)
+    rows, channels, piece, first, counts = map(spill.copy, connected(scan, coverage))
     count = piece.max(initial=-1) + 1
     left, right = channels[first], channels[first + counts - 1]
-    slices = Slices(piece[first], rows[first], first, counts, scan.to_offset((left + right) / 2))
+    offsets_m = spill.copy(scan.to_offset((left + right) / 2))
+    slices = Slices(piece, rows[first], first, counts, offsets_m)
     first_slice = np.searchsorted(slices.piece, np.arange(count + 1))
     ends = np.stack([first_slice[:-1], first_slice[1:] - 1], -1)
 
@@ -115,35 +117,22 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
     )
 
 
-def _connected(scan: Scan, coverage: Any) -> tuple[Any, Any, Any, Any, Any]:
-    """The row, channel and piece of each pixel of paint, and the first and count of each slice."""
-    is_paint = (coverage >= HALF) & scan.is_measured[:, None]
-    rows, channels = (x.astype(np.int32) for x in np.nonzero(is_paint))
-    piece = ndimage.label(is_paint, np.ones((3, 3)))[0][rows, channels] - 1
-    order = np.argsort(piece, kind="stable")
-    rows, channels, piece = rows[order], channels[order], piece[order]
-    first = np.flatnonzero(np.diff(piece, prepend=-1) | np.diff(rows, prepend=-1))
-    return rows, channels, piece, first, np.diff(first, append=len(rows))
-
-
 def _with_deeper_valleys(scan: Scan, coverage: Any) -> Any:
     """A gap as short as the footprint may only dim a row. Such rows become road.
 
     Wear dims rows too, so they must come about every metre.
     """
-    rows, channels, piece, first, _ = _connected(scan, coverage)
+    rows, channels, piece, first, counts = connected(scan, coverage)
     peak = np.maximum.reduceat(coverage[rows, channels], first)
-    before, after = (
-        np.where(np.roll(piece[first], x) == piece[first], np.roll(peak, x), 0) for x in (1, -1)
-    )
+    before, after = (np.where(np.roll(piece, x) == piece, np.roll(peak, x), 0) for x in (1, -1))
     low, high = np.minimum(before, after), np.maximum(before, after)
     is_valley = (peak < _SURE) & (peak <= low) & (peak < high - _VALLEY)
     at_m = scan.along_m[rows[first]]
     breaks_m = np.unique(at_m[is_valley | (before == 0)])
     nearby = [np.searchsorted(breaks_m, at_m[is_valley] + x) for x in (-_RHYTHM_M, _RHYTHM_M)]
     is_valley[is_valley] = nearby[1] - nearby[0] > 1.2 * _RHYTHM_M
-    is_road = np.repeat(is_valley, np.diff(first, append=len(rows)))
-    deepened = coverage.copy()
+    is_road = np.repeat(is_valley, counts)
+    deepened = spill.copy(coverage)
     deepened[rows[is_road], channels[is_road]] = HALF / 2
     return deepened
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from tsr_jax.data import spill
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.identification import Gap, Identified, Segment
 from tsr_jax.markings.pieces import Pieces
 from tsr_jax.markings.scans.scan import FOOTPRINT_M, Scan
 
-_BLOCK_ROWS = 1 << 14
 _BRIGHTEST_ROAD_RL = 80
 
 
@@ -41,7 +41,7 @@ class Sampled(NamedTuple):
 def sample(scan: Scan, found: Identified, country: Country) -> Sampled:
     pieces, slices, segments = found.pieces, found.pieces.slices, found.segments
     pixels = pieces.pixel_rows, pieces.pixel_channels
-    is_paint = np.zeros(scan.rl.shape, bool)
+    is_paint = spill.zeros(scan.rl.shape, bool)
     is_paint[pixels] = True
     roads, owner = _roads(scan, is_paint), found.segment_of_piece()[slices.piece]
     is_full = _full(scan, pieces, is_paint) & np.repeat(owner >= 0, slices.count)
@@ -72,7 +72,8 @@ def sample(scan: Scan, found: Identified, country: Country) -> Sampled:
     is_dash = np.array([x.kind in country.lines for x in segments], bool)[segment]
     shared_m = spans_m[segment] / np.bincount(segment)[segment]
     road_m = np.where(is_dash, shared_m, np.diff(scan.edges_m)[row])
-    samples = Samples(segment, row, rl, luminance, np.arange(len(row)) >= len(chosen), road_m)
+    is_corrected = np.arange(len(row)) >= len(chosen)
+    samples = Samples(*map(spill.copy, (segment, row, rl, luminance, is_corrected, road_m)))
     return Sampled(samples, is_full & np.repeat(counts > 0, slices.count), *roads)
 
 
@@ -84,10 +85,11 @@ def _is_glint(rl: Any, reach: int) -> Any:
 def _full(scan: Scan, pieces: Pieces, is_paint: Any) -> Any:
     """Live pixels with paint all around, or the brightest of a narrow line."""
     rows, channels, (along, across) = pieces.pixel_rows, pieces.pixel_channels, scan.coarseness
-    padded = np.pad(is_paint, [(along, along), (across, across)])
+    padded = spill.zeros(tuple(np.add(is_paint.shape, (2 * along, 2 * across))), bool)
+    padded[along:-along, across:-across] = is_paint
 
     def has_paint(down: int, right: int) -> Any:
-        return padded[rows + along + down, channels + across + right]
+        return padded[along + down :, across + right :][rows, channels]
 
     is_usable = has_paint(along, 0) & has_paint(-along, 0) & scan.is_live[rows, channels]
     is_inner = is_usable & has_paint(0, across) & has_paint(0, -across)
@@ -126,9 +128,9 @@ def _roads(scan: Scan, is_paint: Any) -> tuple[Any, Any]:
     """Each row's mean where no paint is near."""
     means = np.full((2, len(is_paint)), np.nan, np.float32)
     along, across = scan.coarseness
-    near = ndimage.maximum_filter(is_paint, [2 * along + 1, 2 * across + 3])
-    for start in range(0, len(is_paint), _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
+    near = spill.zeros(is_paint.shape, bool)
+    ndimage.maximum_filter(is_paint, [2 * along + 1, 2 * across + 3], output=near)
+    for rows in spill.in_blocks(len(is_paint)):
         is_road = ~near[rows] & scan.is_live[rows]
         counts = np.where(is_road.any(1), is_road.sum(1), np.nan)
         means[0, rows] = (np.minimum(scan.rl[rows], _BRIGHTEST_ROAD_RL) * is_road).sum(1) / counts

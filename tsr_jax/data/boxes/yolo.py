@@ -88,8 +88,9 @@ def _names_for(layout: Layout, descriptions: Sequence[Path], folder: Path) -> Na
 
 
 def _names(path: Path, given: Any) -> Names:
-    pairs = list(given.items() if isinstance(given, dict) else enumerate(given))
-    if isinstance(given, str) or not all(str(x).isdecimal() and type(y) is str for x, y in pairs):
+    pairs = list(given.items() if isinstance(given, dict) else enumerate(given or ()))
+    is_list = pairs and not isinstance(given, str)
+    if not (is_list and all(str(x).isdecimal() and type(y) is str for x, y in pairs)):
         raise TsrError(f"{path}: names must be a list, such as [stop, give_way].")
     return {int(number): name for number, name in pairs}
 

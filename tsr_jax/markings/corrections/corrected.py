@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tsr_jax.data import spill
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.consistency.checker import Checker, check
 from tsr_jax.markings.corrections.edits import Action, Edit
@@ -60,7 +61,7 @@ class Corrected:
     @classmethod
     def of(cls, scan: Scan, country: Country, coverage: Any, edits: Iterable[Edit] = ()) -> Self:
         """Changes `coverage` in place."""
-        blank = np.zeros(coverage.shape, np.uint8), np.zeros(coverage.shape, bool)
+        blank = spill.zeros(coverage.shape, np.uint8), spill.zeros(coverage.shape, bool)
         corrected = cls(scan, country, coverage, *blank, np.zeros(len(coverage), bool))
         for edit in edits:
             corrected.apply(edit)

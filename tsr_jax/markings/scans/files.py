@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tsr_jax.data import spill
 from tsr_jax.data.files import PathFinder
 from tsr_jax.data.number_tables import NumberTable, as_table, write_numbers
 from tsr_jax.errors import TsrError
@@ -35,19 +36,21 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
     groups = {name: x for name, x in places._asdict().items() if isinstance(x, list) and x}
     found = table.read({name: (x, kinds.get(name, str)) for name, x in groups.items()})
     for name in _HIGHEST.keys() & found.keys():
-        found[name][(found[name] < _LOWEST) | (found[name] >= _HIGHEST[name])] = np.nan
-        np.maximum(found[name], 0, out=found[name])
+        for part in (found[name][x] for x in spill.in_blocks(len(found[name]))):
+            part[(part < _LOWEST) | (part >= _HIGHEST[name])] = np.nan
+            np.maximum(part, 0, out=part)
 
     rows, logged_m = _rows_with_readings(found["rl"]), found["distance"][:, 0] * places.metres
     if len(rows) < len(found["rl"]):
         for name in found:
-            found[name] = found[name][rows] if name in kinds else found[name].take(rows)
-    distance_m = logged_m[rows]
+            blocks = (found[name][rows[x]] for x in spill.in_blocks(len(rows)))
+            found[name] = spill.piled(blocks) if name in kinds else found[name].take(rows)
+    distance_m = spill.copy(logged_m[rows])
     _check_distance(table, places, distance_m, rows)
 
     position, beside = None, track_beside(path)
     if places.latitude and not track:
-        fixes = np.stack([_degrees(found["latitude"]), _degrees(found["longitude"])], -1)
+        fixes = np.stack([_degrees(found.pop(x)) for x in ("latitude", "longitude")], -1)
         position = positions.from_fixes(str(path), distance_m, fixes)
     if position is None and (track := track or beside):
         fixes = gpx.fixes(track, distance_m, found.get("time"))

@@ -7,6 +7,7 @@ import numpy as np
 import pyproj
 import tzfpy
 
+from tsr_jax.data import spill
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import regular
 
@@ -50,7 +51,7 @@ def from_fixes(name: str, distance_m: Any, fixes: Any) -> Any:
     after = np.searchsorted(at, driven).clip(1, len(at) - 1)
     is_far = np.minimum(at[after] - driven, driven - at[after - 1]) > _LONGEST_GUESS_M
     position[is_far | (driven < at[0] - _ERROR_M) | (driven > at[-1] + _ERROR_M)] = np.nan
-    return position
+    return spill.copy(position)
 
 
 def foreign_zone(position: Any, zones: tuple[str, ...]) -> str | None:

@@ -1,10 +1,11 @@
 """Makes readings regular: no stops, reversals or dead channels, and the Ecodyn3's spacing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from tsr_jax.data import spill
 from tsr_jax.markings.scans.scan import CHANNELS, PITCH_M, WIDTH_M, Readings, Scan
 
 # Rows spaced within these bounds stay as they are, since resampling would blur short dashes.
@@ -37,55 +38,70 @@ def make_regular(name: str, readings: Readings) -> Scan:
     if readings.luminance is not None:
         _mend(readings.luminance)
     native_m = pitch(readings.distance_m)
-    rows, is_measured = _rows(readings.distance_m, max(_LONGEST_BRIDGE_M, 2.5 * native_m))
+    rows = _rows(readings.distance_m, max(_LONGEST_BRIDGE_M, 2.5 * native_m))
     across = _channels(readings.rl.shape[1], readings.width_m)
-    count, channels = rows.shape[0], readings.rl.shape[1]
-    is_same = rows.shape == (rows.nnz, count) and rows.nnz == count
+    count, channels = len(rows.before), readings.rl.shape[1]
+    is_same = rows.means.shape == (count, count)
 
-    def along(values: Any) -> Any:
-        return values if is_same or values is None else rows.astype(values.dtype) @ values
+    def resampled(values: Any, across: Any = None) -> Any:
+        def block(part: slice) -> Any:
+            weights = rows.weights(part)
+            used = slice(weights.indices.min(), weights.indices.max() + 1)
+            mixed = weights[:, used].astype(np.result_type(values, np.float32)) @ values[used]
+            mixed = mixed if across is None else mixed @ across
+            return mixed > 0.99 if values.dtype == bool else mixed
 
-    def both(values: Any) -> Any:
-        return along(values) if across is None or values is None else along(values) @ across
+        is_ready = values is None or (is_same and across is None)
+        return values if is_ready else spill.by_rows(block, count)
 
-    if not is_same or across is not None:
-        is_live = both(is_live.astype(np.float32)) > 0.99
     stretch = 1 if across is None else across.shape[1] / channels
     return Scan(
         name,
-        along(readings.distance_m),
-        both(readings.rl),
-        both(readings.luminance),
-        along(readings.position),
-        both(readings.paint),
-        is_measured,
-        is_live,
+        resampled(readings.distance_m),
+        resampled(readings.rl, across),
+        resampled(readings.luminance, across),
+        resampled(readings.position),
+        resampled(readings.paint, across),
+        rows.is_measured,
+        resampled(is_live, across),
         readings.width_m,
         readings.distance_m[0] if readings.origin_m is None else readings.origin_m,
         (max(1, round(native_m / PITCH_M)), int(np.ceil(stretch))),
     )
 
 
-def _rows(distance_m: Any, longest_bridge_m: float) -> tuple[Any, Any]:
-    """A matrix that averages close rows and bridges far ones, and which of its rows are real."""
-    kept = np.flatnonzero(first_pass(distance_m))
+class _Rows(NamedTuple):
+    """Each new row lies a `share` of the way from one of the `means` of close rows to the next."""
+
+    means: Any
+    before: Any
+    share: Any
+    is_measured: Any
+
+    def weights(self, part: slice) -> Any:
+        before, share = self.before[part], self.share[part]
+        return (
+            sparse.diags_array(1 - share) @ self.means[before]
+            + sparse.diags_array(share) @ self.means[before + (share > 0)]
+        )
+
+
+def _rows(distance_m: Any, longest_bridge_m: float) -> _Rows:
+    kept = np.flatnonzero(first_pass(distance_m)).astype(np.int32)
     driven = progress(distance_m)[kept]
     steps = np.diff(driven, prepend=driven[0])
-    ticks = np.cumsum(np.where(steps >= _CLOSEST_M, 1, steps / PITCH_M))
-    group = np.floor(ticks + 1e-3).astype(int)
+    group = (np.cumsum(np.where(steps >= _CLOSEST_M, 1, steps / PITCH_M)) + 1e-3).astype(np.int32)
     sizes = np.bincount(group)
-    means = sparse.csr_array((1 / sizes[group], (group, kept)), (len(sizes), len(distance_m)))
+    ends = np.cumulative_sum(sizes, dtype=np.int32, include_initial=True)
+    means = sparse.csr_array((1 / sizes[group], kept, ends), (len(sizes), len(distance_m)))
 
     steps = np.append(np.diff(np.bincount(group, driven) / sizes), 0)
+    del driven, group, sizes
     is_gap = steps > longest_bridge_m
     parts = np.where(is_gap, 2, np.where(steps > _FARTHEST_M, np.rint(steps / PITCH_M), 1))
     before = np.repeat(np.arange(len(steps)), parts.astype(int))
     share = (np.arange(len(before)) - np.searchsorted(before, before)) / parts[before]
-    return (
-        sparse.diags_array(1 - share) @ means[before]
-        + sparse.diags_array(share) @ means[before + (share > 0)],
-        ~(is_gap[before] & (share > 0)),
-    )
+    return _Rows(means, before, share, ~(is_gap[before] & (share > 0)))
 
 
 def _channels(count: int, width_m: float) -> Any:
@@ -100,7 +116,8 @@ def _channels(count: int, width_m: float) -> Any:
 
 def _mend(values: Any) -> Any:
     """Fills missing and dead pixels from their row, and marks those that were not."""
-    is_live, channels = np.isfinite(values), np.arange(values.shape[1])
+    is_live = spill.by_rows(lambda x: np.isfinite(values[x]), len(values))
+    channels = np.arange(values.shape[1])
     for start in range(0, len(values), _BLOCK_ROWS):
         part, live = values[start : start + _BLOCK_ROWS], is_live[start : start + _BLOCK_ROWS]
         part[~live] = 0

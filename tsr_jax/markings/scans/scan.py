@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tsr_jax.data import spill
+
 # The Ecodyn3's geometry (Heinkelé et al., section III-A).
 PITCH_M, FOOTPRINT_M, CHANNELS, WIDTH_M = 0.4, 0.5, 32, 1.0
 # A pixel counts as paint from this share.
@@ -61,7 +63,7 @@ class Scan:
 
     @functools.cached_property
     def along_m(self) -> Any:
-        return self.to_along(self.distance_m)
+        return spill.copy(self.to_along(self.distance_m))
 
     @functools.cached_property
     def edges_m(self) -> Any:
@@ -70,7 +72,7 @@ class Scan:
         edges = np.concatenate([[-half], (along[1:] + along[:-1]) / 2, [along[-1] + half]])
         gaps = np.flatnonzero(~self.is_measured)
         edges[gaps], edges[gaps + 1] = along[gaps - 1] + half, along[gaps + 1] - half
-        return edges
+        return spill.copy(edges)
 
     @property
     def channel_m(self) -> float:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from tsr_jax.data import spill
 from tsr_jax.markings.recipe import SegmenterRecipe
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.models import folding, unet
@@ -67,8 +68,8 @@ class Runner:
                 rows = (x + np.arange(self._piece_rows) for x in starts[first : first + size])
                 yield np.stack([window(scan, x, channels) for x in rows])
 
-        pieces = np.concatenate(list(self._infer(replicated, batches())))
-        return pieces.reshape(-1, len(channels))[:count, :width]
+        pieces = self._infer(replicated, batches())
+        return spill.piled(x.reshape(-1, len(channels)) for x in pieces)[:count, :width]
 
 
 # Loading a model again, or another of its shape, compiles nothing.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tsr_jax.data import spill
 from tsr_jax.data.number_tables import as_table
 from tsr_jax.markings.corrections.corrected import Findings
 from tsr_jax.markings.country import ARROW, Country
@@ -39,7 +40,7 @@ class Surveyed:
         self.place, self.country = place, country
         self.interval_m, self.threshold = interval_m, threshold
         self.sampled = sample(self.scan, self.found, country)
-        self.segment_of_pixel = self.found.segment_of_pixel()
+        self.segment_of_pixel = spill.copy(self.found.segment_of_pixel())
         self.kinds = np.array([x.kind for x in self.found.segments], str)
         self.spans_m = np.reshape([x[:2] for x in self.found.segments], (-1, 2))
 

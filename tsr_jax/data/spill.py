@@ -1,0 +1,57 @@
+"""Builds an array a block of rows at a time, in a mapped file once it is long."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+# About 100 km of a scan. Each mapped array holds a file open, and a run may have many short scans.
+_MOST_ROWS_IN_MEMORY = 1 << 18
+_BLOCK_ROWS = 1 << 14
+
+
+class Pile:
+    """The file has no name, and so goes with the array, however the process ends."""
+
+    def __init__(self) -> None:
+        # Plain writes: on a full disk they raise an error, where a mapped file kills the process.
+        self._file = tempfile.SpooledTemporaryFile()  # noqa: SIM115
+        self._rows = 0
+
+    def add(self, block: np.ndarray) -> None:
+        self._dtype, self._shape = block.dtype, (-1, *block.shape[1:])
+        self._rows += len(block)
+        if self._rows > _MOST_ROWS_IN_MEMORY:
+            self._file.rollover()
+        self._file.write(block.tobytes())
+
+    def array(self) -> Any:
+        with self._file as file:
+            is_long = self._rows > _MOST_ROWS_IN_MEMORY
+            file.seek(0)
+            content: Any = np.memmap(file, mode="r+") if is_long else bytearray(file.read())
+        return np.frombuffer(content, self._dtype).reshape(self._shape)
+
+
+def piled(blocks: Iterable[np.ndarray]) -> Any:
+    pile = Pile()
+    for block in blocks:
+        pile.add(block)
+    return pile.array()
+
+
+def in_blocks(count: int) -> list[slice]:
+    return [slice(x, x + _BLOCK_ROWS) for x in range(0, max(count, 1), _BLOCK_ROWS)]
+
+
+def by_rows(make: Callable[[slice], np.ndarray], count: int) -> Any:
+    return piled(map(make, in_blocks(count)))
+
+
+def copy(array: np.ndarray) -> Any:
+    return by_rows(array.__getitem__, len(array))
+
+
+def zeros(shape: tuple[int, ...], dtype: Any) -> Any:
+    return copy(np.broadcast_to(np.zeros((), dtype), shape))

@@ -71,9 +71,13 @@ def random_motion_blur(
     half_px = (0.3 + 0.7 * length) * max_length * size / 2
     kernel = jnp.clip(half_px + 0.5 - abs(along), 0, 1) * jnp.clip(1 - abs(across), 0, 1)
     kernel /= kernel.sum()
-    padded = jnp.pad(image, ((reach, reach), (reach, reach), (0, 0)), "edge")
+    # With the channels inside the rows, a CPU works on whole rows instead of three values.
+    step = image.shape[-1]
+    rows = jnp.pad(image, ((reach, reach), (reach, reach), (0, 0)), "edge")
+    rows = rows.reshape(len(rows), -1)
     offsets = itertools.product(range(2 * reach + 1), repeat=2)
-    return jnp.asarray(sum(kernel[i, j] * padded[i : i + size, j : j + size] for i, j in offsets))
+    taps = (kernel[i, j] * rows[i : i + size, j * step : (j + size) * step] for i, j in offsets)
+    return jax.lax.optimization_barrier(sum(taps)).reshape(image.shape)
 
 
 def random_sensor_grid(

@@ -53,9 +53,10 @@ def add_highlight(
 def equalise(image: Float[Array, "h w 3"], *, levels: int = 16) -> Float[Array, "h w 3"]:
     """Histogram normalisation: a tone curve that makes the shades about equally common."""
     spread = (image - image.min()) / (jnp.ptp(image) + 1e-6)
-    ramps = jnp.clip(spread[..., None] * levels - jnp.arange(levels), 0, 1)
     bins = jnp.minimum(jnp.floor(spread.mean(-1) * levels), levels - 1)
-    return jnp.sum(ramps * jnp.mean(bins[..., None] == jnp.arange(levels), (0, 1)), -1)
+    shares = jnp.mean(bins.ravel() == jnp.arange(levels)[:, None], 1)
+    # Term by term, which XLA fuses. A sum over an axis would store an image for each level.
+    return jnp.asarray(sum(x * jnp.clip(spread * levels - i, 0, 1) for i, x in enumerate(shares)))
 
 
 def random_bad_light(key: PRNGKeyArray, image: Float[Array, "h w 3"]) -> Float[Array, "h w 3"]:

@@ -1,8 +1,11 @@
 """What printing, age and weather do to a sign's face."""
 
+import functools
+
 import dm_pix
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from tsr_jax.augment.geometry import pixel_centres
@@ -13,12 +16,16 @@ def random_morphology(
     key: PRNGKeyArray, image: Float[Array, "h w c"], *, max_amount: float = 0.6
 ) -> Float[Array, "h w c"]:
     """Goes part of the way to an erosion or a dilation: strokes grow bolder or thinner."""
-    padded = jnp.pad(image, ((1, 1), (1, 1), (0, 0)), "edge")
-    around = jnp.stack(
-        [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:], image]
-    )
+    height, width, _ = image.shape
+    # Whole rows and columns are taken, which is faster than slices of a padded image.
+    around = [image] + [
+        image.take((np.arange(side) + step).clip(0, side - 1), axis, mode="clip")
+        for axis, side in enumerate((height, width))
+        for step in (-1, 1)
+    ]
+    most, least = (functools.reduce(x, around) for x in (jnp.maximum, jnp.minimum))
     amount = jax.random.uniform(key, minval=-max_amount, maxval=max_amount)
-    return image + abs(amount) * (jnp.where(amount > 0, around.max(0), around.min(0)) - image)
+    return image + abs(amount) * (jnp.where(amount > 0, most, least) - image)
 
 
 def random_fading(key: PRNGKeyArray, image: Float[Array, "h w 3"]) -> Float[Array, "h w 3"]:

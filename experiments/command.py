@@ -22,7 +22,8 @@ def tsr(*arguments: object) -> dict[str, float]:
 
     def watch(status: int) -> None:
         while not ended.wait(_LOOK_EVERY_S):
-            own_kb.extend(map(int, re.findall(rb"RssAnon:\s*(\d+)", os.pread(status, 4096, 0))))
+            sizes = re.findall(rb"Rss(?:Anon|Shmem):\s*(\d+)", os.pread(status, 4096, 0))
+            own_kb.append(sum(map(int, sizes)))
 
     with Path(f"/proc/{process.pid}/status").open() as status:
         (watcher := threading.Thread(target=watch, args=[status.fileno()])).start()

@@ -12,6 +12,8 @@ import platformdirs
 
 from tsr_jax.errors import TsrError
 
+Location = str | os.PathLike[str]
+
 
 def cache_folder(name: str) -> Path:
     """A folder for things that can be made again: under `$TSR_CACHE`, or the user's cache."""

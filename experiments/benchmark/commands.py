@@ -53,6 +53,7 @@ def growth() -> dict[str, Any]:
             "small": small,
             "large": large,
             "time_ratio": round(large["seconds"] / small["seconds"], 1),
+            "with_mapped_files_ratio": round(large["gigabytes"] / small["gigabytes"], 1),
             "memory_ratio": round(large["own_gigabytes"] / small["own_gigabytes"], 2),
         }
     return results

@@ -1,6 +1,7 @@
-"""Our side: each network in the loop's own step, and as inference runs it, on ready inputs.
+"""Our side: each network in the loop's own step, and folded for inference.
 
-The loss is the mean square of the network's outputs, so heads and targets are left out.
+Inputs and outputs stay on the devices. The loss is the mean square of the network's outputs,
+so heads and targets are left out.
 """
 
 import functools
@@ -41,7 +42,7 @@ CASES = {
     "yolov5s": Case(YoloV5s(), (32, 128, 128, 3), (2, 640, 640, 3)),
     "unet": Case(UNet(4), (16, 128, 32, 3), (2, 1536, 32, 3)),
 }
-_ACCELERATOR_FACTOR = 16
+ACCELERATOR_FACTOR = 16
 
 
 def mean_square(outputs: Tree) -> Any:
@@ -68,20 +69,23 @@ class _Task:
 
 
 class Runner:
-    """Attributes:
-    layers: The weights of each convolution or dense layer and its batch norm, in order.
-    operations: For an example, by plain convolutions. A gradient counts as two passes.
+    """Runs one network with random weights.
+
+    Attributes:
+        layers: The weights of each convolution or dense layer and its batch norm, in order.
+        operations: For an example, by plain convolutions. A gradient counts as two passes.
     """
 
     def __init__(self, name: str, *, train: bool, seed: int) -> None:
         module, *shapes = CASES[name]
         count, *shape = shapes[0 if train else 1]
-        count *= 1 if jax.default_backend() == "cpu" else _ACCELERATOR_FACTOR
+        count *= 1 if jax.default_backend() == "cpu" else ACCELERATOR_FACTOR
         count = -(-count // devices.local_count()) * devices.local_count()
         rng = np.random.default_rng(seed)
         self.images = rng.standard_normal((count, *shape), np.float32)
         self.config = Training(batch_size=max(count, 2), seed=seed, learning_rate=1e-4)
-        self.dtype = devices.activation_dtype(self.config.precision)
+        self.dtype = devices.activation_dtype("auto" if train else "float32")
+        self._placed = devices.parallel(lambda x: x)(devices.divide(self.images))
         self.layers: list[dict[str, np.ndarray]] = []
         self.operations = 0
         variables = self._trace(module, rng)
@@ -138,23 +142,21 @@ class Runner:
         def run(steps: int) -> Any:
             nonlocal state
             for _ in range(steps):
-                state, metrics = step(state, devices.divide(self.images), dials, ())
+                state, metrics = step(state, self._placed, dials, ())
             jax.block_until_ready(state)
             return lambda: devices.first_copy(metrics)["loss"]
 
         return run
 
     def _inference(self, module: nn.Module, variables: Variables) -> Any:
-        def apply(variables: Variables, images: jax.Array) -> Tree:
-            return module.apply(variables, images.astype(self.dtype), Mode(dtype=self.dtype))
-
-        infer = devices.Inference(apply, len(self.images))
+        infer = devices.parallel(functools.partial(module.apply, mode=Mode()))
         replicated = devices.replicate(folding.fold(module, variables, self.images.shape[1:]))
 
         def run(steps: int) -> Any:
-            for outputs in infer(replicated, [self.images] * steps):
-                last = outputs
-            return lambda: mean_square(last)
+            for _ in range(steps):
+                outputs = infer(replicated, self._placed)
+            jax.block_until_ready(outputs)
+            return lambda: mean_square(jax.device_get(outputs))
 
         return run
 

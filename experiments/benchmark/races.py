@@ -11,7 +11,7 @@ import numpy as np
 from absl import app
 
 from experiments import frame, twin
-from experiments.benchmark import networks
+from experiments.benchmark import estimate, networks
 
 _WAYS = ("eager", "compiled")
 _TURN_S = 0.6
@@ -23,16 +23,16 @@ def race(name: str, seed: int, *, train: bool) -> dict[str, Any]:
     arrays: Any = {f"{i}/{x}": y for i, layer in enumerate(ours.layers) for x, y in layer.items()}
     np.savez(weights, **arrays)
     np.save(images, ours.images)
-    is_rough = ours.dtype != np.float32
+    tolerance = 1e-3 if jax.default_backend() == "cpu" else 0.05
     job = {"network": name, "weights": str(weights), "images": str(images), "train": train}
-    job |= {"learning_rate": ours.config.learning_rate, "bfloat16": is_rough}
+    job |= {"learning_rate": ours.config.learning_rate, "bfloat16": bool(ours.dtype != np.float32)}
     with twin.started(Path(__file__).with_name("torch_twin.py")) as ask:
         facts = ask(job)
         if (facts["device"] == "cpu") != (jax.default_backend() == "cpu"):
             raise app.UsageError(
                 f"JAX is on {jax.default_backend()}, PyTorch on {facts['device']}."
             )
-        if not math.isclose(ours.next_loss(), facts["loss"], rel_tol=0.05 if is_rough else 1e-3):
+        if not math.isclose(ours.next_loss(), facts["loss"], rel_tol=tolerance):
             raise RuntimeError(f"The twin of {name} is not the same network.")
         for way in _WAYS:
             ask([way, 2])
@@ -47,11 +47,14 @@ def race(name: str, seed: int, *, train: bool) -> dict[str, Any]:
         "torch": facts["version"],
         "batch": ours.images.shape,
         "operations": ours.operations,
+        "batch_norms": sum("var" in x for x in ours.layers),
         "gradient_bytes": ours.gradient_bytes,
     }
 
 
 def measure(*, train: bool) -> dict[str, Any]:
+    if jax.default_backend() != "cpu" and jax.device_count() > 1:
+        raise app.UsageError("The twin uses one GPU; choose it with CUDA_VISIBLE_DEVICES.")
     results: dict[str, Any] = {}
     for name in networks.CASES:
         label = f"{name}-{'training' if train else 'inference'}"
@@ -67,5 +70,7 @@ def measure(*, train: bool) -> dict[str, Any]:
             "peak_gflop_per_s": round(peak / 1e9),
             **runs[0],
         }
+        if train:
+            results[name]["estimated_images_per_s"] = estimate.images_per_s(name, runs[0])
     ratios = [x["ratio"] for x in results.values()]
     return results | {"mean_ratio": round(statistics.geometric_mean(ratios), 2)}

@@ -1,11 +1,14 @@
 import csv
 import os
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests import samples
 
 LAUNCH = Path(__file__).parents[2] / "launch"
 
@@ -54,3 +57,28 @@ def test_a_sweep_ends_in_means_and_spreads_over_seeds(tmp_path):
         ["20", "net/f1", "3", "22.0000", "2.0000"],
     ]
     assert (done.returncode, done.stderr.count("failed")) == (1, 3)
+
+
+@pytest.mark.cluster
+def test_a_sweep_of_real_runs_in_two_processes_each(signs, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    settings = samples.as_flags(samples.TINY | {"steps": 2, "validations": 1, "data": signs})
+    train = [LAUNCH / "machine.sh", sys.executable, "-m", "tsr_jax", "train", *settings]
+    sweep = [sys.executable, LAUNCH / "sweep.py", f"--workdir={tmp_path}", "--vary=seed=0,1"]
+    environment = os.environ | {"PROCESSES": "2", "PORT": port, "JAX_PLATFORMS": "cpu"}
+    subprocess.run([*sweep, "--", *train], env=environment, check=True, timeout=600)
+    assert "on 2 cpu" in (tmp_path / "seed=1.log").read_text()
+    assert "validation/accuracy,2," in (tmp_path / "sweep.csv").read_text()
+
+
+@pytest.mark.cluster
+def test_a_sweep_of_a_real_experiment(tmp_path):
+    sweep = [sys.executable, LAUNCH / "sweep.py", f"--workdir={tmp_path}", "--vary=seeds=0,1"]
+    branin = [LAUNCH / "machine.sh", sys.executable, "-m", "experiments.branin"]
+    subprocess.run([*sweep, "--", *branin], cwd=LAUNCH.parent, check=True, timeout=600)
+    with (tmp_path / "sweep.csv").open() as file:
+        rows = {x["figure"]: x for x in csv.DictReader(file)}
+    ours, random = (rows[f"{x}_regret/median"] for x in ("bayesian", "random"))
+    assert ours["runs"] == "2"
+    assert float(ours["mean"]) < float(random["mean"])

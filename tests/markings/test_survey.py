@@ -114,3 +114,10 @@ def test_several_scans_make_one_report(tmp_path):
     assert intervals["road"].to_pylist() == ["D1", "D1", "D2", "D2"]
     assert intervals["chainage_from_m"].to_pylist() == [1050, 1100, 0, 50]
     assert set(intervals["result"].to_pylist()) == {"fail"}
+
+
+def test_a_mapping_beside_the_scan_is_used(tmp_path):
+    path = roads.write(tmp_path / "a.csv", roads.readings(roads.dashes(5, 9, 3, 10), 130))
+    path.write_text(path.read_text().replace("distance_m", "PK"))
+    (tmp_path / "A.columns.yaml").write_text("distance: PK")
+    assert tsr_jax.survey(path).segments["type"].to_pylist() == ["T1"] * 9

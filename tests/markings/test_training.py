@@ -7,6 +7,7 @@ import pytest
 import tsr_jax
 from tests import roads
 from tsr_jax.cli.main import main
+from tsr_jax.markings.label_files import splits_in
 from tsr_jax.markings.segmentation.segmenter import Runner
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.unet import UNet
@@ -66,3 +67,10 @@ def test_an_lstm_learns_the_faults_of_its_country(labelled, tmp_path):
 def test_simulate_overwrites_nothing(labelled):
     with pytest.raises(tsr_jax.TsrError, match="already there"):
         tsr_jax.simulate(labelled)
+
+
+def test_splits_of_scans_have_the_same_spellings_as_those_of_signs(tmp_path):
+    for name in ("Training", "Testing", "dev"):
+        (tmp_path / name).mkdir()
+    found = {split: folder.name for split, folder in splits_in(tmp_path).items()}
+    assert found == {"train": "Training", "test": "Testing", "validation": "dev"}

@@ -1,3 +1,4 @@
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.models.compact import Compact
 from tsr_jax.models.folding import fold
-from tsr_jax.models.layers import Dropout, Mode
+from tsr_jax.models.layers import Conv, Dropout, Mode, batch_norm
+from tsr_jax.models.resnet import ResNet18
 from tsr_jax.models.unet import UNet
 from tsr_jax.signs.network import build_model
 from tsr_jax.signs.recipe import Architecture, SignRecipe
@@ -52,7 +54,22 @@ def test_each_network_takes_each_head(network, head, dtype):
     assert np.ptp(logits, axis=0).min() > 0
 
 
-@pytest.mark.parametrize(("model", "left"), [(Compact(0.02), 3), (UNet(1, 0.02), 0)])
+class Awkward(nn.Module):
+    """Only the third batch norm can be folded."""
+
+    @nn.compact
+    def __call__(self, x, mode):
+        x = Conv(4)(x)
+        x += batch_norm(x, mode)
+        shared = Conv(4)
+        x = shared(batch_norm(shared(x), mode))
+        return batch_norm(batch_norm(Conv(4)(x), mode), mode)
+
+
+@pytest.mark.parametrize(
+    ("model", "left"),
+    [(Compact(0.02), 3), (ResNet18(0.02), 0), (UNet(1, 0.02), 0), (Awkward(), 3)],
+)
 def test_folding_batch_norm_changes_no_output(model, left):
     rng = np.random.default_rng(0)
     images = rng.standard_normal((3, 16, 16, 3), "f")

@@ -1,7 +1,7 @@
 """Finds and names the signs in photos, folders and video, as CSV.
 
 Example:
-  tsr detect drive.mp4 > signs.csv
+  tsr detect drive.mp4 > boxes.csv
   tsr detect photos/ --out=found --classifier=runs/cn
 
 The columns are path,frame,label,confidence,x1,y1,x2,y2. In a video, a sign keeps one name.

@@ -23,8 +23,10 @@ def define_settings(values: flags.FlagValues, *configs: Config) -> None:
         choices = (y for x, _ in leaves if x.name == field.name for y in x.metadata["choices"])
         if listed := ", ".join(dict.fromkeys(choices)):
             description += f" One of {listed}."
+        if any(x.name == field.name and y != default for x, y in leaves):
+            description, default = f"{description} Default: the recipe's.", None
         if field.name not in values:
-            _DEFINERS[type(default)](field.name, default, description, flag_values=values)
+            _DEFINERS[type(field.default)](field.name, default, description, flag_values=values)
 
 
 def given_settings(values: flags.FlagValues, *configs: Config) -> dict[str, Any]:

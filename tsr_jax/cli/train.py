@@ -23,6 +23,7 @@ from tsr_jax.cli.required import require
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.jobs import recipes
 from tsr_jax.markings.recipe import CheckerRecipe, SegmenterRecipe
+from tsr_jax.training.config import Training
 
 MAIN_FLAGS = ("workdir", "data", *settings.ARTWORK, "recipe", "init", "steps", "seed", "network")
 
@@ -51,7 +52,7 @@ def prepare(values: flags.FlagValues) -> dict[str, Any]:
     """Sets the process up for the run that the flags describe, and gives them as keywords."""
     recipe = recipes.choose(values.recipe, values.data, values.drawings)
     changes = settings.given_settings(values, *recipes.RECIPES.values())
-    batch_size = recipe.override(changes).to_dict().get("batch_size", values.batch_size)
+    batch_size = recipe.override(changes).to_dict().get("batch_size", Training.batch_size)
     # With one CPU device each, a batch need only divide among the processes.
     tsr_jax.prepare_process(1 if getattr(values, "coordinator", None) else batch_size)
     return changes | settings.given(values, "data", "recipe", "init", *settings.ARTWORK)

@@ -5,9 +5,9 @@ import dataclasses
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self, TypeVar, cast
 
 import filelock
 import numpy as np
@@ -19,6 +19,7 @@ from tsr_jax.data import images
 from tsr_jax.data.listing import Example, Listing
 from tsr_jax.errors import TsrError
 
+T = TypeVar("T")
 _log = logging.getLogger(__name__)
 # Raise this when the decoder gives other pixels, so that old caches are passed over.
 CACHE_VERSION = 2
@@ -27,6 +28,16 @@ CACHE_VERSION = 2
 class Unreadable(NamedTuple):
     name: str
     cause: str
+
+
+def all_read(results: Iterable[T | Unreadable]) -> list[T]:
+    """Raises at the first that is unreadable."""
+    kept = []
+    for result in results:
+        if isinstance(result, Unreadable):
+            raise TsrError(f"{result.name}: {result.cause}.")
+        kept.append(result)
+    return kept
 
 
 @dataclasses.dataclass(frozen=True)

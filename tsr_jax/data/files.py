@@ -73,6 +73,12 @@ def images_at(given: str | os.PathLike[str]) -> Iterator[Path]:
     return find_images(path)
 
 
+def start_of(path: Path, count: int) -> bytes:
+    """Enough to recognise a format by. Without its zeros, UTF-16 reads as ASCII."""
+    with path.open("rb") as file:
+        return file.read(count).replace(b"\0", b"")
+
+
 class PathFinder:
     """Resolves paths typed on systems that ignore letter case or use backslashes."""
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tsr_jax.errors import TsrError
+
 # About 100 km of a scan. Each mapped array holds a file open, and a run may have many short scans.
 _MOST_ROWS_IN_MEMORY = 1 << 18
 _BLOCK_ROWS = 1 << 14
@@ -22,9 +24,15 @@ class Pile:
     def add(self, block: np.ndarray) -> None:
         self._dtype, self._shape = block.dtype, (-1, *block.shape[1:])
         self._rows += len(block)
-        if self._rows > _MOST_ROWS_IN_MEMORY:
-            self._file.rollover()
-        self._file.write(block.tobytes())
+        try:
+            if self._rows > _MOST_ROWS_IN_MEMORY:
+                self._file.rollover()
+            self._file.write(block.tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise TsrError(
+                f"{tempfile.gettempdir()}: {error.strerror}; make room there, or set TMPDIR."
+            ) from error
 
     def array(self) -> Any:
         with self._file as file:

@@ -1,6 +1,5 @@
 """Holds out validation data, keeping the pictures of one physical sign on one side."""
 
-import collections
 import hashlib
 
 import numpy as np
@@ -17,14 +16,14 @@ _MAX_SHARE_OF_A_CLASS = 1 / 3
 
 def group_ids(data: Decoded) -> Int[np.ndarray, " n"]:
     """Numbers the groups of images that are joined by a track or by equal pixels."""
-    first_of_track: dict[str, int] = {}
-    first_of_image: dict[int, int] = {}
-    links = []
-    for index, (example, digest) in enumerate(zip(data.examples, data.digests, strict=True)):
-        links.append((index, first_of_image.setdefault(int(digest), index)))
-        if example.track:
-            links.append((index, first_of_track.setdefault(example.track, index)))
-    graph = sparse.coo_array((np.ones(len(links)), np.transpose(links)), (len(data), len(data)))
+    tracks: dict[str, int] = {}
+    first_of_track = np.fromiter(
+        (tracks.setdefault(x.track, i) if x.track else i for i, x in enumerate(data.examples)), int
+    )
+    _, firsts, image = np.unique(data.digests, return_index=True, return_inverse=True)
+    links = np.stack([first_of_track, firsts[image]], 1).ravel()
+    starts = np.arange(0, len(links) + 1, 2)
+    graph = sparse.csr_array((np.ones(len(links)), links, starts), (len(data), len(data)))
     return np.asarray(csgraph.connected_components(graph, directed=False)[1])
 
 
@@ -45,17 +44,17 @@ def choose_validation(data: Decoded, share: float, seed: int) -> Bool[np.ndarray
     groups = group_ids(data)
     labels = class_indices(data.labels, distinct_classes(data.labels))
     totals = np.bincount(labels)
-    members: dict[int, collections.Counter[int]] = collections.defaultdict(collections.Counter)
-    for group, label in zip(groups.tolist(), labels.tolist(), strict=True):
-        members[group][label] += 1
-    lowest = np.full(len(members), np.iinfo(np.uint64).max, np.uint64)
+    members = sparse.csr_array((np.ones(len(data), int), (groups, labels)))
+    lowest = np.full(members.shape[0], np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(lowest, groups, data.digests)
+    keys = np.fromiter((hashlib.md5(b"%d %d" % (seed, x)).digest() for x in lowest), "S16")
 
     held = np.zeros_like(totals)
     most = totals * max(_MAX_SHARE_OF_A_CLASS, 1.1 * share) + 1e-9
     chosen = []
-    for group in sorted(members, key=lambda g: hashlib.md5(b"%d %d" % (seed, lowest[g])).digest()):
-        counts = members[group].items()
+    for group in np.argsort(keys, kind="stable"):
+        own = slice(*members.indptr[group : group + 2])
+        counts = list(zip(members.indices[own], members.data[own], strict=True))
         fits = all(held[label] + count <= most[label] for label, count in counts)
         wanted = any(
             held[label] == 0 or held[label] + count / 2 <= share * totals[label]

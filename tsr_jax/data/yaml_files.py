@@ -11,7 +11,7 @@ from tsr_jax import storage
 from tsr_jax.data import tables
 from tsr_jax.errors import TsrError
 
-_MOST_DEPTH, _MOST_ALIASES = 20, 10
+MAX_MIB, _MOST_DEPTH, _MOST_ALIASES = 1, 20, 10
 
 
 class _Loader(yaml.BaseLoader):
@@ -24,7 +24,7 @@ class _Loader(yaml.BaseLoader):
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """Leaves every value as text: a class may be named `no` or `030`."""
-    storage.check_size(path, 1, "a YAML file")
+    storage.check_size(path, MAX_MIB, "a YAML file")
     try:
         text = tables.read_text(path)
         _check_nesting(path, text)

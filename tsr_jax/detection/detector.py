@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from tsr_jax.data import images
-from tsr_jax.data.decoded import Unreadable
+from tsr_jax.data.decoded import Unreadable, all_read
 from tsr_jax.detection import footage, naming
 from tsr_jax.detection.finder import Finder, Found, build_model
 from tsr_jax.detection.naming import Candidates, Seen
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD, SIDE_MULTIPLE, DetectorRecipe
 from tsr_jax.detection.results import Detection
-from tsr_jax.errors import TsrError
 from tsr_jax.models import folding
 from tsr_jax.signs import unknown
 from tsr_jax.signs.classifier import Images, SignClassifier
@@ -43,12 +42,7 @@ class Detector:
         Raises:
             TsrError: If an input cannot be read to its end. `stream` goes on instead.
         """
-        detections = []
-        for result in self.stream(given, threshold=threshold):
-            if isinstance(result, Unreadable):
-                raise TsrError(f"{result.name}: {result.cause}.")
-            detections.append(result)
-        return detections
+        return all_read(self.stream(given, threshold=threshold))
 
     def stream(
         self,

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from tsr_jax.config import Config, setting
 from tsr_jax.errors import TsrError
-from tsr_jax.signs.recipe import Head, Objective
+from tsr_jax.signs.recipe import Head, Objective, Split
 from tsr_jax.training.config import Training
 
 # Every feature map of an image with such sides suits the pools and the fast convolution.
@@ -55,7 +55,7 @@ class Camera(Config):
 
 
 @dataclasses.dataclass(frozen=True)
-class DetectorRecipe(Config):
+class DetectorRecipe(Split):
     KIND: ClassVar[str] = "sign_detector"
 
     classifier: str = setting(
@@ -75,13 +75,6 @@ class DetectorRecipe(Config):
     unknown_share: float = setting(
         0.25, "The share of drawings that are of no class.", within=(0, 0.9), run_time=True
     )
-    validation_share: float = setting(
-        0.1,
-        "The share held out, if the data has no validation split.",
-        within=(0, 0.5),
-        searchable=False,
-    )
-    split_seed: int = setting(0, "Sets which scenes are held out.", searchable=False)
     architecture: Architecture = Architecture()
     objective: Objective = Objective()
     camera: Camera = Camera()

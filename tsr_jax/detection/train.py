@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +18,9 @@ from tsr_jax.detection.training_data import TrainingData
 from tsr_jax.signs import transfer
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.synthesis.source import Artwork
-from tsr_jax.training import cluster, devices, loop, optimizers
+from tsr_jax.training import cluster, devices, optimizers, runs
 from tsr_jax.training.card import Card
-from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
@@ -79,9 +79,9 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
     held = Scenes([x.scene for x in data.validation], data.labelled)
     can_score = not all(x.is_ignored.all() for x in held.examples)
 
-    def fit(folder: Workdir, task: DetectionTask) -> StoredModel:
-        loop.fit(task, task.recipe.training, folder)
-        return read_model(folder.path)
+    def fit() -> StoredModel:
+        task = DetectionTask(recipe, data, *_scout(plan, data, workdir, card, seen, classifier))
+        return runs.best_of(task, recipe.training, workdir)
 
     def score(stored: StoredModel, namer: SignClassifier | None) -> evaluation.Scores:
         return evaluation.score(Detector(stored, namer), held, data.name, "validation")
@@ -98,30 +98,33 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
         marks = {**stored.calibration, OWN_HEAD: 1.0}
         return dataclasses.replace(stored, calibration=marks) if own > theirs else stored
 
-    def scout() -> tuple[StoredModel | None, Mined | None]:
-        config = recipe.training
-        steps = int(recipe.scout_share * config.steps)
-        if not (steps and (data.train or data.background_photos)):
-            return plan.parent, None
-        seed = (config.seed + 1) % 2**31
-        short = recipe.override({"steps": steps, "validations": 1, "seed": seed})
-        folder = Workdir(workdir.path / "scout")
-        with folder.claim(dataclasses.replace(card, recipe=short.to_dict()), short, seen):
-            stored = fit(
-                folder, DetectionTask(short, dataclasses.replace(data, validation=()), plan.parent)
-            )
-        pixels = config.steps * config.batch_size * recipe.architecture.crop_size**2
-        return stored, mining.mine(Detector(stored, classifier), data, pixels)
-
-    with workdir.claim(card, recipe, seen):
-        if not workdir.model_file.exists():
-            best = fit(workdir, DetectionTask(recipe, data, *scout()))
-            cluster.led(lambda: with_the_better_namer(best).export(workdir.model_file))
-        stored = read_model(workdir.path)
+    with runs.finished(workdir, card, recipe, seen, fit, with_the_better_namer) as stored:
         namer = None if OWN_HEAD in stored.calibration else classifier
         if can_score and cluster.led(lambda: not workdir.report.exists()):
             cluster.led(lambda: report.write_report(workdir.report, score(stored, namer)))
     return Detector(stored, namer)
+
+
+def _scout(
+    plan: Plan,
+    data: TrainingData,
+    workdir: Workdir,
+    card: Card,
+    seen: Mapping[str, np.ndarray],
+    classifier: SignClassifier | None,
+) -> tuple[StoredModel | None, Mined | None]:
+    """The weights that the main run starts from, and their false alarms."""
+    recipe, config = plan.recipe, plan.recipe.training
+    steps = int(recipe.scout_share * config.steps)
+    if not (steps and (data.train or data.background_photos)):
+        return plan.parent, None
+    short = recipe.override({"steps": steps, "validations": 1, "seed": (config.seed + 1) % 2**31})
+    folder = Workdir(workdir.path / "scout")
+    with folder.claim(dataclasses.replace(card, recipe=short.to_dict()), short, seen):
+        task = DetectionTask(short, dataclasses.replace(data, validation=()), plan.parent)
+        stored = runs.best_of(task, short.training, folder)
+    pixels = config.steps * config.batch_size * recipe.architecture.crop_size**2
+    return stored, mining.mine(Detector(stored, classifier), data, pixels)
 
 
 def _namer(plan: Plan, data: TrainingData) -> str | None:

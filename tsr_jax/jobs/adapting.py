@@ -10,7 +10,7 @@ from tsr_jax.data.readers import unlabelled as unlabelled_reader
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import recipes
 from tsr_jax.jobs.loading import load_classifier
-from tsr_jax.jobs.training import Location, own_artwork, take_artwork
+from tsr_jax.jobs.training import own_artwork, take_artwork
 from tsr_jax.signs.adaptation import material, record, report, rounds
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.learner import Learner
@@ -19,16 +19,17 @@ from tsr_jax.signs.adaptation.polynomial import PolynomialLearner
 from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
+from tsr_jax.storage import Location
 from tsr_jax.training import devices
 from tsr_jax.training.workdir import Workdir
 
 
 def adapt(
-    model: str | os.PathLike[str],
-    unlabelled: str | os.PathLike[str],
-    workdir: str | os.PathLike[str],
+    model: Location,
+    unlabelled: Location,
+    workdir: Location,
     *,
-    labelled: Location = None,
+    labelled: Location | None = None,
     **settings: Any,
 ) -> rounds.Adapted:
     """Runs self-learning in a workdir, or resumes it. The workdir is then a model.

@@ -10,19 +10,19 @@ from tsr_jax.data.readers import open_dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.evaluation import report_folder
 from tsr_jax.jobs.loading import load_classifier
-from tsr_jax.jobs.training import Place
 from tsr_jax.signs.comparison import answers
 from tsr_jax.signs.comparison.matrices import Comparison
 from tsr_jax.signs.comparison.report import check_free, write_report
+from tsr_jax.storage import Location
 
 
 def compare(
-    models: Iterable[Place] | Mapping[str, Place],
-    data: Iterable[Place],
+    models: Iterable[Location] | Mapping[str, Location],
+    data: Iterable[Location],
     *,
     split: str = "test",
     classes: Sequence[str] | None = None,
-    out: Place | None = None,
+    out: Location | None = None,
 ) -> Comparison:
     """Scores each pair of models on the classes that it shares.
 
@@ -57,8 +57,8 @@ def compare(
     return comparison
 
 
-def _by_name(given: Iterable[Place], flag: str) -> dict[str, Place]:
-    places: dict[str, Place] = {}
+def _by_name(given: Iterable[Location], flag: str) -> dict[str, Location]:
+    places: dict[str, Location] = {}
     for place in [given] if isinstance(given, str | os.PathLike) else given:
         if os.path.realpath(place) in map(os.path.realpath, places):
             raise TsrError(f"{place} is in {flag} twice; give it once.")

@@ -7,15 +7,15 @@ from pathlib import Path
 from tsr_jax.detection import harvest as crops
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 from tsr_jax.jobs.loading import load_detector
-from tsr_jax.jobs.training import Location, Place
+from tsr_jax.storage import Location
 
 
 def harvest(
-    videos: Place | Iterable[Place],
-    out: Place,
+    videos: Location | Iterable[Location],
+    out: Location,
     *,
-    model: Place = "detector",
-    classifier: Location = None,
+    model: Location = "detector",
+    classifier: Location | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     per_track: int = 30,
 ) -> crops.Harvest:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.markings.recipe import RULES, CheckerRecipe, SegmenterRecipe
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.recipe import KINDS
+from tsr_jax.storage import Location
 from tsr_jax.training.stored import StoredModel, is_model, read_model
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _CHECKERS = ("checker_fr", "checker_de", "checker_uk", "checker_us")
 SHIPPED = ("signs", "signs_drawn", "detector", "markings", *_CHECKERS)
-Model = str | os.PathLike[str]
+Model = Location  # Or the name of a shipped one.
 # What each kind is called, and how it is used.
 _USES = dict.fromkeys(KINDS, ("a classifier of crops", "`tsr predict`, or as --classifier")) | {
     DetectorRecipe.KIND: ("a detector", "`tsr detect`"),

@@ -1,6 +1,5 @@
 """Writes simulated scans."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,7 @@ from tsr_jax.markings.label_files import PAINT_SUFFIX, SEGMENTS_SUFFIX, SPLITS, 
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Simulation
 from tsr_jax.markings.scans.files import write_readings
 from tsr_jax.markings.simulation import route
-
-Location = str | os.PathLike[str]
+from tsr_jax.storage import Location
 
 
 def simulate(out: Location, *, country: Location = DEFAULT_COUNTRY, **settings: Any) -> Path:

@@ -13,8 +13,7 @@ from tsr_jax.jobs.surveyor import Surveyor
 from tsr_jax.markings.survey import places
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.markings.survey.report import Survey
-
-Location = str | os.PathLike[str]
+from tsr_jax.storage import Location
 
 
 def survey(

@@ -19,6 +19,7 @@ from tsr_jax.markings.corrections.edits import Edit
 from tsr_jax.markings.corrections.kept import Kept
 from tsr_jax.markings.corrections.overview import Overview
 from tsr_jax.markings.country import CODES, Country, load_country
+from tsr_jax.markings.label_files import mapping_beside
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Surveying
 from tsr_jax.markings.scans import positions
 from tsr_jax.markings.scans.columns import Columns
@@ -29,6 +30,7 @@ from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.markings.survey.report import Report, Survey
 from tsr_jax.markings.survey.surveyed import Surveyed
+from tsr_jax.storage import Location
 
 _PIXELS_AT_ONCE = 1 << 18
 _log = logging.getLogger(__name__)
@@ -38,33 +40,34 @@ _log = logging.getLogger(__name__)
 class Surveyor:
     """`named_country` is what the user gave, and `corrections` the folder of any NAME.review."""
 
-    named_country: Model | None
+    named_country: Location | None
     country: Country
     segmenter: Segmenter
     checker: Checker | None
-    columns: Columns
-    corrections: Model | None
+    columns: Columns | None
+    corrections: Location | None
     config: Surveying
 
     @classmethod
     def of(
         cls,
-        country: Model | None = None,
+        country: Location | None = None,
         model: Model = "markings",
         checker: Model | None = None,
-        columns: Model | None = None,
-        corrections: Model | None = None,
+        columns: Location | None = None,
+        corrections: Location | None = None,
         **settings: Any,
     ) -> Self:
         config, land = Surveying().override(settings), load_country(country or DEFAULT_COUNTRY)
-        layout = Columns() if columns is None else Columns.read(Path(columns).expanduser())
+        layout = None if columns is None else Columns.read(Path(columns).expanduser())
         models = load_segmenter(model), choose_checker(checker, land)
         return cls(country, land, *models, layout, corrections, config)
 
     def stamps(self, place: Place) -> object:
         """Changes when the scan's files do."""
         track = place.gpx or track_beside(place.path)
-        return [file_stamp(str(x)) for x in (place.path, track) if x], bool(place.gpx)
+        paths = place.path, track, mapping_beside(place.path)
+        return [file_stamp(str(x)) for x in paths if x], bool(place.gpx)
 
     def kept(self, stamps: object) -> Kept:
         judge = self.country.fingerprint, self.checker and self.checker.stored.digest()
@@ -72,7 +75,8 @@ class Surveyor:
 
     def read(self, name: str, place: Place, kept: Kept) -> tuple[Scan, str]:
         """With the digest of its readings."""
-        readings = read_readings(place.path, self.columns, place.gpx)
+        columns = self.columns or Columns.read(mapping_beside(place.path))
+        readings = read_readings(place.path, columns, place.gpx)
         digest = correction_files.digest(readings)
         scan = make_regular(name, readings)
         _log.info("%s: %.2f km.", place.path, scan.along_m[-1] / 1000)

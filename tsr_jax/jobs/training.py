@@ -20,23 +20,22 @@ from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.polynomial import train as polynomial
 from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
+from tsr_jax.storage import Location
 from tsr_jax.training import devices
 from tsr_jax.training.workdir import Workdir
 
-Place = str | os.PathLike[str]
-Location = Place | None
 _log = logging.getLogger(__name__)
 
 
 def train(
-    workdir: str | os.PathLike[str],
-    data: Location = None,
+    workdir: Location,
+    data: Location | None = None,
     *,
-    drawings: Location = None,
-    names: Location = None,
-    backgrounds: Location = None,
+    drawings: Location | None = None,
+    names: Location | None = None,
+    backgrounds: Location | None = None,
     recipe: str | None = None,
-    init: Location = None,
+    init: Location | None = None,
     **settings: Any,
 ) -> Any:
     """Trains in a workdir, or resumes there, and returns the best model.
@@ -66,7 +65,11 @@ def train(
 
 
 def plan_training(
-    data: Location, *, recipe: str | None = None, init: Location = None, **settings: Any
+    data: Location | None,
+    *,
+    recipe: str | None = None,
+    init: Location | None = None,
+    **settings: Any,
 ) -> signs.Plan[Any] | detection.Plan | markings.Plan:
     """Resolves the arguments of `train`."""
     paths = take_artwork(settings)
@@ -101,7 +104,7 @@ def plan_training(
 
 
 def _plan_markings(
-    recipe: MarkingRecipe, data: Location, init: Location, settings: dict[str, Any]
+    recipe: MarkingRecipe, data: Location | None, init: Location | None, settings: dict[str, Any]
 ) -> markings.Plan:
     parent = None if init is None else of_kind(read(init), recipe.KIND)
     if parent:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,14 @@ from tsr_jax.detection import tuning as detection
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.recipes import MARGIN_SPACE
-from tsr_jax.jobs.training import Location, plan_training
+from tsr_jax.jobs.training import plan_training
 from tsr_jax.markings import train as markings
 from tsr_jax.markings.recipe import MarkingRecipe
 from tsr_jax.search.journal import Trial
 from tsr_jax.search.space import Range, parse_ranges
 from tsr_jax.signs import tuning as signs
 from tsr_jax.signs.recipe import PolynomialRecipe
+from tsr_jax.storage import Location
 from tsr_jax.training.stored import read_model
 from tsr_jax.training.tuning import Tuner, space_of
 from tsr_jax.training.tuning_config import Tuning
@@ -42,8 +42,8 @@ class Tuned:
 
 
 def tune(
-    workdir: str | os.PathLike[str],
-    data: Location = None,
+    workdir: Location,
+    data: Location | None = None,
     *,
     space: str | Mapping[str, Sequence[Any]] = MARGIN_SPACE,
     final: bool = True,

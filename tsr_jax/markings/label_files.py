@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from tsr_jax.data import files
+from tsr_jax.data.listing import split_name
 from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
 
@@ -14,6 +15,10 @@ SPLITS = ("train", "validation", "test")
 
 def beside(scan: Path, suffix: str) -> Path:
     return scan.with_name(scan.stem + suffix)
+
+
+def mapping_beside(scan: Path) -> Path | None:
+    return files.PathFinder().find(scan.parent, scan.stem + COLUMNS_SUFFIX)
 
 
 def has_labelled_scans(data: str | os.PathLike[str]) -> bool:
@@ -34,6 +39,5 @@ def is_paint(path: Path) -> bool:
 
 
 def splits_in(path: Path) -> dict[str, Path]:
-    names = {"val": "validation", "valid": "validation"} | {x: x for x in SPLITS}
     folders = files.subfolders(path) if path.is_dir() else []
-    return {names[x.name.lower()]: x for x in folders if x.name.lower() in names}
+    return {name: x for x in folders if (name := split_name(x.name))}

@@ -13,12 +13,12 @@ from tsr_jax.errors import TsrError
 from tsr_jax.markings import labels
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.label_files import (
-    COLUMNS_SUFFIX,
     PAINT_SUFFIX,
     SEGMENTS_SUFFIX,
     SPLITS,
     beside,
     is_paint,
+    mapping_beside,
     splits_in,
 )
 from tsr_jax.markings.labels import Truth
@@ -82,10 +82,9 @@ def read_routes(data: str | os.PathLike[str], split: str) -> Iterator[Route]:
     finder = files.PathFinder()
     for paint in paints:
         stem = paint.name[: -len(PAINT_SUFFIX)]
-        scan = path if one else finder.find(paint.parent, f"{stem}.csv")
-        layout = finder.find(paint.parent, stem + COLUMNS_SUFFIX)
-        columns = Columns.read(layout) if layout else Columns()
-        readings = read_readings(scan or paint.with_name(f"{stem}.csv"), columns)
+        usual = paint.with_name(f"{stem}.csv")
+        scan = path if one else finder.find(usual.parent, usual.name) or usual
+        readings = read_readings(scan, Columns.read(mapping_beside(scan)))
         readings = readings._replace(paint=labels.read_paint(paint, readings))
         segments = finder.find(paint.parent, stem + SEGMENTS_SUFFIX)
         yield Route(make_regular(stem, readings), labels.read_truth(segments) if segments else None)

@@ -1,5 +1,6 @@
 """Trains a U-Net or a checker in a workdir, alone or as the subject of a search."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -11,9 +12,9 @@ from tsr_jax.markings.consistency.task import CheckerTask
 from tsr_jax.markings.recipe import MarkingRecipe, SegmenterRecipe
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import SegmenterTask
-from tsr_jax.training import cluster, devices, loop, optimizers
+from tsr_jax.training import devices, optimizers, runs
 from tsr_jax.training.card import Card
-from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.tuning import refuse_for
 from tsr_jax.training.workdir import Workdir
 
@@ -65,9 +66,6 @@ class MarkingSubject:
         card, seen = Card(recipe.KIND, recipe.to_dict(), *described), data.seen
         if self._parent:
             card, seen = self._parent.as_parent_of(card, seen)
-        with workdir.claim(card, recipe, seen):
-            if not workdir.model_file.exists():
-                loop.fit(task, recipe.training, workdir)
-                cluster.led(lambda: read_model(workdir.path).export(workdir.model_file))
-        stored = read_model(workdir.path)
-        return Segmenter(stored) if isinstance(recipe, SegmenterRecipe) else Checker(stored)
+        fit = functools.partial(runs.best_of, task, recipe.training, workdir)
+        with runs.finished(workdir, card, recipe, seen, fit) as stored:
+            return Segmenter(stored) if isinstance(recipe, SegmenterRecipe) else Checker(stored)

@@ -1,11 +1,13 @@
 """Folds batch norm into the kernel before it, for inference."""
 
+import collections
 from typing import Any
 
 import flax.linen as nn
 import jax
 import numpy as np
 from flax import traverse_util
+from jax.ad_checkpoint import checkpoint_name
 
 from tsr_jax.models.layers import BatchNorm, Conv, Mode
 
@@ -30,21 +32,33 @@ def fold(model: nn.Module, variables: Any, shape: tuple[int, ...]) -> Any:
 
 
 def _pairs(model: nn.Module, variables: Any, shape: tuple[int, ...]) -> list[tuple[Any, Any]]:
-    """Each layer without a bias whose result goes straight into a batch norm."""
-    made: list[tuple[Any, Any]] = []
-    pairs: list[tuple[Any, Any]] = []
+    """Each layer without a bias whose result goes into a batch norm, and nowhere else."""
+    modules: dict[str, Any] = {}
+    calls: collections.Counter[str] = collections.Counter()
 
-    def trace(method: Any, args: Any, kwargs: Any, context: Any) -> Any:
+    def mark(method: Any, args: Any, kwargs: Any, context: Any) -> Any:
         module = context.module
-        if isinstance(module, BatchNorm):
-            pairs.extend((layer, module) for layer, result in made[-1:] if result is args[0])
-            return args[0]
-        result = method(*args, **kwargs)
-        if isinstance(module, Conv) or (isinstance(module, nn.Dense) and not module.use_bias):
-            made.append((module, result))
-        return result
+        result = args[0] if isinstance(module, BatchNorm) else method(*args, **kwargs)
+        is_plain_dense = isinstance(module, nn.Dense) and not module.use_bias
+        if not (is_plain_dense or isinstance(module, Conv | BatchNorm)):
+            return result
+        modules[name := "/".join(module.path)] = module
+        calls[name] += 1
+        return checkpoint_name(result, name)
 
-    with nn.intercept_methods(trace):
+    with nn.intercept_methods(mark):
         images = jax.ShapeDtypeStruct((1, *shape), np.float32)
-        jax.eval_shape(lambda *given: model.apply(*given, Mode()), variables, images)
-    return pairs
+        program = jax.make_jaxpr(lambda *given: model.apply(*given, Mode()))(
+            variables, images
+        ).jaxpr
+    uses = collections.Counter(id(x) for step in program.eqns for x in step.invars)
+    uses.update(map(id, program.outvars))
+    marks = [x for x in program.eqns if x.primitive.name == "name" and calls[x.params["name"]] == 1]
+    makers = {id(x.outvars[0]): modules[x.params["name"]] for x in marks}
+    return [
+        (layer, norm)
+        for x in marks
+        if isinstance(norm := modules[x.params["name"]], BatchNorm)
+        and isinstance(layer := makers.get(id(x.invars[0])), Conv | nn.Dense)
+        and uses[id(x.invars[0])] == 1
+    ]

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float
 
 from tsr_jax.data import files, images
-from tsr_jax.data.decoded import Decoded, Unreadable
+from tsr_jax.data.decoded import Decoded, Unreadable, all_read
 from tsr_jax.errors import TsrError
 from tsr_jax.models import folding, polynomial
 from tsr_jax.models.classifier import Outputs
@@ -83,12 +83,7 @@ class SignClassifier:
         Raises:
             TsrError: If an image cannot be read. `stream` goes on instead.
         """
-        predictions = []
-        for result in self.stream(given, reject=reject):
-            if isinstance(result, Unreadable):
-                raise TsrError(f"{result.name}: {result.cause}.")
-            predictions.append(result)
-        return predictions
+        return all_read(self.stream(given, reject=reject))
 
     def stream(self, given: Images, *, reject: bool = True) -> Iterator[Prediction | Unreadable]:
         """Like `predict`, in bounded memory, with an `Unreadable` in the place of a bad image."""

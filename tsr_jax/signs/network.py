@@ -6,6 +6,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, UInt8
 
+from tsr_jax.data import spill
 from tsr_jax.data.decoded import Decoded
 from tsr_jax.models import classifier, heads
 from tsr_jax.signs.inputs import Preprocessing
@@ -46,6 +47,10 @@ class Forward:
         return self._inference(replicated, batches)
 
     def on_data(self, replicated: Tree, data: Decoded) -> Tree:
-        parts = np.split(np.arange(len(data)), range(self.batch_size, len(data), self.batch_size))
-        results = self.on_batches(replicated, map(data.pixels, parts))
-        return jax.tree.map(lambda *batches: np.concatenate(batches), *results)
+        rows, size = np.arange(len(data)), self.batch_size
+        parts = (rows[x : x + size] for x in range(0, max(len(rows), 1), size))
+        piles = None
+        for result in self.on_batches(replicated, map(data.pixels, parts)):
+            piles = piles or jax.tree.map(lambda _: spill.Pile(), result)
+            jax.tree.map(spill.Pile.add, piles, result)
+        return jax.tree.map(spill.Pile.array, piles)

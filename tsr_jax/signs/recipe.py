@@ -57,21 +57,25 @@ class Augmentation(Config):
 
 
 @dataclasses.dataclass(frozen=True)
-class Holdout(Config):
+class Split(Config):
     validation_share: float = setting(
         0.1,
         "The share held out, if the data has no validation split.",
         within=(0, 0.5),
         searchable=False,
     )
+    split_seed: int = setting(
+        0, "Sets which tracks or scenes are held out, whatever the seed.", searchable=False
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Holdout(Split):
     reject_share: float = setting(
         0.02,
         "The most of its own signs that a model may call unknown.",
         within=(0, 0.5),
         searchable=False,
-    )
-    split_seed: int = setting(
-        0, "Sets which tracks are held out, whatever the seed.", searchable=False
     )
 
 

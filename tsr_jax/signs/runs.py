@@ -12,7 +12,8 @@ from tsr_jax.signs.recipe import Recipe
 from tsr_jax.signs.training_data import TrainingData
 from tsr_jax.training import cluster
 from tsr_jax.training.card import Card
-from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.runs import finished
+from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.workdir import Workdir
 
 
@@ -43,10 +44,7 @@ def conduct(
             scores = scoring.score(classifier, data.validation, data.name, split)
             report.write_report(workdir.report, scores)
 
-    with workdir.claim(card, recipe, seen):
-        if not workdir.model_file.exists():
-            best = fit()
-            cluster.led(lambda: best.export(workdir.model_file))
-        classifier = SignClassifier(read_model(workdir.path))
+    with finished(workdir, card, recipe, seen, fit) as stored:
+        classifier = SignClassifier(stored)
         cluster.led(write_report)
     return classifier

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import special
 
-from tsr_jax.data import splits
+from tsr_jax.data import spill, splits
 from tsr_jax.data.class_names import class_indices, distinct_classes
 from tsr_jax.data.decoded import Decoded, decode_all
 from tsr_jax.data.listing import Dataset, split_name
@@ -58,7 +58,9 @@ class Scores:
 
     @functools.cached_property
     def confidence(self) -> Float[np.ndarray, " n"]:
-        return np.asarray(special.softmax(self.logits, -1).max(-1))
+        return np.asarray(
+            spill.by_rows(lambda x: special.softmax(self.logits[x], -1).max(-1), self.count)
+        )
 
     @property
     def correct(self) -> Bool[np.ndarray, " n"]:
@@ -150,7 +152,7 @@ def score(classifier: SignClassifier, data: Decoded, data_name: str, split: str)
         split=split,
         data=data.select(known),
         truth=truth[known],
-        logits=logits[known],
+        logits=spill.by_rows(lambda x: logits[x][known[x]], len(logits)),
         skipped_classes=dict(skipped),
         rejected=float(rejected[known].mean()),
         skipped_rejected=None if known.all() else float(rejected[~known].mean()),

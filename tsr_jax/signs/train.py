@@ -1,5 +1,6 @@
 """Trains a sign network in a workdir."""
 
+import functools
 import logging
 from typing import Generic, NamedTuple, TypeVar
 
@@ -13,8 +14,9 @@ from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.signs.synthesis.task import SyntheticTask
 from tsr_jax.signs.task import SignTask
-from tsr_jax.training import devices, loop, optimizers
-from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training import devices, optimizers
+from tsr_jax.training.runs import best_of
+from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.workdir import Workdir
 
 R = TypeVar("R")
@@ -76,9 +78,5 @@ def run(
 
 def run_task(task: SignTask, workdir: Workdir) -> SignClassifier:
     """Trains or resumes, then leaves the best weights as one file, and a validation report."""
-
-    def fit() -> StoredModel:
-        loop.fit(task, task.recipe.training, workdir)
-        return read_model(workdir.path)
-
+    fit = functools.partial(best_of, task, task.recipe.training, workdir)
     return runs.conduct(task.recipe, task.data, task.preprocessing, workdir, task.parent, fit)

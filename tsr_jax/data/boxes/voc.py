@@ -59,8 +59,7 @@ def _lists(layout: Layout) -> dict[str, set[str]]:
 
 
 def _is_label_file(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(1000).replace(b"\0", b"")
+    start = files.start_of(path, 1000)
     return b"<annotation>" in start or b"<annotation " in start
 
 

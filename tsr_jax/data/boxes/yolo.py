@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from tsr_jax import storage
 from tsr_jax.data import files, tables
 from tsr_jax.data.boxes import yolo_rows
 from tsr_jax.data.boxes.layout import Layout
@@ -20,7 +19,7 @@ from tsr_jax.data.boxes.scenes import (
 )
 from tsr_jax.data.boxes.yolo_rows import Names
 from tsr_jax.data.listing import split_name
-from tsr_jax.data.yaml_files import read_yaml
+from tsr_jax.data.yaml_files import MAX_MIB, read_yaml
 from tsr_jax.errors import TsrError
 
 _NAME_LISTS = ("classes.txt", "_darknet.labels")
@@ -66,9 +65,7 @@ def splits(layout: Layout) -> Splits:
 
 def _descriptions(paths: Sequence[Path]) -> list[Path]:
     key = re.compile(rb"""(?m)^\W*names["']?\s*:""")
-    for path in paths:
-        storage.check_size(path, 1024, "a YAML file")
-    return [path for path in paths if key.search(path.read_bytes().replace(b"\0", b""))]
+    return [path for path in paths if key.search(files.start_of(path, MAX_MIB << 20))]
 
 
 def _names_for(layout: Layout, descriptions: Sequence[Path], folder: Path) -> Names:

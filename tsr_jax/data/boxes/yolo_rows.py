@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tsr_jax import storage
-from tsr_jax.data import tables
+from tsr_jax.data import files, tables
 from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, Mark
 from tsr_jax.errors import TsrError
 
@@ -16,8 +16,7 @@ Names = dict[int, str] | None
 
 
 def has_rows(file: Path) -> bool:
-    with file.open("rb") as opened:
-        return bool(_ROW.match(opened.read(1000).decode("ascii", "ignore").replace("\0", "")))
+    return bool(_ROW.match(files.start_of(file, 1000).decode("ascii", "ignore")))
 
 
 def marks(file: Path, names: Names) -> list[Mark]:

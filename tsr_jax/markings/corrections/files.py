@@ -12,7 +12,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans.scan import Readings
 
 DIGEST = "readings_sha256"
-_BLOCK_ROWS = 1 << 14
+_BLOCK_ROWS = 1 << 14  # Part of format 1: the digest depends on it.
 
 
 def review_folder(scan: Path, corrections: str | os.PathLike[str] | None) -> Path:

@@ -47,7 +47,9 @@ class Columns:
     width_m: float = WIDTH_M
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path | None) -> Self:
+        if path is None:
+            return cls()
         given = known_keys(path, read_yaml(path), [field.name for field in dataclasses.fields(cls)])
         for key, value in given.items():
             texts = value if key in ("rl", "l") and isinstance(value, list) else [value]

@@ -1,0 +1,49 @@
+"""The step of each real task, in the loop."""
+
+import contextlib
+
+import jax
+import pytest
+
+from tests import samples, scenes
+from tsr_jax.detection.tuning import DetectionSubject
+from tsr_jax.jobs.training import plan_training
+from tsr_jax.markings.train import MarkingSubject
+from tsr_jax.signs.tuning import SignSubject
+from tsr_jax.training import devices, loop
+from tsr_jax.training.step import compile_step, initial_state
+
+
+@pytest.mark.parametrize(
+    ("subject", "settings"),
+    [
+        (SignSubject, samples.TINY),
+        (DetectionSubject, scenes.TINY),
+        (MarkingSubject, {"recipe": "markings", "depth": 1, "width": 0.25, "simulated_km": 0.3}),
+        (MarkingSubject, {"recipe": "checker", "simulated_km": 1}),
+    ],
+    ids=["classifier", "detector", "unet", "checker"],
+)
+def test_it_compiles_once_and_never_calls_the_host(
+    subject, settings, signs, tmp_path, compilations
+):
+    scenes.write_coco(tmp_path / "scenes", 4, seed=0)
+    data = {SignSubject: signs, DetectionSubject: tmp_path / "scenes"}.get(subject)
+    plan = plan_training(data, **settings | {"optimizer": "adamw"})
+    task, config = subject(plan).task(plan.recipe), plan.recipe.training
+    step, calls = compile_step(task, config), []
+
+    def watched(*arguments):
+        if not calls:
+            calls.append(step.lower(*arguments).as_text())
+        with jax.transfer_guard_device_to_host("disallow"):
+            return step(*arguments)
+
+    updates = loop.updates(task, config, watched, initial_state(task, config), 4)
+    with contextlib.closing(updates):
+        next(updates)
+        compilations.clear()
+        *_, last = updates
+    assert (devices.first_copy(last.state.step), compilations) == (4, [])
+    assert "all_reduce" in calls[0]
+    assert not any(x in calls[0] for x in ("callback", "outfeed", "stablehlo.send"))

@@ -1,0 +1,39 @@
+"""What a run of any model does in its workdir."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from tsr_jax.config import Config
+from tsr_jax.training import cluster, loop
+from tsr_jax.training.card import Card
+from tsr_jax.training.config import Training
+from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.task import Task
+from tsr_jax.training.workdir import Workdir
+
+
+def best_of(task: Task, config: Training, workdir: Workdir) -> StoredModel:
+    loop.fit(task, config, workdir)
+    return read_model(workdir.path)
+
+
+@contextlib.contextmanager
+def finished(
+    workdir: Workdir,
+    card: Card,
+    recipe: Config,
+    seen: Mapping[str, np.ndarray],
+    fit: Callable[[], StoredModel],
+    adjust: Callable[[StoredModel], StoredModel] = lambda x: x,
+) -> Iterator[StoredModel]:
+    """Holds the workdir, and yields its model. Unless that is there, `fit` makes it first.
+
+    Every process fits. The leader alone adjusts the result and writes its file.
+    """
+    with workdir.claim(card, recipe, seen):
+        if not workdir.model_file.exists():
+            best = fit()
+            cluster.led(lambda: adjust(best).export(workdir.model_file))
+        yield read_model(workdir.path)

@@ -83,6 +83,7 @@ LAYOUTS = {
     },
     "yolo": yolo(ROW),
     "yolo, untidy": yolo("\ufeff\r\n1  0.3\t0.35 0.2 0.3 \r\n\r\n"),
+    "yolo from an old mac": yolo(ROW) | {"data.yaml": "train: train/images\rnames: [no, stop]"},
     "yolo with a confidence": yolo(f"{ROW} 0.87"),
     "yolo with decimal commas": yolo(ROW.replace(".", ",")),
     "yolo with commas": yolo(ROW.replace(" ", ",")),

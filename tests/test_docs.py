@@ -16,6 +16,7 @@ from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.review.controller import app
+from tsr_jax.signs.synthesis import source
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,6 +31,13 @@ MOST = {
     "scout_share": 0,
     "samples_per_class": 60,
 }
+FEWER = {
+    "synthesis.samples._VALIDATION_IMAGES": 60,
+    "synthesis.source._INVENTED_SIGNS": 20,
+    "adaptation.material._REFERENCES_OF_A_CLASS": 2,
+    "polynomial.samples._GARBAGE_SAMPLES": 200,
+}
+SHIPPED = Path(tsr_jax.__file__).parent / "jobs/shipped/signs.safetensors"
 MEANINGS = ("stop", "give_way", "turn_left")
 
 
@@ -75,11 +83,18 @@ def stand_ins(tmp_path_factory):
         write_crops(root / "btsc" / split, lambda x, y: f"{MEANINGS[x]}/{y}.png", 12, 2 + seed)
     for name in ("tsrd", "checked_photos", "photos", "crops"):
         shutil.copytree(root / "btsc/test", root / name)
+    rows = "".join(f"{x}/{y}.png,{x}{y},,{x},0.9\n" for x in MEANINGS for y in range(12))
+    (root / "crops/crops.csv").write_text(f"path,track,label,proposed,confidence\n{rows}")
     shutil.copy(root / "photos/stop/0.png", root / "photo.jpg")
     for name in ("my_drawings", "drawings/BE"):
         samples.write_drawings(root / name, {x: x for x in MEANINGS})
-    for name in ("my_boxes", "gtsdb"):
-        scenes.write_coco(root / name, 4, seed=0)
+    scenes.write_coco(root / "my_boxes", 4, seed=0)
+    (root / "gtsdb").mkdir()
+    for number in range(10):
+        scene = scenes.road(128, 64, ("stop", 5 * number, 10, 30))
+        Image.fromarray(scene).save(root / f"gtsdb/{number:05}.ppm")
+    rows = "".join(f"{x:05}.ppm;{5 * x};10;{5 * x + 29};39;14\n" for x in range(10))
+    (root / "gtsdb/gt.txt").write_text(rows)
     for name in ("roads/1.png", "road_photos/cam_20m.png"):
         (root / name).parent.mkdir()
         Image.fromarray(scenes.road(256, 192)).save(root / name)
@@ -90,10 +105,9 @@ def stand_ins(tmp_path_factory):
     for seed, name in enumerate(("scan.csv", "my_scans", "other_scans")):
         tsr_jax.simulate(root / name, km=0.3, seed=seed)
     (root / "my.yaml").write_text(blocks(ROOT / "docs/surveying.md", "yaml")[1][1])
-    (root / "runs").mkdir()
     for name in ("de", "cn", "mine"):
-        shipped = Path(tsr_jax.__file__).parent / "jobs/shipped/signs.safetensors"
-        shutil.copy(shipped, root / "runs" / name)
+        (root / "runs" / name).mkdir(parents=True)
+        shutil.copy(SHIPPED, root / "runs" / name / "model.safetensors")
     return root
 
 
@@ -107,25 +121,28 @@ def shortened(monkeypatch, tmp_path):
 
     monkeypatch.setitem(RECIPES, "yolov5s", RECIPES["yolov5s"].override({"width": 0.05}))
     monkeypatch.setattr(Config, "override", capped)
+    for name, count in FEWER.items():
+        monkeypatch.setattr(f"tsr_jax.signs.{name}", count)
     monkeypatch.setattr(app, "serve", lambda *_: None)
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
     monkeypatch.delenv("TSR_DATA", raising=False)
     monkeypatch.chdir(tmp_path)
+    yield
+    source._invented.cache_clear()
 
 
 @pytest.mark.docs
 @pytest.mark.parametrize("page", [x for x in PAGES if any(examples(x))], ids=lambda x: x.stem)
 def test_a_page_runs_from_top_to_bottom(page, stand_ins, shortened, capsys):
+    if page.stem == "using":  # It scores a run on what that held out.
+        tsr_jax.train("runs/de", stand_ins / "gtsrb")
     for text, words in examples(page):
         read = re.sub(r"--(workdir|out)=\S+|#.*|tsr \w+", "", text)
         for name in set(re.findall(r"[\w./]+", read)) - {"runs"}:
-            source = stand_ins / name
-            if source.is_relative_to(stand_ins) and source.exists() and not Path(name).exists():
+            kept = stand_ins / name
+            if kept.is_relative_to(stand_ins) and kept.exists() and not Path(name).exists():
                 Path(name).parent.mkdir(exist_ok=True)
-                if (page.stem, name) == ("reviewing", "crops"):
-                    samples.write_harvest(Path(name))
-                else:
-                    (shutil.copytree if source.is_dir() else shutil.copy)(source, name)
+                (shutil.copytree if kept.is_dir() else shutil.copy)(kept, name)
         if words is None:
             exec(text, {})
             continue
@@ -135,9 +152,12 @@ def test_a_page_runs_from_top_to_bottom(page, stand_ins, shortened, capsys):
         assert code == 0, f"{text}\n{printed.err}"
         if saved:
             Path(saved).write_text(printed.out)
+        if page.stem == "README" and "--workdir=runs/mine" in arguments:  # As if run in full.
+            shutil.copy(SHIPPED, "runs/mine/model.safetensors")
         if arguments == ["review", "crops"]:  # What the operator would then do.
-            rows = [f"{x.name},{MEANINGS[int(x.name[0]) - 1]}" for x in Path("crops").glob("*.png")]
-            Path("crops/labels.csv").write_text("\n".join(["path,label", *rows]))
+            Path("crops/labels.csv").write_text(
+                "path,label\nstop/0.png,stop\ngive_way/0.png,give_way"
+            )
 
 
 def test_the_yaml_examples_are_read(tmp_path):

@@ -32,7 +32,7 @@ def start() -> dict[str, Any]:
         return statistics.median(runs[1:])
 
     crop = next(inputs.crops(1).rglob("*.jpg"))
-    each = {"help_s": ["--help"], "predict_s": ["predict", crop]}
+    each: dict[str, list[object]] = {"help_s": ["--help"], "predict_s": ["predict", crop]}
     return {x: frame.once(x, functools.partial(median_s, *y)) for x, y in each.items()}
 
 

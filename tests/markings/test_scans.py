@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests import roads
 from tsr_jax import TsrError
+from tsr_jax.markings.labels import read_paint
 from tsr_jax.markings.scans import positions
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.markings.scans.files import read_readings
@@ -175,3 +176,14 @@ def test_chainages_as_people_write_them():
     ]
     with pytest.raises(TsrError, match="not clear"):
         read_chainage("12.340", "")
+
+
+def test_paint_is_read_in_any_order_of_columns(tmp_path):
+    (tmp_path / "a.csv").write_text("paint_1,paint_0,Distance (m)\n0,1,0.4\n0.5,0,0\n")
+    paint = read_paint(tmp_path / "a.csv", Readings(np.array([0, 0.4]), np.zeros((2, 2))))
+    assert paint.tolist() == [[0, 0.5], [1, 0]]
+
+
+@pytest.mark.parametrize("text", ["12\xa0340", "1.2340E+04"])
+def test_chainages_as_spreadsheets_write_them(text):
+    assert read_chainage(text, "") == 12340

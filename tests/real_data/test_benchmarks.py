@@ -8,10 +8,11 @@ import pytest
 
 import tsr_jax
 from experiments.markings import freeway
-from tsr_jax.data import class_names, splits
+from tsr_jax.data import class_names, images, splits
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.decoded import decode_all
 from tsr_jax.data.readers import open_dataset
+from tsr_jax.markings.scans import gpx
 from tsr_jax.signs.drawings import load_drawings
 
 pytestmark = pytest.mark.real_data
@@ -85,13 +86,30 @@ def test_a_short_adaptation_learns_chinese_signs(tmp_path):
     [
         ("gtsdb", "train", 600, 851),
         ("formats/yolo_roboflow", "valid", 5, 4),
+        ("formats/yolo_roboflow", "train", 11, 7),
+        ("formats/yolo_roboflow", "test", 3, 2),
         ("formats/coco_roboflow", "train", 11, 19),
+        ("formats/coco_roboflow", "valid", 6, 6),
         ("formats/voc", "train", 8, 10),
     ],
 )
 def test_boxes_as_people_have_them(name, split, scenes, boxes):
     read = open_scenes(folder(name)).read(split).examples
     assert (len(read), sum(len(x.labels) for x in read)) == (scenes, boxes)
+
+
+@pytest.mark.parametrize(("name", "boxes"), [("gt_urjc_train.txt", 30), ("gt_with_header.txt", 29)])
+def test_other_copies_of_gtsdb_s_table(name, boxes):
+    listed = open_scenes(folder("formats/gtsdb_gt") / name).splits["train"]().images
+    assert sum(len(x.marks) for x in listed) == boxes
+
+
+def test_a_drive_s_clip_photos_and_track():
+    drive = folder("formats/drive")
+    found = tsr_jax.load("detector").detect(drive / "two_signs.mp4")
+    assert len({x.track for x in found}) >= 2
+    assert [bool(images.position(x)) for x in (drive / "geotagged").iterdir()] == [True] * 4
+    assert len(gpx._points(drive / "car.gpx")) == 104
 
 
 def test_the_shipped_detector_finds_and_names_german_signs():

@@ -59,13 +59,17 @@ def read_paint(path: Path, readings: Readings) -> Any:
     """The shares for each of the readings, with NaN where the table has no row or cell."""
 
     def rate(header: list[str]) -> int:
-        return sum(tables.heading_key(x).startswith("paint") for x in header[1:])
+        return sum(tables.heading_key(x).startswith("paint") for x in header)
 
-    table = NumberTable(path, rate, "distance_m, and then paint_00, paint_01 and so on")
+    table = NumberTable(path, rate, "distance_m, paint_00, paint_01 and so on")
     places = columns.channels(path, table.header, "paint_{}")
     if len(places) != readings.rl.shape[1]:
         raise TsrError(f"{path} has {len(places)} channels, and its scan {readings.rl.shape[1]}.")
-    found = table.read({"distance": ([0], np.float64), "paint": (places, np.float32)})
+    others = [x for x, heading in enumerate(table.header) if heading and x not in places]
+    named = [x for x in others if tables.heading_key(table.header[x]).startswith("dist")] or others
+    if len(named) != 1:
+        raise TsrError(f"{path} needs one column distance_m beside those of paint.")
+    found = table.read({"distance": (named, np.float64), "paint": (places, np.float32)})
     if (is_wrong := ((found["paint"] < 0) | (found["paint"] > 1)).any(1)).any():
         raise TsrError(f"{table.where(is_wrong.argmax())}: a share of paint is from 0 to 1.")
     order = np.argsort(found["distance"][:, 0])
@@ -74,7 +78,7 @@ def read_paint(path: Path, readings: Readings) -> Any:
     paint = found["paint"][order[nearest]]
     paint[~(abs(distance_m[nearest] - readings.distance_m) <= _SAME_ROW_M)] = np.nan
     if np.isnan(paint).all():
-        raise TsrError(f"{path} labels no row of its scan; its first column is their distance_m.")
+        raise TsrError(f"{path} labels no row of its scan; check its distance_m.")
     return paint
 
 
@@ -86,6 +90,8 @@ def read_truth(path: Path) -> Truth:
             more = [
                 float(cells.get(x, "").replace(",", ".") or "nan") for x in ("offset_m", "rl_mean")
             ]
+            if not np.isfinite([start_m, end_m]).all():
+                raise ValueError
             is_fault = _IS_FAULT[cells.get("consistent", "").lower()]
         except (ValueError, KeyError) as error:
             raise TsrError(

@@ -10,7 +10,7 @@ from typing import Any
 from tsr_jax import storage
 from tsr_jax.data import files
 from tsr_jax.data.boxes.layout import Layout, mentions, read_json
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, class_of
 from tsr_jax.data.listing import UNDIVIDED
 from tsr_jax.errors import TsrError
 
@@ -74,10 +74,7 @@ def _read(path: Path) -> Annotations:
                 f"{path} holds a model's detections, not labels; correct them in a labelling "
                 "tool, and give what that exports."
             )
-        names = {
-            str(x["id"]): str("" if x["name"] is None else x["name"]).strip()
-            for x in content["categories"]
-        }
+        names = {str(x["id"]): class_of(x["name"]) for x in content["categories"]}
         marks = _marks(path, content, names)
         folder, finder = _image_folder(path, content["images"]), files.PathFinder()
         scenes = [

@@ -104,6 +104,11 @@ class SceneSet:
         return Scenes(scenes, annotations.classes, unreadable)
 
 
+def class_of(value: object) -> str:
+    """From JSON, where it may be a number or null."""
+    return "" if value is None else str(value).strip()
+
+
 def warn_of_missing_labels(bare: Sequence[Path]) -> None:
     _log.warning("Taken to show no sign: %d images without labels, such as %s.", len(bare), bare[0])
 

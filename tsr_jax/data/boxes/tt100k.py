@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tsr_jax.data import files
 from tsr_jax.data.boxes.layout import Layout, mentions, read_json
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, class_of
 from tsr_jax.data.listing import UNDIVIDED
 from tsr_jax.errors import TsrError
 
@@ -27,13 +27,13 @@ def splits(layout: Layout) -> Splits:
         for key, image in content["imgs"].items():
             origin = f"{path}, image {key}"
             marks = [
-                Mark(str(x["category"]), [float(x["bbox"][edge]) for edge in _EDGES], origin)
+                Mark(class_of(x["category"]), [float(x["bbox"][edge]) for edge in _EDGES], origin)
                 for x in image.get("objects", ())
             ]
             file = finder.find(path.parent, image["path"]) or path.parent / image["path"]
             split = layout.split_of(layout.root / Path(image["path"]).parent.name)
             parts[split].append(Annotated(file, marks))
-        classes = list(map(str, content["types"]))
+        classes = list(map(class_of, content["types"]))
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TsrError(f"{path} is not in TT100K's format ({error!r}); copy it again.") from error
     if len(parts) > 1:

@@ -64,7 +64,7 @@ def splits(layout: Layout) -> Splits:
 
 
 def _descriptions(paths: Sequence[Path]) -> list[Path]:
-    key = re.compile(rb"""(?m)^\W*names["']?\s*:""")
+    key = re.compile(rb"""(^|[\r\n])[^\w\r\n]*names["']?\s*:""")
     return [path for path in paths if key.search(files.start_of(path, MAX_MIB << 20))]
 
 

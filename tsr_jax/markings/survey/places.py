@@ -18,6 +18,7 @@ _HEADINGS = {
     "gpx": ["gpx"],
 }
 _DECREASING = ("decreasing", "descending", "down", "-")
+_CHAINAGE = r"(?:(\d{1,5})\+(?=\d{3}\b))?(\d{1,8}(?:[.,]\d+(?:[eE]\+?0?\d)?)?)"
 _SCAN_SUFFIXES = (*tables.TABLE_SUFFIXES, ".xls")
 
 
@@ -57,7 +58,7 @@ def read_chainage(text: str, origin: str) -> float | None:
     """Takes metres, or kilometres and metres as in 12+340."""
     if not text.strip():
         return None
-    match = re.fullmatch(r"(?:(\d{1,5})\+(?=\d{3}\b))?(\d{1,8}(?:[.,]\d+)?)", text.replace(" ", ""))
+    match = re.fullmatch(_CHAINAGE, "".join(text.split()))
     if not match or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text.strip()):
         raise TsrError(f"{origin}: the chainage {text} is not clear; write 12340, or 12+340.")
     return 1000 * int(match[1] or 0) + float(match[2].replace(",", "."))

@@ -79,7 +79,7 @@ def test_two_processes_train_as_one_fail_together_and_resume(
     ],
     ids=lambda x: x["recipe"],
 )
-def test_a_model_killed_on_four_devices_ends_on_one_as_if_unbroken(start_tsr, tmp_path, recipe):
+def test_a_model_killed_on_four_devices_ends_on_fewer_as_if_unbroken(start_tsr, tmp_path, recipe):
     settings = recipe | SGD | {"steps": 8, "batch_size": 8, "checkpoint_every": 2}
     if recipe["recipe"] == "detector":
         scenes.write_coco(tmp_path / "scenes", 4, seed=0)
@@ -93,5 +93,5 @@ def test_a_model_killed_on_four_devices_ends_on_one_as_if_unbroken(start_tsr, tm
     wait_for(tmp_path / "four", "checkpoints/4", process)
     process.kill()
     finish(unbroken)
-    assert "Resuming at step" in finish(train("four", 1))
+    assert "Resuming at step" in finish(train("four", 2 if recipe["recipe"] == "checker" else 1))
     assert_close(tmp_path / "four", tmp_path / "one", 8, 2)

@@ -38,7 +38,9 @@ def entries(folder: Path) -> list[Path]:
 
 
 def subfolders(folder: Path) -> list[Path]:
-    return [entry for entry in entries(folder) if not is_image(entry) and entry.is_dir()]
+    with os.scandir(folder) as listed:
+        names = [x.name for x in listed if is_visible(x.name) and x.is_dir()]
+    return [folder / x for x in sorted(names, key=natural_order) if not is_image(folder / x)]
 
 
 def is_image(path: Path) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from tsr_jax.errors import TsrError
 
 # About 100 km of a scan. Each mapped array holds a file open, and a run may have many short scans.
-_MOST_ROWS_IN_MEMORY = 1 << 18
+_MOST_ROWS, _MOST_BYTES = 1 << 18, 1 << 25
 _BLOCK_ROWS = 1 << 14
 
 
@@ -25,7 +25,8 @@ class Pile:
         self._dtype, self._shape = block.dtype, (-1, *block.shape[1:])
         self._rows += len(block)
         try:
-            if self._rows > _MOST_ROWS_IN_MEMORY:
+            self._is_long = self._rows > _MOST_ROWS or self._file.tell() > _MOST_BYTES
+            if self._is_long:
                 self._file.rollover()
             self._file.write(block.tobytes())
             self._file.flush()
@@ -36,9 +37,8 @@ class Pile:
 
     def array(self) -> Any:
         with self._file as file:
-            is_long = self._rows > _MOST_ROWS_IN_MEMORY
             file.seek(0)
-            content: Any = np.memmap(file, mode="r+") if is_long else bytearray(file.read())
+            content: Any = np.memmap(file, mode="r+") if self._is_long else bytearray(file.read())
         return np.frombuffer(content, self._dtype).reshape(self._shape)
 
 

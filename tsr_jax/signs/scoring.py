@@ -152,7 +152,7 @@ def score(classifier: SignClassifier, data: Decoded, data_name: str, split: str)
         split=split,
         data=data.select(known),
         truth=truth[known],
-        logits=spill.by_rows(lambda x: logits[x][known[x]], len(logits)),
+        logits=logits if known.all() else spill.by_rows(lambda x: logits[x][known[x]], len(known)),
         skipped_classes=dict(skipped),
         rejected=float(rejected[known].mean()),
         skipped_rejected=None if known.all() else float(rejected[~known].mean()),

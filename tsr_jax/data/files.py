@@ -43,26 +43,33 @@ def subfolders(folder: Path) -> list[Path]:
     return [folder / x for x in sorted(names, key=natural_order) if not is_image(folder / x)]
 
 
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
+def is_image(path: str | Path) -> bool:
+    return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES
 
 
 def find_images(folder: Path) -> Iterator[Path]:
     return find_files(folder, is_image)
 
 
-def find_files(
-    folder: Path, wanted: Callable[[Path], bool], _above: frozenset[Path] = frozenset()
-) -> Iterator[Path]:
-    """Every such file under a folder, in order. Links are followed, but not in circles."""
+def find_files(folder: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
+    return filter(wanted, (home / name for home, name in walk(folder)))
+
+
+def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[tuple[Path, str]]:
+    """The folder and name of every file under one, in order. Links are followed, not in circles.
+
+    Names stay text, since Python 3.12 never frees one that has been part of a `Path`.
+    """
     real = folder.resolve()
     if real in _above:
         return
-    for entry in entries(folder):
-        if entry.is_dir():
-            yield from find_files(entry, wanted, _above | {real})
-        elif wanted(entry):
-            yield entry
+    with os.scandir(folder) as listed:
+        is_folder = {x.name: x.is_dir() for x in listed if is_visible(x.name)}
+    for name in sorted(is_folder, key=natural_order):
+        if is_folder[name]:
+            yield from walk(folder / name, _above | {real})
+        else:
+            yield folder, name
 
 
 def images_at(given: str | os.PathLike[str]) -> Iterator[Path]:

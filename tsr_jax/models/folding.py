@@ -38,7 +38,10 @@ def _pairs(model: nn.Module, variables: Any, shape: tuple[int, ...]) -> list[tup
 
     def mark(method: Any, args: Any, kwargs: Any, context: Any) -> Any:
         module = context.module
-        result = args[0] if isinstance(module, BatchNorm) else method(*args, **kwargs)
+        if isinstance(module, Conv):  # Only its shape matters, and tracing it would slow the start.
+            result = args[0][:, :: module.stride, :: module.stride, :1].repeat(module.features, -1)
+        else:
+            result = args[0] if isinstance(module, BatchNorm) else method(*args, **kwargs)
         is_plain_dense = isinstance(module, nn.Dense) and not module.use_bias
         if not (is_plain_dense or isinstance(module, Conv | BatchNorm)):
             return result

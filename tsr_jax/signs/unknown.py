@@ -8,9 +8,6 @@ from collections.abc import Mapping
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy import special
-
-from tsr_jax.signs.interval import accuracy_interval
 
 UNKNOWN = "unknown"
 _THRESHOLD = "unknown_logit"
@@ -26,6 +23,8 @@ def calibrate(
 
     A plain quantile would trust the images as if no two showed the same sign, and reject more.
     """
+    from tsr_jax.signs.interval import accuracy_interval  # `predict` must not wait for SciPy.
+
     if not (len(logits) and most_share):
         return {}
     top = logits.max(-1)
@@ -50,5 +49,5 @@ def or_as_trained(threshold: float) -> float:
 
 def probabilities(logits: Float[np.ndarray, "n k"], threshold: float) -> Float[np.ndarray, "n k+1"]:
     """Those of the classes, and last that of `unknown`."""
-    padded = np.pad(logits, ((0, 0), (0, 1)), constant_values=threshold)
-    return np.asarray(special.softmax(padded, -1))
+    padded = np.pad(logits.astype(float), ((0, 0), (0, 1)), constant_values=threshold)
+    return np.asarray(np.exp(padded - np.logaddexp.reduce(padded, -1, keepdims=True)), logits.dtype)

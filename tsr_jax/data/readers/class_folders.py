@@ -1,6 +1,7 @@
 """Reads a folder that has a subfolder for each class."""
 
 import logging
+import os
 import re
 from pathlib import Path
 
@@ -15,19 +16,19 @@ _FRAME_NAME = re.compile(r"((?:\d{5}_)?\d{5})_\d{5}")
 _NOT_TRACKS = ("images", "img", "photos", "crops")
 
 
-def track_in_name(image: Path) -> str:
-    frame = _FRAME_NAME.fullmatch(image.stem)
+def track_in_name(name: str) -> str:
+    frame = _FRAME_NAME.fullmatch(os.path.splitext(name)[0])
     return frame[1] if frame else ""
 
 
-def track_of(label: str, image: Path) -> str:
+def track_of(label: str, home: Path, name: str) -> str:
     """The track that a file's name gives in the benchmarks' way, or its subfolder of a class."""
     key = class_key(label)
-    if track := track_in_name(image):
+    if track := track_in_name(name):
         return f"{key}/{track}"  # The numbers restart in each class.
-    folder = class_key(image.parent.name)
-    nested = folder != key and key in map(class_key, image.parts[-4:-2])
-    return str(image.parent) if nested and folder not in _NOT_TRACKS else ""
+    folder = class_key(home.name)
+    nested = folder != key and key in map(class_key, home.parts[-3:-1])
+    return str(home) if nested and folder not in _NOT_TRACKS else ""
 
 
 def read(folder: Path) -> Listing:
@@ -40,8 +41,11 @@ def read(folder: Path) -> Listing:
                     "and test, with the class folders inside those."
                 )
         label = class_folder.name
-        images = files.find_images(class_folder)
-        examples += [Example(str(image), label, track_of(label, image)) for image in images]
+        examples += [
+            Example(os.path.join(home, name), label, track_of(label, home, name))
+            for home, name in files.walk(class_folder)
+            if files.is_image(name)
+        ]
     loose = sum(map(files.is_image, files.entries(folder)))
     if loose and not examples:
         raise TsrError(

@@ -115,7 +115,7 @@ def _listing(table: Path, rows: Sequence[tables.Row], images: Path | None = None
         label = cells["label"]
         typed = _typed_track(cells)
         # A track is one sign, so a number that comes again in another class is another track.
-        track = f"{class_key(label)}/{typed}" if typed else track_of(label, path)
+        track = f"{class_key(label)}/{typed}" if typed else track_of(label, path.parent, path.name)
         earlier = examples.setdefault(path, Example(str(path), label, track))
         if class_key(earlier.label) != class_key(label):
             raise TsrError(

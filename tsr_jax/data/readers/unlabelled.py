@@ -58,5 +58,5 @@ def _in_training_folders(entries: list[Entry]) -> list[Entry]:
 
 def _track_in_name(image: Path) -> str:
     """Numbers may restart in each folder. A folder alone is no track, since it could be a class."""
-    name = class_folders.track_in_name(image)
+    name = class_folders.track_in_name(image.name)
     return f"{image.parent}/{name}" if name else ""

@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from absl import app, flags
@@ -20,10 +19,10 @@ _MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESH
 
 
 @contextlib.contextmanager
-def started(script: Path) -> Iterator[Callable[[Any], Any]]:
-    """Yields a function that asks the script a line of JSON, and gives its answer."""
+def started(module: str) -> Iterator[Callable[[Any], Any]]:
+    """Yields a function that asks the module a line of JSON, and gives its answer."""
     with subprocess.Popen(
-        [_TORCH_PYTHON.value, script],
+        [_TORCH_PYTHON.value, "-m", module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

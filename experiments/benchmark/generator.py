@@ -7,7 +7,6 @@ import itertools
 import statistics
 import time
 from collections.abc import Generator, Iterable
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -56,7 +55,7 @@ def race(task: Any, seed: int) -> dict[str, Any]:
     np.savez(path, drawings=source.images, backgrounds=source.backgrounds)
     job = {"materials": str(path), "size": size, "chances": processes.to_dict()}
     drawings = np.arange(_SAMPLES) % len(source.images)
-    with twin.started(Path(__file__).with_name("albumentations_twin.py")) as ask:
+    with twin.started("experiments.benchmark.albumentations_twin") as ask:
         version = ask(job | {"workers": runtime.usable_cores()})["version"]
         turns = [
             (_SAMPLES / _seconds(sampler(drawings, processes, seed)), _SAMPLES / ask(_SAMPLES))

@@ -14,9 +14,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from experiments.layers import layers_of
 from tsr_jax.models import folding
 from tsr_jax.models.compact import Compact
-from tsr_jax.models.layers import Conv, Mode
+from tsr_jax.models.layers import Mode
 from tsr_jax.models.resnet import ResNet18
 from tsr_jax.models.spotter import Spotter
 from tsr_jax.models.unet import UNet
@@ -68,11 +69,24 @@ class _Task:
         return Loss(mean_square(outputs), dict(collections), {})
 
 
+def _random_variables(module: nn.Module, images: Any, rng: np.random.Generator) -> Variables:
+    """They keep the activations near 1."""
+
+    def draw(path: Any, like: Any) -> np.ndarray:
+        if path[-1].key == "kernel":
+            fan_in = math.prod(like.shape[:-1])
+            return np.float32(rng.standard_normal(like.shape) * (1.5 / fan_in) ** 0.5)
+        middle = 1 if path[-1].key in ("scale", "var") else 0
+        return np.float32(middle + rng.uniform(-0.2, 0.2, like.shape))
+
+    shapes = jax.eval_shape(lambda: module.init(jax.random.key(0), images, Mode()))
+    return dict(jax.tree.map_with_path(draw, shapes))
+
+
 class Runner:
     """Runs one network with random weights.
 
     Attributes:
-        layers: The weights of each convolution or dense layer and its batch norm, in order.
         operations: For an example, by plain convolutions. A gradient counts as two passes.
     """
 
@@ -86,10 +100,9 @@ class Runner:
         self.config = Training(batch_size=max(count, 2), seed=seed, learning_rate=1e-4)
         self.dtype = devices.activation_dtype("auto" if train else "float32")
         self._placed = devices.parallel(lambda x: x)(devices.divide(self.images))
-        self.layers: list[dict[str, np.ndarray]] = []
-        self.operations = 0
-        variables = self._trace(module, rng)
-        self.operations *= 3 if train else 1
+        variables = _random_variables(module, self.images[:1], rng)
+        self.layers = layers_of(module, variables, tuple(shape))
+        self.operations = sum(x.operations for x in self.layers) * (3 if train else 1)
         self.gradient_bytes = sum(x.nbytes for x in jax.tree.leaves(variables["params"]))
         self._run = (self._training if train else self._inference)(module, variables)
 
@@ -100,39 +113,6 @@ class Runner:
 
     def next_loss(self) -> float:
         return float(self._run(1)())
-
-    def _trace(self, module: nn.Module, rng: np.random.Generator) -> Variables:
-        """Gives random variables that keep the activations near 1."""
-        called = []
-
-        def note(method: Any, args: Any, kwargs: Any, context: Any) -> Any:
-            result = method(*args, **kwargs)
-            is_layer = isinstance(context.module, Conv | nn.Dense | nn.BatchNorm)
-            if is_layer and context.method_name == "__call__":
-                called.append((context.module.path, math.prod(result.shape[:-1])))
-            return result
-
-        def draw(path: Any, like: Any) -> np.ndarray:
-            if path[-1].key == "kernel":
-                fan_in = math.prod(like.shape[:-1])
-                return np.float32(rng.standard_normal(like.shape) * (1.5 / fan_in) ** 0.5)
-            middle = 1 if path[-1].key in ("scale", "var") else 0
-            return np.float32(middle + rng.uniform(-0.2, 0.2, like.shape))
-
-        with nn.intercept_methods(note):
-            shapes = jax.eval_shape(lambda: module.init(jax.random.key(0), self.images[:1], Mode()))
-        variables = jax.tree.map_with_path(draw, shapes)
-        for path, places in dict(called).items():
-            own, stats = (
-                functools.reduce(lambda tree, name: tree.get(name, {}), path, variables[x])
-                for x in ("params", "batch_stats")
-            )
-            if stats:
-                self.layers[-1] |= own | stats
-            else:
-                self.layers.append({"offset" if x == "bias" else x: own[x] for x in own})
-                self.operations += 2 * places * own["kernel"].size
-        return dict(variables)
 
     def _training(self, module: nn.Module, variables: Variables) -> Any:
         task: Any = _Task(module, variables)

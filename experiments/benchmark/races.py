@@ -3,7 +3,6 @@
 import functools
 import math
 import statistics
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -12,6 +11,7 @@ from absl import app
 
 from experiments import frame, twin
 from experiments.benchmark import estimate, networks
+from experiments.layers import save_layers
 
 _WAYS = ("eager", "compiled")
 _TURN_S = 0.6
@@ -19,14 +19,13 @@ _TURN_S = 0.6
 
 def race(name: str, seed: int, *, train: bool) -> dict[str, Any]:
     ours = networks.Runner(name, train=train, seed=seed)
-    weights, images = frame.workdir() / "weights.npz", frame.workdir() / "images.npy"
-    arrays: Any = {f"{i}/{x}": y for i, layer in enumerate(ours.layers) for x, y in layer.items()}
-    np.savez(weights, **arrays)
+    weights = save_layers(frame.workdir() / "weights.npz", ours.layers)
+    images = frame.workdir() / "images.npy"
     np.save(images, ours.images)
     tolerance = 1e-3 if jax.default_backend() == "cpu" else 0.05
-    job = {"network": name, "weights": str(weights), "images": str(images), "train": train}
+    job = {"network": name, "weights": weights, "images": str(images), "train": train}
     job |= {"learning_rate": ours.config.learning_rate, "bfloat16": bool(ours.dtype != np.float32)}
-    with twin.started(Path(__file__).with_name("torch_twin.py")) as ask:
+    with twin.started("experiments.benchmark.torch_twin") as ask:
         facts = ask(job)
         if (facts["device"] == "cpu") != (jax.default_backend() == "cpu"):
             raise app.UsageError(
@@ -47,7 +46,7 @@ def race(name: str, seed: int, *, train: bool) -> dict[str, Any]:
         "torch": facts["version"],
         "batch": ours.images.shape,
         "operations": ours.operations,
-        "batch_norms": sum("var" in x for x in ours.layers),
+        "batch_norms": sum("var" in x.arrays for x in ours.layers),
         "gradient_bytes": ours.gradient_bytes,
     }
 

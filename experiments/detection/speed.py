@@ -8,7 +8,7 @@ Both decode the files, run the pyramid, suppress, and name the crops. They take 
 import json
 import os
 import time
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from absl import flags
@@ -16,22 +16,32 @@ from flax import traverse_util
 
 import tsr_jax
 from experiments import frame, twin
+from experiments.layers import layers_of, save_layers
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
+from tsr_jax.models.compact import Compact
+from tsr_jax.models.spotter import Spotter
 
 _MODEL = flags.DEFINE_string("model", "detector", "A compact detector with a compact classifier.")
-_SCENES = 50
+_SCENES, _PARTS = 50, ("network", "head")
+
+
+def saved(name: str, network: Any, variables: Any, shape: tuple[int, ...]) -> list[str]:
+    """The files of a model's network and of its head."""
+    inner, head = ({x: y.get(part, {}) for x, y in variables.items()} for part in _PARTS)
+    paths = [frame.workdir() / f"{name}_{part}.npz" for part in _PARTS]
+    save_layers(paths[0], layers_of(network, inner, shape))
+    np.savez(paths[1], **traverse_util.flatten_dict(head, sep="/"))
+    return list(map(str, paths))
 
 
 def race() -> dict[str, object]:
-    detector, weights = tsr_jax.load(_MODEL.value), frame.workdir() / "weights.npz"
+    detector = tsr_jax.load(_MODEL.value)
     classifier = detector.classifier
-    both = {"detector": detector.stored.variables, "classifier": classifier.stored.variables}
-    weights.parent.mkdir(parents=True, exist_ok=True)
-    np.savez(weights, **traverse_util.flatten_dict(both, sep="/"))
     paths = [x.name for x in open_scenes("gtsdb").read("test").examples[:_SCENES]]
     job = {
-        "weights": str(weights),
+        "detector": saved("detector", Spotter(), detector.stored.variables, (32, 32, 3)),
+        "classifier": saved("classifier", Compact(), classifier.stored.variables, (32, 32, 4)),
         "paths": paths,
         "classes": [*classifier.classes, "unknown"],
         "threshold": DEFAULT_THRESHOLD,
@@ -40,7 +50,7 @@ def race() -> dict[str, object]:
         "view_share": classifier.preprocessing.view_share,
     }
     turns = []
-    with twin.started(Path(__file__).with_name("torch_twin.py")) as ask:
+    with twin.started("experiments.detection.torch_twin") as ask:
         ask(job)
         for _ in range(1 + twin.turns()):
             began = time.perf_counter()

@@ -16,45 +16,26 @@ import torch
 from PIL import Image
 from torch.nn import functional as F
 
+from experiments.torch_networks import Network
+
 _LARGEST_PX, _STRIDE, _ANCHOR_PX = 64, 8, 32
 
 
-class Weights:
-    def __init__(self, arrays: Any, model: str) -> None:
-        self._arrays, self._model = arrays, model
-
-    def __call__(self, name: str, collection: str = "params") -> torch.Tensor:
-        return torch.from_numpy(self._arrays[f"{self._model}/{collection}/{name}"])
-
-    def norm(self, name: str) -> tuple[torch.Tensor, torch.Tensor]:
-        scale = self(f"{name}/scale") * torch.rsqrt(self(f"{name}/var", "batch_stats") + 1e-5)
-        return scale, self(f"{name}/bias") - scale * self(f"{name}/mean", "batch_stats")
-
-    def layer(self, index: int, *, pooled: bool = False) -> Any:
-        """A pool after batch norm is the same as one before it, while the scale is positive."""
-        scale, bias = self.norm(f"network/BatchNorm_{index}")
-        kernel = (self(f"network/Conv_{index}/kernel") * scale).permute(3, 2, 0, 1)
-        kernel = kernel.contiguous(memory_format=torch.channels_last)
-
-        def run(x: torch.Tensor) -> torch.Tensor:
-            x = F.conv2d(x, kernel, bias, padding=kernel.shape[-1] // 2)
-            return (F.max_pool2d(x, 2) if pooled else x).relu_()
-
-        return run
+def loaded(name: str, job: dict[str, Any]) -> tuple[Network, dict[str, torch.Tensor]]:
+    network, head = job[name]
+    return (
+        Network(name, network, fold=True).to(memory_format=torch.channels_last),
+        {x.partition("/")[2]: torch.from_numpy(y) for x, y in np.load(head).items()},
+    )
 
 
 class Twin:
     def __init__(self, job: dict[str, Any]) -> None:
-        arrays = dict(np.load(job["weights"]))
-        self.job, self.finder, self.namer = (
-            job,
-            Weights(arrays, "detector"),
-            Weights(arrays, "classifier"),
-        )
-        self.finding = [self.finder.layer(i, pooled=i == 1) for i in range(8)]
-        self.naming = [self.namer.layer(i, pooled=i % 2 == 0) for i in range(5)]
-        self.norms = self.namer.norm("network/BatchNorm_5"), self.namer.norm("head/BatchNorm_0")
-        self.directions = F.normalize(self.namer("head/classes/kernel"), dim=0)
+        self.job = job
+        self.finder, self.places = loaded("detector", job)
+        self.namer, head = loaded("classifier", job)
+        self.norm = [head[f"BatchNorm_0/{x}"] for x in ("mean", "var", "scale", "bias")]
+        self.directions = F.normalize(head["classes/kernel"], dim=0)
         places = torch.arange(32.0)
         self.blur = torch.softmax(-0.5 * ((places[:, None] - places) / (32 / 12)) ** 2, 1)
 
@@ -62,13 +43,9 @@ class Twin:
         """Rows of left, top, right, bottom and objectness."""
         height, width, _ = pixels.shape
         x = F.pad(torch.from_numpy(pixels), (0, 0, 0, -width % 16, 0, -height % 16), value=96)
-        x = x.reshape(len(x) // 4, 4, -1, 12).transpose(1, 2).flatten(2)
         x = x.float().div_(255).add_(0.04).log_().add_(1.1)[None].permute(0, 3, 1, 2)
-        a, b, c, d, e, f, g, h = self.finding
-        fine = d(c(b(a(x))))
-        cells = h(fine + F.interpolate(g(f(e(F.max_pool2d(fine, 2)))), scale_factor=2))
-        raw = cells[0].permute(1, 2, 0) @ self.finder("head/places_0/kernel")
-        raw = raw + self.finder("head/places_0/bias")
+        cells = self.finder(x)[0][0].permute(1, 2, 0)
+        raw = cells @ self.places["places_0/kernel"] + self.places["places_0/bias"]
         objectness = torch.sigmoid(raw[..., 0] - 5)
         places = torch.nonzero(objectness >= self.job["threshold"])
         chosen = torch.sigmoid(raw[places[:, 0], places[:, 1], 1:])
@@ -103,11 +80,7 @@ class Twin:
         detail = grey - self.blur @ grey @ self.blur.T
         x = torch.cat([x, detail * torch.rsqrt(self.blur @ detail**2 @ self.blur.T + 0.01)], 1)
         x = x.contiguous(memory_format=torch.channels_last)
-        for layer in self.naming:
-            x = layer(x)
-        x = x.permute(0, 2, 3, 1).flatten(1) @ self.namer("network/Dense_0/kernel")
-        (scale, bias), (head_scale, head_bias) = self.norms
-        x = F.normalize((x * scale + bias).relu() * head_scale + head_bias)
+        x = F.normalize(F.batch_norm(self.namer(x)[0], *self.norm))
         logits = self.job["logit_scale"] * x @ self.directions
         return F.pad(logits, (0, 1), value=self.job["unknown_logit"]).softmax(1)
 

@@ -31,16 +31,20 @@ def is_visible(name: str) -> bool:
     return name[0] != "." and name not in _LITTER
 
 
+def _listed(folder: Path, *, only_folders: bool = False) -> list[tuple[str, bool]]:
+    """The names that are not hidden, in order, each with whether it is a folder's."""
+    with os.scandir(folder) as listed:
+        named = ((x.name, x.is_dir()) for x in listed if is_visible(x.name))
+        wanted = (x for x in named if x[1] or not only_folders)
+        return sorted(wanted, key=lambda x: natural_order(x[0]))
+
+
 def entries(folder: Path) -> list[Path]:
-    """A folder's files and subfolders, in order, without hidden ones."""
-    names = filter(is_visible, os.listdir(folder))
-    return [folder / name for name in sorted(names, key=natural_order)]
+    return [folder / name for name, _ in _listed(folder)]
 
 
 def subfolders(folder: Path) -> list[Path]:
-    with os.scandir(folder) as listed:
-        names = [x.name for x in listed if is_visible(x.name) and x.is_dir()]
-    return [folder / x for x in sorted(names, key=natural_order) if not is_image(folder / x)]
+    return [folder / name for name, _ in _listed(folder, only_folders=True) if not is_image(name)]
 
 
 def is_image(path: str | Path) -> bool:
@@ -63,10 +67,8 @@ def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[tuple[
     real = folder.resolve()
     if real in _above:
         return
-    with os.scandir(folder) as listed:
-        is_folder = {x.name: x.is_dir() for x in listed if is_visible(x.name)}
-    for name in sorted(is_folder, key=natural_order):
-        if is_folder[name]:
+    for name, is_folder in _listed(folder):
+        if is_folder:
             yield from walk(folder / name, _above | {real})
         else:
             yield folder, name

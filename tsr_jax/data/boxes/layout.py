@@ -68,7 +68,7 @@ class Layout:
 def mentions(path: Path, *keys: str) -> bool:
     """Whether a JSON file has these keys somewhere, found without parsing it."""
     storage.check_size(path, 1024, "a label file")
-    content = path.read_bytes().replace(b"\0", b"")  # The zeros are UTF-16's.
+    content = files.start_of(path, path.stat().st_size)
     return all(f'"{key}"'.encode() in content for key in keys)
 
 

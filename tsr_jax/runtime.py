@@ -1,6 +1,7 @@
 """Sets up a process for speed. Call `prepare_process` before JAX runs anything."""
 
 import ctypes
+import gc
 import importlib.util
 import math
 import os
@@ -47,6 +48,11 @@ def keep_freed_memory() -> None:
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So that it shares that.
+
+
+def collect_seldom() -> None:
+    """For a command that must start quickly: imports and tracing make many objects that live on."""
+    gc.set_threshold(100_000)
 
 
 def usable_cores() -> int:

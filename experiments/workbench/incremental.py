@@ -14,7 +14,7 @@ import numpy as np
 
 import tsr_jax
 from experiments import frame
-from tsr_jax.jobs import retraining
+from tsr_jax.jobs import retraining, retraining_folder
 from tsr_jax.jobs.loading import load_segmenter
 from tsr_jax.jobs.surveyor import Surveyor
 from tsr_jax.markings import routes
@@ -78,11 +78,11 @@ def study(seed: int) -> list[dict[str, Any]]:
             corrected.coverage[rows] = surveyor.segmenter.segment(road)[rows]
             put_right(corrected, rows)
             folder = frame.workdir() / f"round{number}-{frame.BUDGET.value}-seed{seed}"
-            if not retraining.result(folder):
+            if not retraining_folder.result(folder):
                 shutil.rmtree(folder, ignore_errors=True)
-                retraining.prepare(folder, surveyor, corrected, config)
+                retraining_folder.prepare(folder, surveyor, corrected, config)
                 retraining.run(folder)
-            model = load_segmenter(retraining.new_model(folder, PAINT))
+            model = load_segmenter(retraining_folder.new_model(folder, PAINT))
             surveyor = dataclasses.replace(surveyor, segmenter=model)
         new, old = (tally(surveyor.segmenter, x) for x in (unseen, original))
         results.append(

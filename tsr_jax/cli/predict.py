@@ -8,12 +8,12 @@ What is none of the model's signs is called unknown.
 An unreadable image is named, the rest are done, and the exit code is 1.
 """
 
-import gc
 import logging
 
 from absl import flags
 
 import tsr_jax
+from tsr_jax import runtime
 from tsr_jax.cli.output import csv_printer
 from tsr_jax.errors import TsrError
 
@@ -28,7 +28,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, *paths: str) -> int:
-    gc.set_threshold(100_000)  # Importing and tracing make many objects, and little garbage.
+    runtime.collect_seldom()
     from tsr_jax.data import decoded, files
 
     if not paths:

@@ -14,6 +14,7 @@ from pathlib import Path
 from absl import flags
 
 import tsr_jax
+from tsr_jax import runtime
 from tsr_jax.cli import settings, survey
 from tsr_jax.markings.recipe import Retraining, Surveying
 
@@ -32,6 +33,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, *paths: str) -> int:
     if len(paths) != 1:
         raise flags.Error("Give one scan, or one folder of crops")
+    runtime.collect_seldom()
     from tsr_jax.review.controller.app import serve
     from tsr_jax.review.opening import opened
 

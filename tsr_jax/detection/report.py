@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
 from PIL import Image
 
 from tsr_jax.data import images
@@ -67,7 +66,7 @@ def _pictures(mistakes: Sequence[Mistake]) -> list[Picture]:
 
 
 def _curves(precision: scoring.Precision) -> str:
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    figure = plots.new_figure(10, 3.8)
     by_size, by_class = figure.subplots(1, 2, sharey=True)
     for size, curve in zip(scoring.SIZES, precision.labelled_signs[0, :, 0].T, strict=True):
         if curve.min() >= 0:

@@ -2,13 +2,22 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tsr_jax.report.page import data_uri
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _GROUP_STYLES = {"train": {"color": "#8a94a3"}, "validation": {"color": "#1a5fb4", "marker": "o"}}
+
+
+def new_figure(width_inches: float, height_inches: float) -> "Figure":
+    from matplotlib.figure import Figure  # It takes half a second, and the workbench needs none.
+
+    return Figure(figsize=(width_inches, height_inches), layout="constrained")
 
 
 def training_curves(rows: Sequence[Mapping[str, float]], marked_step: int) -> str | None:
@@ -16,7 +25,7 @@ def training_curves(rows: Sequence[Mapping[str, float]], marked_step: int) -> st
     names = list(dict.fromkeys(tag.partition("/")[2] for row in rows for tag in row if "/" in tag))
     if not names:
         return None
-    figure = Figure(figsize=(3.2 * len(names), 2.9), layout="constrained")
+    figure = new_figure(3.2 * len(names), 2.9)
     for name, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
         for group, style in _GROUP_STYLES.items():
             tag = f"{group}/{name}"
@@ -31,7 +40,7 @@ def training_curves(rows: Sequence[Mapping[str, float]], marked_step: int) -> st
     return as_picture(figure)
 
 
-def as_picture(figure: Figure) -> str:
+def as_picture(figure: "Figure") -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return data_uri(svg.getvalue(), "image/svg+xml")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tsr_jax.report import page, plots
@@ -64,7 +63,7 @@ def _map(journal: Journal, belief: Belief, chosen: Trial, across: int, up: int) 
         "Expected improvement": belief.expected_improvement(points),
     }
     x, y = (each.along(unit) for each, unit in zip(ranges, units, strict=True))
-    figure = Figure(figsize=(13, 4), layout="constrained")
+    figure = plots.new_figure(13, 4)
     for axes, (title, values) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         # Equal areas for the score's colours, or one broken corner would take them all.
         even = np.unique(np.quantile(values, np.linspace(0, 1, 11)))
@@ -83,7 +82,7 @@ def _curve(journal: Journal, belief: Belief, chosen: Trial) -> str:
     (only,) = journal.space.ranges
     points = np.linspace(0, 1, _GRID**2)[:, None]
     x, (mean, stddev) = only.along(points[:, 0]), belief.posterior(points)
-    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    figure = plots.new_figure(11, 3.6)
     left, right = figure.subplots(1, 2)
     low, middle, high = (np.clip(score_at(mean + k * stddev), 0, 1) for k in (2, 0, -2))
     left.fill_between(x[::16], low[::16], high[::16], color=_BLUE, alpha=0.15)
@@ -102,7 +101,7 @@ def _progress(trials: Sequence[Trial], chosen: Trial) -> str:
     # A few broken trials would squash the rest, so they sit on the bottom edge.
     middle, top = np.nanmedian(scores), np.nanmax(scores)
     floor = max(np.nanmin(scores), middle - 5 * max(top - middle, 1e-3))
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    figure = plots.new_figure(8, 3.2)
     axes = figure.subplots()
     best = np.maximum(np.fmax.accumulate(scores), floor)
     axes.step([t.number for t in trials], best, where="post", color=_BLUE, label="best so far")

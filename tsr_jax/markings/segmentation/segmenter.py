@@ -80,10 +80,14 @@ class Segmenter:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.recipe = SegmenterRecipe().override(stored.card.recipe)
-        model, shape = unet.UNet(self.recipe.depth, self.recipe.width), (unet.SIDE_MULTIPLE,) * 2
-        self._run = _runner(model)
-        self._variables = devices.replicate(folding.fold(model, stored.variables, (*shape, 3)))
+        self._model = unet.UNet(self.recipe.depth, self.recipe.width)
+
+    @functools.cached_property
+    def _variables(self) -> Any:
+        """The workbench opens a surveyed scan without them."""
+        shape = (unet.SIDE_MULTIPLE, unet.SIDE_MULTIPLE, 3)
+        return devices.replicate(folding.fold(self._model, self.stored.variables, shape))
 
     def segment(self, scan: Scan) -> Float[np.ndarray, "rows channels"]:
         """The share of each pixel that is paint."""
-        return self._run(self._variables, scan)
+        return _runner(self._model)(self._variables, scan)

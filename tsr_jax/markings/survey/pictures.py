@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.scans.positions import km_from
@@ -75,7 +74,7 @@ def profile(intervals: Any, threshold: float) -> str:
     )
     order = np.argsort(start)
     edges, top = np.append(start[order], end.max()) / 1000, max(np.nan_to_num(rl).max(), threshold)
-    figure = Figure(figsize=(11, 2.1), layout="constrained")
+    figure = plots.new_figure(11, 2.1)
     axes = figure.subplots()
     for result, colour in RESULT_COLOURS.items():
         style: dict[str, Any] = {"fill": True, "color": colour, "rasterized": len(rl) > 2000}
@@ -97,7 +96,7 @@ def route_map(intervals: Any, lines: Sequence[Any], faults: Sequence[Any]) -> st
         return None
     origin = known[len(known) // 2][0]
     km = functools.partial(km_from, origin)
-    figure = Figure(figsize=(11, 5.2), layout="constrained")
+    figure = plots.new_figure(11, 5.2)
     axes, results = figure.subplots(), intervals["result"].to_pylist()
     for result in (NOT_MEASURED, NO_MARKING, PASS, FAIL):
         own = [km(x) for x, y in zip(lines, results, strict=True) if y == result and len(x) > 1]

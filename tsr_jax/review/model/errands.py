@@ -13,7 +13,7 @@ from typing import Any
 
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
-from tsr_jax.jobs import retraining
+from tsr_jax.jobs import retraining_folder
 from tsr_jax.jobs.loading import choose_checker, load_segmenter
 from tsr_jax.markings.corrections import shelf
 from tsr_jax.markings.corrections.stretches import write_stretches
@@ -35,7 +35,9 @@ class Errands:
     def state(self) -> dict[str, Any]:
         """`doing` and `progress` while it runs, and then its `error` or what it `made`."""
         state = self._state
-        return state | {"proposal": None if "doing" in state else retraining.result(self._run)}
+        return state | {
+            "proposal": None if "doing" in state else retraining_folder.result(self._run)
+        }
 
     def export_report(self, interval_m: float, *, pixels: bool) -> None:
         config = self._bench.surveyor.config.override({"interval_m": interval_m})
@@ -62,12 +64,12 @@ class Errands:
 
     def accept(self, parts: Collection[str]) -> None:
         def take_on() -> dict[str, Any]:
-            offered = retraining.result(self._run) or {}
+            offered = retraining_folder.result(self._run) or {}
             if not (parts and all(isinstance(offered.get(x), dict) for x in parts)):
                 raise TsrError("Tick a model that is on offer, or discard them.")
             surveyor = self._bench.surveyor
             saved = {
-                x: shelf.add_model(self._bench.folder, x, retraining.new_model(self._run, x))
+                x: shelf.add_model(self._bench.folder, x, retraining_folder.new_model(self._run, x))
                 for x in parts
             }
             shutil.rmtree(self._run)
@@ -103,8 +105,8 @@ class Errands:
 
     def _retrain(self) -> dict[str, Any]:
         shutil.rmtree(self._run, ignore_errors=True)
-        retraining.prepare(self._run, *self._bench.snapshot()[:2], self._config)
-        command = [sys.executable, "-P", "-m", retraining.__name__, str(self._run)]
+        retraining_folder.prepare(self._run, *self._bench.snapshot()[:2], self._config)
+        command = [sys.executable, "-P", "-m", "tsr_jax.jobs.retraining", str(self._run)]
         log = self._run / "log.txt"
         # The child ends when its input closes, as it does however this process ends.
         with (
@@ -112,7 +114,7 @@ class Errands:
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=file, stderr=file) as child,
         ):
             while child.poll() is None and not self._stop.is_set():
-                self._state = self._state | {"progress": retraining.progress(self._run)}
+                self._state = self._state | {"progress": retraining_folder.progress(self._run)}
                 time.sleep(0.25)
         if self._stop.is_set():
             shutil.rmtree(self._run)

@@ -4,7 +4,6 @@ python -m experiments.ablation --workdir=runs/ablation --data=gtsrb
 """
 
 import statistics
-from typing import Any
 
 from absl import flags
 
@@ -26,10 +25,9 @@ _GROUPS = {
 
 
 def accuracy_without(group: str, seed: int) -> float:
-    run = frame.workdir() / f"without_{group}-{frame.BUDGET.value}-seed{seed}"
-    steps = _STEPS[frame.BUDGET.value]
-    off: dict[str, Any] = {f"synth_{process}": 0.0 for process in _GROUPS[group]}
-    tsr_jax.train(run, drawings=_DRAWINGS.value, steps=steps, validations=1, seed=seed, **off)
+    settings = {"drawings": _DRAWINGS.value, "steps": _STEPS[frame.BUDGET.value], "validations": 1}
+    settings |= {f"synth_{process}": 0.0 for process in _GROUPS[group]}
+    run, _ = frame.trained(f"without_{group}", seed, **settings)
     return tsr_jax.evaluate(run, _DATA.value).accuracy
 
 

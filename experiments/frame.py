@@ -1,6 +1,5 @@
 """The flags that every experiment takes, and how it saves and resumes."""
 
-import functools
 import json
 import resource
 import time
@@ -22,7 +21,10 @@ def run(main: Callable[[], None]) -> None:
     def quietly(_: object) -> None:
         logging.set_verbosity(logging.WARNING)  # Orbax logs pages at the level below.
         workdir().mkdir(parents=True, exist_ok=True)
-        main()
+        try:
+            main()
+        except tsr_jax.TsrError as error:
+            raise SystemExit(error) from None
 
     app.run(quietly)
 
@@ -44,10 +46,10 @@ def once(name: str, measure: Callable[[], Any]) -> Any:
 
 
 def trained(name: str, seed: int, **settings: Any) -> tuple[Path, dict[str, Any]]:
-    """Trains once, and gives the workdir and what the run cost."""
+    """Trains or resumes, and gives the workdir and what the run cost when it finished."""
     run = workdir() / f"{name}-{BUDGET.value}-seed{seed}"
-    train = functools.partial(tsr_jax.train, run, seed=seed, **settings)
-    return run, once(run.name, lambda: timed(train)[1])
+    cost = timed(lambda: tsr_jax.train(run, seed=seed, **settings))[1]
+    return run, once(run.name, lambda: cost)
 
 
 def publish(name: str, results: Any) -> None:

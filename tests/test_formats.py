@@ -51,6 +51,23 @@ def test_a_search_keeps_its_trials_and_takes_another(stored):
 
 
 @pytest.mark.parametrize(
+    ("file", "key", "use", "more"),
+    [
+        ("run/model.json", "recipe", tsr_jax.train, {}),
+        ("search/search.json", "terms", tsr_jax.tune, {"trials": 2, **SEARCH}),
+    ],
+)
+def test_a_setting_that_is_newer_than_a_run_had_its_default(stored, file, key, use, more):
+    path = Path(file)
+    content = json.loads(path.read_text())
+    del content[key]["seed"]
+    path.write_text(json.dumps(content))
+    with pytest.raises(tsr_jax.TsrError, match="seed=0, not 1"):
+        use(path.parent, "signs", seed=1, **more, **SETTINGS)
+    assert use(path.parent, "signs", **more, **SETTINGS)
+
+
+@pytest.mark.parametrize(
     ("file", "use"), [("run/model.json", tsr_jax.train), ("search/search.json", tsr_jax.tune)]
 )
 def test_a_newer_format_is_named(stored, file, use):

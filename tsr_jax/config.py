@@ -88,8 +88,12 @@ class Config:
         return dataclasses.replace(self, **changed)
 
 
-def changes(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str:
-    """Lists for the user how a stored run differs from the one asked for. Empty if it does not."""
+def changes(stored: Mapping[str, Any], wanted: Mapping[str, Any], *configs: Config) -> str:
+    """Lists for the user how a stored run differs from the one asked for. Empty if it does not.
+
+    A setting of the `configs` that is newer than the run counts as having had its default.
+    """
+    stored = {field.name: field.default for x in configs for field, _ in x.leaves()} | dict(stored)
     return "; ".join(
         f"{name}={stored.get(name)}, not {value}"
         for name, value in wanted.items()

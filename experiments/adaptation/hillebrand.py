@@ -35,7 +35,8 @@ def table(kind: str, target: str, seed: int) -> dict[str, Any]:
     adapt = functools.partial(runs.adapted, start=german, target=target, seed=seed)
 
     def from_scratch(name: str, **given: Any) -> dict[str, Any]:
-        return runs.score(runs.trained(f"{name}_{kind}_{target}", seed, **given, **recipe), target)
+        run, _ = frame.trained(f"{name}_{kind}_{target}", seed, **given, **recipe)
+        return runs.score(run, target)
 
     rows = {
         "source": runs.score(german, target),

@@ -25,7 +25,7 @@ _POOLS = flags.DEFINE_list("pools", ["whole", "none", *_SPOILT], "The pools to t
 
 def start_of(target: str, seed: int) -> Path:
     if target == "gtsrb":
-        return runs.trained("drawn_network_gtsrb", seed, **runs.ARTWORK[target])
+        return frame.trained("drawn_network_gtsrb", seed, **runs.ARTWORK[target])[0]
     return runs.german("network", seed)
 
 

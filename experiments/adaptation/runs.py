@@ -21,17 +21,10 @@ ARTWORK: dict[str, dict[str, Any]] = {
 _ROUND: dict[str, dict[str, Any]] = {"quick": {}, "paper": {"steps": 3000}}
 
 
-def trained(name: str, seed: int, **settings: Any) -> Path:
-    run = frame.workdir() / f"{name}-{frame.BUDGET.value}-seed{seed}"
-    if not (run / "report.html").exists():
-        tsr_jax.train(run, seed=seed, **settings)
-    return run
-
-
 def german(kind: str, seed: int) -> Path:
     """Trained on GTSRB alone."""
     recipe = "polynomial" if kind == "polynomial" else "signs"
-    return trained(f"german_{kind}", seed, data="gtsrb", recipe=recipe)
+    return frame.trained(f"german_{kind}", seed, data="gtsrb", recipe=recipe)[0]
 
 
 def score(model: Path, target: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ Both decode the files, run the pyramid, suppress, and name the crops. They take 
 import json
 import os
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def race() -> dict[str, object]:
 def main() -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
     tsr_jax.prepare_process()
-    frame.publish("detection_speed", frame.once("speed", race))
+    frame.publish("detection_speed", frame.once(f"speed-{Path(_MODEL.value).name}", race))
 
 
 if __name__ == "__main__":

@@ -47,11 +47,8 @@ def train(seed: int) -> dict[str, Path]:
         )
         if parent:
             settings |= {"init": runs[parent], "steps": int(_FINE_TUNING_SHARE * settings["steps"])}
-        runs[name] = frame.workdir() / f"{name}-{frame.BUDGET.value}-seed{seed}"
-        if not (runs[name] / "report.html").exists():
-            tsr_jax.train(
-                runs[name], recipe="signs", learning_rate=1e-3, validations=1, seed=seed, **settings
-            )
+        settings |= {"recipe": "signs", "learning_rate": 1e-3, "validations": 1}
+        runs[name], _ = frame.trained(name, seed, **settings)
     return runs
 
 

@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from absl import flags
 
 import tsr_jax
 from experiments import frame
 from experiments.margins import geometry, subset
 
-_DATA = flags.DEFINE_string("data", "gtsrb", "GTSRB.")
 _LOGITS = "test_logits.npz"
 _PAPER_SPACE = "m1=0.5:1,m2=0.1:0.5"
 SEARCHES = {
@@ -40,7 +38,7 @@ FINAL_STEPS = {"quick": 400, "paper": 13_300}
 def table() -> Path:
     path = frame.workdir() / "subset.csv"
     if not path.exists():
-        subset.write_table(_DATA.value, path)
+        subset.write_table("gtsrb", path)
     return path
 
 
@@ -73,7 +71,7 @@ def final(arm: str, seed: int) -> dict[str, float]:
         schedule: dict[str, Any] = {"steps": steps, "validations": 1, "checkpoint_every": steps}
         network: dict[str, Any] = {"network": "resnet18", "image_size": 64, **head(arm)}
         tsr_jax.train(run, table(), seed=seed, **schedule, **network)
-        test = tsr_jax.evaluate(run, _DATA.value)
+        test = tsr_jax.evaluate(run, "gtsrb")
         np.savez(run / _LOGITS, logits=test.logits, truth=test.truth)
         return {
             "validation": tsr_jax.evaluate(run, table(), split="validation").accuracy,

@@ -66,7 +66,9 @@ def follow(frames, most_crops=0):
     ended = [
         x for n, rows in enumerate(frames) for x in tracker.update(n, n / 10, FRAME, found(*rows))
     ]
-    return sorted(ended + tracker.finish(), key=lambda x: x.number)
+    return sorted(
+        ended + tracker.finish(), key=lambda x: (x.sightings[0].frame, x.sightings[0].box_xyxy[1])
+    )
 
 
 def test_two_signs_on_a_pole_keep_their_tracks_through_a_gap_and_a_misreading():

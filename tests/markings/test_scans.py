@@ -99,11 +99,26 @@ def scaled(factor):
         (scaled(1 / 1000), "column distance_m, rows are 0.0004 m apart"),
         (scaled(1 / 0.3048), "column distance_m, rows are 1.31 m apart"),
         (scaled(2.5), "0.40 m by GPS"),
+        (cell(40, "l_05", "2 485.0"), "line 42, column l_05: .* without thousands separators"),
+        (
+            lambda rows: [
+                rows[0],
+                *(x[:3] + [f"{float(y) / 1000}" for y in x[3:]] for x in rows[1:]),
+            ],
+            "not in cd/m²/lx",
+        ),
     ],
 )
 def test_a_bad_scan_is_refused_with_its_row_or_column(tmp_path, change, message):
     with pytest.raises(TsrError, match=message):
         read(tmp_path, change(roads.as_rows(CLEAN)))
+
+
+def test_dots_between_thousands_are_blamed_and_not_the_decimal_commas(tmp_path):
+    rows = [f"0,{x};2.485;1.020;12;14" for x in (1, 5, 9)]
+    (tmp_path / "a.csv").write_text("\n".join(["distance_m;rl_0;rl_1;rl_2;rl_3", *rows]))
+    with pytest.raises(TsrError, match=r"rl_0: '2\.485' .* without thousands separators"):
+        read_readings(tmp_path / "a.csv", Columns())
 
 
 def test_missing_stale_and_wild_fixes_are_bridged(tmp_path):

@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import tsr_jax
 from tests import roads
 from tests.roads import dashes
 from tsr_jax.cli.main import main
+from tsr_jax.markings.survey.places import Place
 
 MARKS = roads.WITH_A_FAULT
 TYPES = ["T1"] * 12 + ["T3"] * 12 + ["LC"]
@@ -80,6 +82,25 @@ def test_worn_away_is_a_failure_and_a_gap_in_the_log_is_not(tmp_path):
     found = survey(tmp_path, type(readings)(*(x[kept] for x in readings[:3])))
     assert found.intervals["result"].to_pylist() == ["pass", "fail", "pass", "not_measured", "pass"]
     assert found.repaint["reason"].to_pylist() == ["line not visible"]
+
+
+def test_a_new_dash_among_old_ones_counts_and_a_stud_does_not(tmp_path):
+    readings = roads.readings(
+        dashes(5, 15, 2.4, 10.6), 200, rl=lambda x: np.where(x // 13 % 3 == 1, 400, 100)
+    )
+    readings.rl[round(45.2 / 0.4), 14:18] += 900
+    found = survey(tmp_path, readings)
+    assert found.segments["rl_mean"].to_pylist() == pytest.approx([100, 400, 100] * 5, rel=0.1)
+    assert found.intervals["result"].to_pylist() == ["pass"] * 2
+
+
+@pytest.mark.parametrize(
+    ("direction", "end_m"),
+    [("Décroissant", 900), ("sens decroissant", 900), ("absteigend", 900), ("croissant", 1100)],
+)
+def test_a_direction_in_the_road_s_own_language(direction, end_m):
+    place = Place.of(Path(), direction=direction, chainage="1+000")
+    assert place.chainage(roads.scan([], 120), 100) == end_m
 
 
 def test_bare_road_gives_no_markings(tmp_path):

@@ -156,6 +156,22 @@ def test_a_changed_scan_is_noticed_and_one_saved_again_is_not(scan, workbench):
     assert all(column(scan, "consistent"))
 
 
+def test_a_renamed_scan_does_not_lose_its_corrections(scan, workbench):
+    with workbench(scan) as api:
+        post(api, "brush", **dash(83, 86))
+    copy = Path(shutil.copy(scan, scan.with_name("D1.csv")))
+    assert not all(column(copy, "consistent"))
+    scan.unlink()
+    message = r"rename .*scan\.review to D1\.review"
+    for options in ({}, {"corrections": scan.with_suffix(".review")}):
+        with pytest.raises(tsr_jax.TsrError, match=message):
+            tsr_jax.survey(copy, **options)
+    with pytest.raises(tsr_jax.TsrError, match=message), workbench(copy):
+        pass
+    scan.with_suffix(".review").rename(copy.with_suffix(".review"))
+    assert all(column(copy, "consistent"))
+
+
 def test_corrections_can_live_elsewhere_and_have_one_writer(scan, workbench, tmp_path):
     with workbench(scan, corrections=tmp_path / "mine") as api:
         post(api, "brush", **dash(83, 86))

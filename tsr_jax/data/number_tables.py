@@ -19,6 +19,7 @@ from tsr_jax.errors import TsrError
 MAX_ROWS = 5_000_000
 _SAMPLE_BYTES = 1 << 18
 _NOTHING = ["", "NA"]
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,'\s]\d{3})+([.,]\d+)?")
 
 
 class NumberTable:
@@ -61,8 +62,11 @@ class NumberTable:
         """
         kinds = {place: kind for places, kind in groups.values() for place in places}
         numeric = [place for place, kind in kinds.items() if kind is not str]
-        cells = "".join(row[x] for row in self._sample for x in numeric if x < len(row))
-        point = "," if cells.count(",") > cells.count(".") else "."
+        cells = " ".join(row[x] for row in self._sample for x in numeric if x < len(row))
+        # A mark before three digits may set off thousands, and so only breaks a tie.
+        point = max(
+            ".,", key=lambda x: (len(re.findall(rf"[{x}](?!\d{{3}}\b)", cells)), cells.count(x))
+        )
         texts: dict[str, list[Any]] = {x: [] for x, (_, kind) in groups.items() if kind is str}
         numbers = {name: spill.Pile() for name in groups.keys() - texts}
         try:
@@ -129,10 +133,14 @@ class NumberTable:
                 )
             for place in numeric if any(cells) else ():
                 if cells[place] not in _NOTHING and not number.fullmatch(cells[place]):
+                    remedy = (
+                        "save the file without thousands separators"
+                        if _THOUSANDS.fullmatch(cells[place])
+                        else "correct it, or leave the cell empty"
+                    )
                     return (
                         f"{self.path}, line {line}, column {self.header[place]}: "
-                        f"{cells[place][:40]!r} is not a number such as 12{point}5; "
-                        "correct it, or leave the cell empty."
+                        f"{cells[place][:40]!r} is not a number such as 12{point}5; {remedy}."
                     )
         return None
 

@@ -41,7 +41,7 @@ def harvest(
         x
         for place in given
         for x in footage.media_at(place)
-        if video.is_video(x) or not os.path.isdir(place)
+        if video.is_video(x) or not os.path.isdir(os.path.expanduser(place))
     ]
     if not paths:
         raise TsrError("No video was given; give MP4, MOV, AVI or MKV files, or a folder of them.")

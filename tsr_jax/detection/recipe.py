@@ -16,13 +16,15 @@ NAMED_BY = "named_by"
 # The key in a model's calibration which says that its own head did better on validation.
 OWN_HEAD = "own_head"
 _SHARE = (0, 1)
+# Each network, with the longest side of a sign that it can learn to find.
+_LARGEST_PX = {"compact": 64, "yolov5s": 320, "yolov7_tiny": 320}
 
 
 @dataclasses.dataclass(frozen=True)
 class Architecture(Head):
     """What a model started with `--init` takes from its parent."""
 
-    network: str = setting("compact", "The network.", choices=("compact", "yolov5s", "yolov7_tiny"))
+    network: str = setting("compact", "The network.", choices=tuple(_LARGEST_PX))
     width: float = setting(1.0, "Multiplies the network's channels.", within=(0.01, 16))
     crop_size: int = setting(
         128,
@@ -41,7 +43,7 @@ class Architecture(Head):
     @property
     def largest_px(self) -> int:
         """The longest side of a sign that is found without shrinking the image."""
-        return min(self.crop_size // 2, 64 if self.network == "compact" else 320)
+        return min(self.crop_size // 2, _LARGEST_PX[self.network])
 
 
 @dataclasses.dataclass(frozen=True)

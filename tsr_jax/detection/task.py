@@ -93,7 +93,9 @@ class DetectionTask:
         self, variables: Variables, batch: Lesson, key: PRNGKeyArray, mode: Mode, constants: Any
     ) -> Loss:
         """Each part is a mean over the positives of all devices."""
-        cells, collections = self.model.apply(variables, batch.image, mode, mutable=["batch_stats"])
+        cells, collections = self.model.apply(
+            variables, batch.image, mode, mutable=["batch_stats"], rngs={"dropout": key}
+        )
         wanted = batch.targets
 
         def mean(values: Array, counted: Array) -> Array:

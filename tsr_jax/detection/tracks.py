@@ -2,7 +2,6 @@
 
 import dataclasses
 import heapq
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +38,6 @@ class Sighting(NamedTuple):
 class Track:
     """A sign's sightings, the weighted sum of their names, and crops of evenly spaced ones."""
 
-    number: int
     sightings: list[Sighting] = dataclasses.field(default_factory=list)
     votes: Any = 0.0
     crops: list[tuple[Sighting, images.Pixels]] = dataclasses.field(default_factory=list)
@@ -90,7 +88,7 @@ class Tracker:
     def __init__(self, threshold: float, most_crops: int = 0) -> None:
         self.threshold = threshold
         self._open: list[_Open] = []
-        self._numbers, self._most_crops = itertools.count(1), most_crops
+        self._most_crops = most_crops
 
     @property
     def first_open_frame(self) -> float:
@@ -117,7 +115,7 @@ class Tracker:
             if index in links:
                 ended += self._extend(self._open[links[index]], view)
             elif view.sighting.objectness >= min(_LEAST_TO_START, self.threshold):
-                self._open.append(_Open(self._filled(Track(next(self._numbers)), [view])))
+                self._open.append(_Open(self._filled(Track(), [view])))
         for each in list(self._open):
             last = each.recent[-1]
             is_lost = (
@@ -147,7 +145,7 @@ class Tracker:
             each.dissent = []
         if len(each.dissent) < _FRAMES_TO_SPLIT:
             return []
-        earlier, each.track = each.track, self._filled(Track(next(self._numbers)), each.dissent)
+        earlier, each.track = each.track, self._filled(Track(), each.dissent)
         each.dissent = []
         return [earlier]
 

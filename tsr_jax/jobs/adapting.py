@@ -57,7 +57,7 @@ def adapt(
     folder = Workdir(Path(workdir).expanduser())
     terms = {"model": f"{start.stored.card.identity}@{start.stored.step}", **config.terms()}
     terms |= recipe.terms()
-    record.check_free(folder, terms)
+    record.check_free(folder, terms, config, recipe)
 
     size, name = start.preprocessing.stored_size, os.fspath(unlabelled)
     listing = unlabelled_reader.read(locate(name))
@@ -73,8 +73,8 @@ def adapt(
         if isinstance(recipe, SignRecipe)
         else PolynomialLearner(recipe, pool, known, config)
     )
-    taught = known.fingerprint()[:16]
-    with record.claim(folder, terms | {"pool": pool.fingerprint(), "teaching": taught}) as place:
+    terms |= {"pool": pool.fingerprint(), "teaching": known.fingerprint()[:16]}
+    with record.claim(folder, terms, config, recipe) as place:
         adapted = rounds.run(start, learner, place)
         adapted.model.stored.export(folder.model_file)
         report.write_report(folder, adapted)

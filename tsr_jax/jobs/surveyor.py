@@ -79,7 +79,8 @@ class Surveyor:
         readings = read_readings(place.path, columns, place.gpx)
         digest = correction_files.digest(readings)
         scan = make_regular(name, readings)
-        _log.info("%s: %.2f km.", place.path, scan.along_m[-1] / 1000)
+        km, ends_m = scan.along_m[-1] / 1000, place.chainage(scan, scan.along_m[[0, -1]])
+        _log.info("%s: %.2f km, from the chainage %.0f m to %.0f m.", place.path, km, *ends_m)
         kept.keep_scan(scan, digest)
         return scan, digest
 
@@ -99,6 +100,7 @@ class Surveyor:
         scan, digest = self.read(name, place, kept)
         self.check_country(scan, place.path)
         folder = correction_files.review_folder(place.path, self.corrections)
+        correction_files.check_not_renamed(folder, place.path, digest)
         if log := correction_files.existing_log(folder):
             correction_files.check_unchanged(log, place.path, digest)
             edits = {x.id: Edit.of(x, scan) for x in log.done()}

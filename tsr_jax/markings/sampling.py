@@ -53,7 +53,10 @@ def sample(scan: Scan, found: Identified, country: Country) -> Sampled:
             mean[:] = (
                 np.add.reduceat(image[pixels] * is_full, slices.first)[chosen] / counts[chosen]
             )
-    is_kept = ~_is_glint(means[:, 0], 4 * scan.coarseness[0])
+    along = scan.coarseness[0]
+    is_kept = ~_is_glint(means[:, 0], 4 * along) | _is_like_its_segment(
+        means[:, 0], owner[chosen], along
+    )
     counts[chosen[~is_kept]] = 0
     chosen, means = chosen[is_kept], means[is_kept]
 
@@ -79,7 +82,19 @@ def sample(scan: Scan, found: Identified, country: Country) -> Sampled:
 
 def _is_glint(rl: Any, reach: int) -> Any:
     """A stud or a flash is brighter than the paint on both sides of it."""
-    return rl > 1.6 * ndimage.median_filter(rl, 2 * reach + 1, mode="wrap") + 25
+    return _outshines(rl, ndimage.median_filter(rl, 2 * reach + 1, mode="wrap"))
+
+
+def _is_like_its_segment(rl: Any, segment: Any, along: int) -> Any:
+    """A glint lights two readings at most. A longer dash that is bright throughout is paint."""
+    counts = np.bincount(segment)
+    dimmest = np.full(len(counts), np.inf)
+    np.minimum.at(dimmest, segment, rl)
+    return (counts[segment] > 2 * along) & ~_outshines(rl, dimmest[segment])
+
+
+def _outshines(rl: Any, other: Any) -> Any:
+    return rl > 1.6 * other + 25
 
 
 def _full(scan: Scan, pieces: Pieces, is_paint: Any) -> Any:

@@ -115,7 +115,7 @@ class Tuner:
             return None
         stored = Journal.read(self._workdir.search)
         theirs, ours = ({"space": str(each.space), **each.terms} for each in (stored, wanted))
-        if changed := changes(theirs, ours):
+        if changed := changes(theirs, ours, self._recipe, self._config):
             raise TsrError(
                 f"{path} holds another search ({changed}), and its trials stay; "
                 "repeat its command to resume, or choose a new --workdir."

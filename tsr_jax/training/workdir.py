@@ -57,7 +57,7 @@ class Workdir:
     def check_free_for(self, recipe: Config) -> None:
         """Refuses, without writing, a folder that holds anything but a run of this recipe."""
         if self.card.exists():
-            if changed := changes(self.read_card().recipe, recipe.terms()):
+            if changed := changes(self.read_card().recipe, recipe.terms(), recipe):
                 raise self._taken(f"another recipe ({changed})")
         elif not self.is_free():
             raise TsrError(f"{self.path} is not empty and holds no run; choose a new --workdir.")

@@ -1,12 +1,13 @@
 """Where a scan's corrections are kept, and whether they are still about that scan."""
 
+import contextlib
 import hashlib
 import os
 from pathlib import Path
 
 import numpy as np
 
-from tsr_jax.data import edit_log
+from tsr_jax.data import edit_log, tables
 from tsr_jax.data.edit_log import EditLog
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans.scan import Readings
@@ -33,6 +34,26 @@ def digest(readings: Readings) -> str:
 
 def existing_log(folder: Path) -> EditLog | None:
     return EditLog(folder) if (folder / edit_log.FILE_NAME).exists() else None
+
+
+def check_not_renamed(folder: Path, scan: Path, digest_now: str) -> None:
+    """Refuses to pass over corrections of these very readings that have lost their scan."""
+    if (folder / edit_log.FILE_NAME).exists():
+        return
+    stems = {x.stem for x in scan.parent.iterdir() if x.suffix.lower() in tables.TABLE_SUFFIXES}
+    for other in (folder.parent, *folder.parent.glob("*.review")):
+        if other.suffix == ".review" and other.stem not in stems and _is_about(other, digest_now):
+            raise TsrError(
+                f"{scan} was corrected under another name; rename {other} to {folder.name}, "
+                "or move it away to do without those corrections."
+            )
+
+
+def _is_about(folder: Path, digest_now: str) -> bool:
+    with contextlib.suppress(TsrError):  # Another scan's damaged file is no reason to stop.
+        log = existing_log(folder)
+        return bool(log and log.has("done") and log.recall(DIGEST) == digest_now)
+    return False
 
 
 def check_unchanged(log: EditLog, scan: Path, digest_now: str) -> None:

@@ -16,13 +16,19 @@ from tsr_jax.markings.scans import gpx, positions, regular
 from tsr_jax.markings.scans.columns import Columns, Places
 from tsr_jax.markings.scans.scan import PITCH_M, Readings
 
-_WANTED = "distance_m and rl_00, rl_01 and so on; save a scan as CSV, or map its --columns"
+_WANTED = (
+    "distance_m and rl_00, rl_01 and so on. A scan is a CSV file with such headings; rename "
+    "yours, or give them in a YAML file as --columns, with lines such as `distance: PK` and "
+    "`rl: Retro {}`"
+)
 # The upper bound leaves out 0.4 m in feet.
 _PITCHES_M = (0.02, 1.25)
 _LONGEST_STEP_BACK_M, _LONGEST_GAP_M, _LONGEST_SCAN_M = 50, 100_000, 5_000_000
 # Noise takes a reading a little below zero. What lies further out is a code for no reading.
 _LOWEST, _HIGHEST = -50, {"rl": 9999, "luminance": 1e6}
 _COARSE_M = 0.7
+# Below even wet bare road, and above a bright line's mean in cd/m²/lx.
+_LEAST_MEAN_RL = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -47,6 +53,11 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
             found[name] = spill.piled(blocks) if name in kinds else found[name].take(rows)
     distance_m = spill.copy(logged_m[rows])
     _check_distance(table, places, distance_m, rows)
+    if (mean_rl := np.nanmean(found["rl"][:: 1 + len(rows) // 10_000])) < _LEAST_MEAN_RL:
+        raise TsrError(
+            f"{path}: R_L averages {mean_rl:.2g}, where bare road has about 10; "
+            "give it in mcd/m²/lx, and not in cd/m²/lx."
+        )
 
     position, beside = None, track_beside(path)
     if places.latitude and not track:

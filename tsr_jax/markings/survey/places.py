@@ -17,7 +17,7 @@ _HEADINGS = {
     "chainage_m": ["chainagem", "chainage"],
     "gpx": ["gpx"],
 }
-_DECREASING = ("decreasing", "descending", "down", "-")
+_DECREASING = re.compile(r"\b(decreas|descend|d[eé]croiss|absteig|abnehm|fallend)|^(down|-)$")
 _CHAINAGE = r"(?:(\d{1,5})\+(?=\d{3}\b))?(\d{1,8}(?:[.,]\d+(?:[eE]\+?0?\d)?)?)"
 _SCAN_SUFFIXES = (*tables.TABLE_SUFFIXES, ".xls")
 
@@ -49,7 +49,7 @@ class Place(NamedTuple):
     def chainage(self, scan: Scan, along_m: Any) -> Any:
         if self.chainage_m is None:
             return scan.to_distance(along_m)
-        falls = self.direction.lower() in _DECREASING or scan.heading < 0
+        falls = _DECREASING.search(files.fold(self.direction.strip())) or scan.heading < 0
         driven_m = along_m - scan.to_along(scan.origin_m)
         return self.chainage_m + (-driven_m if falls else driven_m)
 

@@ -44,7 +44,8 @@ def place_photos(folder: Path, scan: Scan) -> list[Photo]:
     if not is_near.any():
         raise TsrError(
             f"No photo in {folder} can be placed on the scan. Name each for its distance, as in "
-            f"1250m.jpg, keep their GPS tags, or add {TABLE} with path and distance_m."
+            f"1250m.jpg, or add {TABLE} with path and distance_m. GPS tags count only within "
+            f"{_FARTHEST_M} m of the route."
         )
     if not is_near.all():
         _log.warning("%s: %d photos cannot be placed on the scan.", folder, (~is_near).sum())

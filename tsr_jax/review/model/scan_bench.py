@@ -29,6 +29,7 @@ class ScanBench:
         kept = surveyor.kept(self._stamps)
         self.scan, digest = kept.scan(name) or surveyor.read(name, place, kept)
         surveyor.check_country(self.scan, place.path)
+        files.check_not_renamed(self.folder, place.path, digest)
         self.history = History(self.folder)
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.history.close)

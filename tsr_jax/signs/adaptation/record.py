@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tsr_jax import storage
-from tsr_jax.config import changes
+from tsr_jax.config import Config, changes
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.adaptation.rounds import NoSignsError
 from tsr_jax.training.workdir import Workdir
@@ -16,11 +16,11 @@ from tsr_jax.training.workdir import Workdir
 FORMAT_VERSION = 1
 
 
-def check_free(workdir: Workdir, terms: Mapping[str, Any]) -> None:
+def check_free(workdir: Workdir, terms: Mapping[str, Any], *configs: Config) -> None:
     path = workdir.adaptation
     if path.exists():
         with storage.versioned(path.read_bytes(), path, FORMAT_VERSION) as stored:
-            changed = changes(stored["terms"], terms)
+            changed = changes(stored["terms"], terms, *configs)
         if changed:
             raise TsrError(
                 f"{workdir.path} holds another adaptation ({changed}); repeat its command to "
@@ -33,11 +33,11 @@ def check_free(workdir: Workdir, terms: Mapping[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def claim(workdir: Workdir, terms: Mapping[str, Any]) -> Iterator[Path]:
+def claim(workdir: Workdir, terms: Mapping[str, Any], *configs: Config) -> Iterator[Path]:
     """Yields the folder for the rounds. A pool without signs leaves the workdir free again."""
     rounds = workdir.path / "rounds"
     with workdir.locked():
-        check_free(workdir, terms)
+        check_free(workdir, terms, *configs)
         record = {"format_version": FORMAT_VERSION, "terms": terms}
         storage.write_text(workdir.adaptation, json.dumps(record, indent=2) + "\n")
         try:

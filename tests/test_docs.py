@@ -16,6 +16,8 @@ from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.review.controller import app
+from tsr_jax.signs.catalogue.designs import designs
+from tsr_jax.signs.catalogue.style import Style
 from tsr_jax.signs.synthesis import source
 
 ROOT = Path(__file__).parents[1]
@@ -158,6 +160,11 @@ def test_a_page_runs_from_top_to_bottom(page, stand_ins, shortened, capsys):
             Path("crops/labels.csv").write_text(
                 "path,label\nstop/0.png,stop\ngive_way/0.png,give_way"
             )
+
+
+def test_the_catalogue_s_names_are_listed():
+    ((_, listed),) = blocks(ROOT / "docs/drawings.md", "text")
+    assert listed.split() == sorted(x for x in designs(Style()) if not x.startswith("speed_limit_"))
 
 
 def test_the_yaml_examples_are_read(tmp_path):

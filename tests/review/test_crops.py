@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 import tsr_jax
 from tests import samples
-from tsr_jax.data.readers import open_dataset
+from tsr_jax.data.readers import open_dataset, unlabelled
 
 
 def labels(folder):
@@ -34,6 +36,22 @@ def test_decisions_become_labels_that_training_reads(tmp_path, workbench):
     with workbench(crops) as api:
         assert api.get("state").json()["can_redo"]
     assert labels(crops).keys() == {"1_0", "2_0"}
+
+
+def test_a_rejected_crop_leaves_the_pool_until_that_is_undone(tmp_path, workbench):
+    crops = samples.write_harvest(tmp_path / "crops")
+
+    def pool(path):
+        return {Path(x.name).stem for x in unlabelled.read(path).examples}
+
+    whole = pool(crops)
+    with workbench(crops) as api:
+        decide(api, "reject", 0, 1)
+        decide(api, "accept", 0)
+        state = decide(api, "reject", 2).json()
+        assert whole - pool(crops) == whole - pool(crops / "crops.csv") == {"1_1", "2_0"}
+        api.post("step", json={"back": True, "seen": state["revision"]})
+    assert whole - pool(crops) == {"1_1"}
 
 
 def test_a_person_s_own_labels_are_never_written_over(tmp_path, workbench):

@@ -1,8 +1,8 @@
 """Cuts the signs out of dashcam or simulator footage, as crops grouped by track.
 
 Example:
-  tsr harvest drive.mp4 --out=crops
-  tsr adapt --unlabelled=crops --workdir=runs/adapted
+  tsr harvest drive.mp4 --classifier=runs/mine --out=crops
+  tsr adapt --model=runs/mine --unlabelled=crops --workdir=runs/adapted
 
 The names in crops.csv are proposals, and nothing trains on them.
 """
@@ -42,7 +42,11 @@ def run(values: flags.FlagValues, *paths: str) -> int:
             f"{proposed.count('unknown'):,} of the signs are unknown to the model."
         )
         out = shlex.quote(values.out)
-        print(f"Next:\n  tsr adapt --unlabelled={out} --workdir=runs/adapted\n  tsr review {out}")
+        model = "YOUR_MODEL" if values.classifier in (None, "own") else values.classifier
+        print(
+            f"Next, either or both:\n  tsr review {out}\n"
+            f"  tsr adapt --model={shlex.quote(model)} --unlabelled={out} --workdir=runs/adapted"
+        )
     if unreadable:
         raise TsrError(f"{len(unreadable)} video(s) could not be read in full; see above.")
     if not crops:

@@ -102,3 +102,7 @@ class EditLog:
             raise TsrError(
                 f"{self.path}: {error}; check the disk, or restore the file from a copy."
             ) from error
+
+
+def existing_log(folder: Path) -> EditLog | None:
+    return EditLog(folder) if (folder / FILE_NAME).exists() else None

@@ -60,10 +60,11 @@ def adapt(
     record.check_free(folder, terms, config, recipe)
 
     size, name = start.preprocessing.stored_size, os.fspath(unlabelled)
-    listing = unlabelled_reader.read(locate(name))
-    checked = (
-        decode_all(open_dataset(labelled).read("train"), size) if labelled else no_images(size)
-    )
+    checked, reviewed = no_images(size), []
+    if labelled:
+        checked = decode_all(open_dataset(labelled).read("train"), size)
+        reviewed = [] if os.fspath(labelled).startswith("tfds:") else [locate(os.fspath(labelled))]
+    listing = unlabelled_reader.read(locate(name), *reviewed)
     pool = Pool.of(name, decode_all(listing, size), checked)
     is_given = "drawings" in paths
     artwork = Artwork(**paths if is_given else own_artwork(start) | paths)

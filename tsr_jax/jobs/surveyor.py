@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
+from tsr_jax.data.edit_log import existing_log
 from tsr_jax.data.listing import file_stamp
 from tsr_jax.data.number_tables import table_writer
 from tsr_jax.errors import TsrError
@@ -101,7 +102,7 @@ class Surveyor:
         self.check_country(scan, place.path)
         folder = correction_files.review_folder(place.path, self.corrections)
         correction_files.check_not_renamed(folder, place.path, digest)
-        if log := correction_files.existing_log(folder):
+        if log := existing_log(folder):
             correction_files.check_unchanged(log, place.path, digest)
             edits = {x.id: Edit.of(x, scan) for x in log.done()}
             _log.info("%s: %d corrections.", folder, len(edits))

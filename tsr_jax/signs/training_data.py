@@ -17,7 +17,7 @@ from tsr_jax.signs.drawings import Drawings
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Recipe
 from tsr_jax.signs.synthesis import samples
-from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
+from tsr_jax.signs.synthesis.source import Artwork, Source, assemble, outside_the_catalogue
 
 _log = logging.getLogger(__name__)
 
@@ -84,6 +84,12 @@ def load(
     if artwork and drawn:
         source = assemble(artwork, drawn, data.classes)
         data = dataclasses.replace(data, synthetic=source)
+        if not (dataset or artwork.names) and (own := outside_the_catalogue(data.classes)):
+            _log.info(
+                "%d names are not the catalogue's, such as %s, so a sign that has no drawing may "
+                "be read as one that has. `tsr names` proposes meanings for codes.",
+                *(len(own), own[0]),
+            )
         if not data.validation:
             generated = samples.validation_set(source, data.classes, recipe.processes, size)
             data = dataclasses.replace(data, validation=generated, synthetic_validation=True)

@@ -86,7 +86,7 @@ def read_model(model: str | os.PathLike[str], checkpoint: str | int = "best") ->
                 raise TsrError(f"{path} holds only step {stored.step}; give its workdir instead.")
             return stored
         if not is_model(path):
-            raise TsrError(f"{model} is not a model; give the --workdir of a `tsr train` run.")
+            raise TsrError(f"{model} is not a model; give the --workdir of `tsr train` or `adapt`.")
         in_file = checkpoint == "best" or not workdir.checkpoints.exists()
         if in_file and workdir.model_file.exists():
             return dataclasses.replace(read_model(workdir.model_file, checkpoint), path=path)

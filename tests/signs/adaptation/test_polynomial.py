@@ -109,6 +109,15 @@ def test_labelled_crops_bring_a_class_and_unknown_is_none(home, tmp_path):
     assert tsr_jax.evaluate(tmp_path / "out", tmp_path / "pool").accuracy == 1
 
 
+def test_labels_are_learnt_though_only_garbage_is_left_and_a_rival_is_named(home, tmp_path, log):
+    write_signs(tmp_path / "checked", 12, seed=2, classes=["twin", *samples.CLASSES[1:], "new"])
+    options = {"labelled": tmp_path / "checked"}
+    adapted = tsr_jax.adapt(home / "model", home / "pool/garbage", tmp_path / "out", **options)
+    assert [x.number for x in adapted.rounds] == [0]
+    assert "new" in tsr_jax.load(tmp_path / "out").classes
+    assert f"the new class twin {samples.CLASSES[0]}." in log.text
+
+
 def test_a_drawing_with_no_counterpart_becomes_a_class(home, tmp_path):
     samples.write_drawings(tmp_path / "drawings", {"give_way": "give_way"})
     options = {"drawings": tmp_path / "drawings", "rounds": 1, "samples_per_class": 60}

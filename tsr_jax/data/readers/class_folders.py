@@ -50,7 +50,7 @@ def read(folder: Path) -> Listing:
     if loose and not examples:
         raise TsrError(
             f"{folder}: the images have no labels; move them into a subfolder for each class, "
-            "or add labels.csv with the columns path and label."
+            "or add labels.csv with the columns path and label. For a harvest, `tsr review` does."
         )
     if loose:
         _log.warning("%s: %d images are in no class folder, and are left out.", folder, loose)

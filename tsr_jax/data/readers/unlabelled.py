@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from tsr_jax.data import files, tables
+from tsr_jax.data import crop_decisions, files, tables
 from tsr_jax.data.listing import Example, Listing, split_name
 from tsr_jax.data.readers import class_folders, label_table, plain
 from tsr_jax.data.readers.label_table import Entry
@@ -15,10 +15,11 @@ from tsr_jax.errors import TsrError
 _log = logging.getLogger(__name__)
 
 
-def read(path: Path) -> Listing:
+def read(path: Path, *reviewed: Path) -> Listing:
     """Reads the images under a folder, or those of a table with `path` and perhaps `track`.
 
     Of a data set with splits it reads only the training part, so that the rest can still judge.
+    Crops that were rejected in the workbench, there or in the `reviewed` places, are left out.
     """
     if path.is_dir():
         found = _in_folder(path)
@@ -31,6 +32,11 @@ def read(path: Path) -> Listing:
         raise TsrError(f"{path} lists no images to learn from.")
     if len(kept) < len(found):
         _log.info("%s: %d images are outside its training split.", path, len(found) - len(kept))
+    if rejected := set().union(*map(crop_decisions.rejected, (path, *reviewed))):
+        count, kept = len(kept), [x for x in kept if os.path.realpath(x.path) not in rejected]
+        if not kept:
+            raise TsrError(f"Every crop of {path} was rejected in the workbench; give others.")
+        _log.info("%s: %d crops were rejected in the workbench.", path, count - len(kept))
     return Listing([Example(str(x.path), "", x.track or _track_in_name(x.path)) for x in kept])
 
 

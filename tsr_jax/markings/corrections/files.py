@@ -32,10 +32,6 @@ def digest(readings: Readings) -> str:
     return content.hexdigest()
 
 
-def existing_log(folder: Path) -> EditLog | None:
-    return EditLog(folder) if (folder / edit_log.FILE_NAME).exists() else None
-
-
 def check_not_renamed(folder: Path, scan: Path, digest_now: str) -> None:
     """Refuses to pass over corrections of these very readings that have lost their scan."""
     if (folder / edit_log.FILE_NAME).exists():
@@ -51,7 +47,7 @@ def check_not_renamed(folder: Path, scan: Path, digest_now: str) -> None:
 
 def _is_about(folder: Path, digest_now: str) -> bool:
     with contextlib.suppress(TsrError):  # Another scan's damaged file is no reason to stop.
-        log = existing_log(folder)
+        log = edit_log.existing_log(folder)
         return bool(log and log.has("done") and log.recall(DIGEST) == digest_now)
     return False
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tsr_jax import storage
-from tsr_jax.data import class_names, files, tables
+from tsr_jax.data import class_names, crop_decisions, files, tables
 from tsr_jax.data.edit_log import Entry
 from tsr_jax.errors import TsrError
 from tsr_jax.review.model.history import History
@@ -84,7 +84,7 @@ class CropBench:
                 decided |= {x: given for x in members if self.decisions.get(x, so_far) == so_far}
             self._check_labels_are_ours()
             rows = [(self.crops[x].name, self._digest(x), y) for x, y in decided.items()]
-            self._entries[self.history.log.add({"crops": rows}).id] = decided
+            self._entries[self.history.log.add({crop_decisions.CROPS: rows}).id] = decided
             self._follow()
 
     def step(self, *, back: bool, seen: int) -> None:
@@ -140,13 +140,13 @@ class CropBench:
 
     def _digest(self, number: int) -> str | None:
         try:
-            return hashlib.sha256(self.file(number).read_bytes()).hexdigest()[:16]
+            return crop_decisions.digest(self.file(number))
         except TsrError:
             return None
 
     def _decided_by(self, entry: Entry) -> dict[int, str]:
         decided = {}
-        for name, digest, label in entry.fields["crops"]:
+        for name, digest, label in entry.fields[crop_decisions.CROPS]:
             if name in self._number and self._digest(self._number[name]) == digest:
                 decided[self._number[name]] = label
             else:

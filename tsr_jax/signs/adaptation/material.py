@@ -24,6 +24,8 @@ from tsr_jax.signs.unknown import UNKNOWN
 
 # If a model sees this share of its classes among drawings with other names, those are codes.
 _RECOGNISED_SHARE = 0.25
+# Of the crops of a new class, if the model gives them one name.
+_RIVAL_SHARE = 0.9
 _REFERENCES_OF_A_CLASS = 30
 _log = logging.getLogger(__name__)
 
@@ -148,3 +150,16 @@ def _check_labelled(start: SignClassifier, labelled: Decoded, drawn: Sequence[st
             f"The labelled crops ({names[0]}, ...) and {start.stored.path} ({start.classes[0]}, "
             "...) have no class name in common; classes are matched by name, so rename them."
         )
+    new = _lacking(names, start.classes)
+    if not new:
+        return
+    logits, places = start.logits(labelled), class_indices(labelled.labels, new)
+    answers = np.where(logits.max(-1) > start.threshold, logits.argmax(-1), -1)
+    for place, name in enumerate(new):
+        given, counts = np.unique(answers[places == place], return_counts=True)
+        if (usual := given[counts.argmax()]) >= 0 and counts.max() >= _RIVAL_SHARE * counts.sum():
+            _log.warning(
+                "The model calls the crops of the new class %s %s. If those are one sign, they "
+                "would be rivals: stop, and label them with the model's name.",
+                *(name, start.classes[usual]),
+            )

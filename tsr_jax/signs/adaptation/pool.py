@@ -41,7 +41,7 @@ class Pool:
         kept = first[~np.isin(digests, labelled.digests)]
         if not len(kept):
             raise TsrError(
-                f"Every crop of {name} is in --labelled too, so nothing is left to label; "
+                f"Every crop of {name} is labelled or rejected, so nothing is left to label; "
                 "use `tsr train --init` to learn from labels alone."
             )
         groups = splits.group_ids(files)
@@ -56,7 +56,9 @@ class Pool:
         tracks = np.argsort(np.argsort(starts))[group]
         pool = cls(name, files.select(kept), tracks, checked, len(files) - len(kept))
         known = f"in {len(starts)} tracks" if len(starts) < len(pool) else "with no tracks known"
-        _log.info("%s: %d distinct crops of %d, %s.", name, len(pool), len(files), known)
+        _log.info("%s: %d crops to label, %s.", name, len(pool), known)
+        if pool.repeats:
+            _log.info("%d more are copies, or have a label already.", pool.repeats)
         return pool
 
     def fingerprint(self) -> str:

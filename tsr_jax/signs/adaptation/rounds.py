@@ -77,13 +77,17 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
         _check_for_signs(look, learner)  # Before any garbage is rehearsed as a sign.
     if prepared := learner.prepare(look, Workdir(folder / "0")):
         candidate = learner.look(prepared)
-        _check_for_signs(candidate, learner)
+        if not material.labelled:
+            _check_for_signs(candidate, learner)
         checks = guard.without_the_pool(look, candidate, is_drawn, config.tolerance)
         rounds.append(Round(0, None, checks))
         _log.info("%s", rounds[0].summary)
         if not rounds[0].kept:
             return Adapted(start, learner.pool, rounds, look)
         look = candidate
+        if not _has_signs(look, learner):
+            _log.warning("The crops without labels look like no known sign, so none is taught.")
+            return Adapted(start, learner.pool, rounds, look)
     else:
         _check_for_signs(look, learner)
     baseline = look
@@ -100,10 +104,15 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
     return Adapted(start, learner.pool, rounds, look)
 
 
+def _has_signs(look: Look, learner: Learner) -> bool:
+    size, by_chance = len(learner.pool), _STRAY_SHARE + 2 * learner.garbage_that_passes(look.model)
+    least = min(_STRAYS + by_chance * size, _ALWAYS_ENOUGH * size)
+    return bool(look.verdicts.acceptable.sum() > least)
+
+
 def _check_for_signs(look: Look, learner: Learner) -> None:
-    pool, count = learner.pool, look.verdicts.acceptable.sum()
-    by_chance = _STRAY_SHARE + 2 * learner.garbage_that_passes(look.model)
-    if count <= min(_STRAYS + by_chance * len(pool), _ALWAYS_ENOUGH * len(pool)):
+    if not _has_signs(look, learner):
+        pool, count = learner.pool, look.verdicts.acceptable.sum()
         raise NoSignsError(
             f"Only {count} of the {len(pool)} crops in {pool.name} look like a known sign, so no "
             "model was made; give crops of single signs, and --drawings if they are unlike the "

@@ -120,6 +120,11 @@ def _invented(size: int) -> UInt8[np.ndarray, "n size size 4"]:
     return render_all(catalogue.invented_signs(_INVENTED_SIGNS, seed=0), size)
 
 
+def outside_the_catalogue(classes: Sequence[str]) -> list[str]:
+    places = class_indices(classes, list(designs(Style())))
+    return [name for name, place in zip(classes, places, strict=True) if place < 0]
+
+
 def _near_misses(classes: Sequence[str]) -> list[str]:
     """The catalogue's other signs, such as a 40 for a model that has only 30 and 50.
 

@@ -2,9 +2,8 @@
 
 Example:
   tsr survey scan.csv --out=report
-  tsr survey a.csv b.csv --country=de --threshold=150 --interval_m=50 --out=report
+  tsr survey a.csv folder --country=de --threshold=150 --interval_m=50 --out=report
 
-A folder stands for all its tables.
 It writes report.html, segments.csv, intervals.csv, repaint.csv and GeoJSON.
 """
 

@@ -24,7 +24,7 @@ def test_fine_tuning_onto_other_classes_and_another_head(trained, tmp_path):
     assert tsr_jax.evaluate(tmp_path / "run", tmp_path / "data").accuracy == 1
 
 
-def test_one_failing_track_ranks_above_two_whatever_their_lengths(trained, tmp_path, monkeypatch):
+def test_checkpoints_rank_by_failing_tracks_whatever_their_lengths(trained, tmp_path, monkeypatch):
     frames = [f"{split}/a/long/{i}.png" for split in ("train", "val") for i in range(5)]
     samples.write_images(tmp_path, *frames, "train/b/0.png", "val/b/1.png", "val/b/2.png")
     model = tsr_jax.load(trained)
@@ -38,6 +38,9 @@ def test_one_failing_track_ranks_above_two_whatever_their_lengths(trained, tmp_p
     all_a, all_b = validate([0] * 7), validate([1] * 7)
     assert (all_a.metrics["accuracy"], all_a.metrics["track_accuracy"]) == (5 / 7, 1 / 3)
     assert all_b.rank > all_a.rank
+    one_frame_wrong = validate([0, 0, 0, 0, 1, 1, 1])
+    assert one_frame_wrong.metrics["accuracy"] > all_b.metrics["accuracy"]
+    assert one_frame_wrong.rank == all_b.rank
 
 
 def test_the_angular_head_learns_and_never_sees_a_label(signs, trained, tmp_path):

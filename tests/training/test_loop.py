@@ -94,6 +94,16 @@ def test_it_fits_logs_and_keeps_the_best_and_the_latest(tmp_path, compilations):
     assert scalars[20, "validation/slope"] == logged[20]
 
 
+def test_a_tie_goes_to_the_later_checkpoint_and_orbax_warns_of_nothing(tmp_path, caplog):
+    class Level(Line):
+        def validate(self, variables):
+            return Validation({}, (int(self.step in (10, 20)),))
+
+    fit(Level(), CONFIG, Workdir(tmp_path))
+    assert average(tmp_path, "best")[0] == 20
+    assert "tracked_metric" not in caplog.text
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_the_run_resumes_to_the_same_bits(tmp_path, number):
     def interrupt(step, x):

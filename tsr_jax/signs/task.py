@@ -111,10 +111,10 @@ class SignTask:
         return heads.contest(logits, labels, margin, with_unknown=self.learns_unknown)
 
     def validate(self, variables: Variables) -> Validation | None:
-        """Ranks by the share of tracks without a mistake, then by accuracy, then by plain loss.
+        """Ranks by the share of tracks without a mistake, and by nothing else.
 
-        Counted by image, the thirty frames of one odd sign would choose the checkpoint. The
-        training loss is no guide, since a loose margin lowers it for free.
+        In accuracy or loss, the thirty frames of one odd sign would settle a tie, at times for a
+        half-trained checkpoint. Left alone, a tie goes to the later one.
         """
         held = self.data.validation
         if not held:
@@ -131,4 +131,4 @@ class SignTask:
         # A generated sample that is named wrongly is mostly unreadable, and fair to reject.
         signs = ~(wrong & self.data.synthetic_validation)
         calibration = unknown.calibrate(logits[signs], groups[signs], self.recipe.reject_share)
-        return Validation(metrics, (track_accuracy, accuracy, -loss), calibration)
+        return Validation(metrics, (track_accuracy,), calibration)

@@ -63,9 +63,8 @@ class Checkpoints:
     def latest_step(self) -> int | None:
         return self._manager.latest_step()
 
-    def save(
-        self, state: State, rank: tuple[float, ...] | None, calibration: Mapping[str, float]
-    ) -> None:
+    def save(self, state: State, rank: tuple[float, ...], calibration: Mapping[str, float]) -> None:
+        """An empty rank loses to any other. Orbax sorts stably, so the later of equals wins."""
         step, before = int(state.step), self.latest_step
         items = {
             "average": state.average,
@@ -76,9 +75,7 @@ class Checkpoints:
             **{name: ocp.args.StandardSave(tree) for name, tree in items.items()},
         )
         try:
-            self._manager.save(
-                step, args=args, metrics={"rank": rank} if rank else None, force=True
-            )
+            self._manager.save(step, args=args, metrics={"rank": rank}, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise TsrError(
                 f"{self._folder}: could not save step {step} ({_cause(error)}). {describe(before)} "

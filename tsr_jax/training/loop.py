@@ -175,7 +175,7 @@ def _save(
         scores = ", ".join(f"{name} {value:.4f}" for name, value in validation.metrics.items())
         _log.info("Step %d, validation: %s", step, scores)
     calibration = validation.calibration if validation else {}
-    saved.save(state, validation.rank if validation and ranked else None, calibration)
+    saved.save(state, validation.rank if validation and ranked else (), calibration)
 
 
 def _means(window: list[Tree]) -> dict[str, float]:

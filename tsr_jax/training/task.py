@@ -26,7 +26,7 @@ class Validation(NamedTuple):
 
     Attributes:
         metrics: Scores to log.
-        rank: The highest, by tuple order, is the best checkpoint.
+        rank: The highest, by tuple order, is the best checkpoint, and the later of equals.
         calibration: Values that were fitted to these weights, and are stored with them.
     """
 

@@ -1,14 +1,13 @@
 """Long tables of numbers, as instruments and spreadsheets save them, read by Arrow."""
 
 import contextlib
-import csv
+import dataclasses
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.csv
 
@@ -17,40 +16,32 @@ from tsr_jax.data import spill, tables
 from tsr_jax.errors import TsrError
 
 MAX_ROWS = 5_000_000
-_SAMPLE_BYTES = 1 << 18
-_NOTHING = ["", "NA"]
+_SAMPLE_ROWS = 2000
+_NOTHING = ["", "NA", "#N/A"]
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,'\s]\d{3})+([.,]\d+)?")
 
 
 class NumberTable:
-    """The rows under the header, which is the line that `rate` gives the highest score above 0.
+    """The rows under the header that `tables.find_table` finds.
 
-    Raises:
-        NoHeaderError: If no line scores.
+    Attributes:
+        units: For each heading, its cell in a row of units under the header, or "".
     """
 
-    def __init__(self, path: Path, rate: Callable[[list[str]], float], wanted: str) -> None:
-        self.path = path
+    def __init__(self, path: Path, rate: tables.Rating, wanted: str) -> None:
         storage.check_size(path, 4096, "a scan")
-        with path.open("rb") as file:
-            sample = file.read(_SAMPLE_BYTES)
-        # Numbers are the same in every code page, so one of them can stand for all.
-        pages = ["utf_8", "utf_16", "latin_1"]
-        text = charset_normalizer.from_bytes(sample, cp_isolation=pages, threshold=9).best()
-        self._encoding = text.encoding if text else "utf_8"
-        lines = re.split("\r\n|\r|\n", str(text or ""))
-        starts = itertools.product(tables.DELIMITERS, enumerate(lines[: tables.HEADER_SEARCH_ROWS]))
-        score, self._delimiter, index = max(
-            ((rate(_cells(line, mark)), mark, index) for mark, (index, line) in starts),
-            key=lambda x: x[0],
-        )
-        if score <= 0:
-            raise tables.NoHeaderError(f"{path}: no header row has {wanted}.")
-        self.header, self._skipped = _cells(lines[index], self._delimiter), index + 1
-        rows = (_cells(line, self._delimiter) for line in lines[self._skipped :])
-        self._sample = [row for row in rows if any(row)]
-        if not self._sample:
-            raise TsrError(f"{path} has no rows under its header.")
+        self.path, self._table = path, tables.find_table(path, rate, wanted, of_numbers=True)
+        self.header, self.title = self._table.header, self._table.title
+        self._table.name_other_sheets()
+        self.units = [""] * len(self.header)
+        rows = list(itertools.islice(self._table.rows(), _SAMPLE_ROWS))
+        if rows and _are_units(rows[0][1]):
+            line, units = rows.pop(0)
+            self.units = (units + self.units)[: len(self.header)]
+            self._table = dataclasses.replace(self._table, last_line=line)
+        if not rows:
+            raise TsrError(f"{self._table.name} has no rows under its header.")
+        self._sample = [cells for _, cells in rows]
         # Some programs end only the header with a separator, and some only the rows.
         short, long = sorted([self.header, self._sample[0]], key=len)
         self._width = len(self.header if any(long[len(short) :]) else self._sample[0])
@@ -86,21 +77,22 @@ class NumberTable:
 
     def where(self, row: int) -> str:
         """The file and the line of a row of `read`, for a message."""
-        whole = (line for line, cells in self._rows() if len(cells) == self._width)
-        return f"{self.path}, line {next(itertools.islice(whole, row, None))}"
+        rows = self._table.rows(with_empty=True)
+        whole = (line for line, cells in rows if len(cells) == self._width)
+        return f"{self._table.name}, line {next(itertools.islice(whole, row, None))}"
 
     def _batches(self, kinds: Mapping[int, Any], point: str) -> Iterator[Any]:
         reading = pa.csv.ReadOptions(
             use_threads=False,
             block_size=1 << 20,
-            skip_rows=self._skipped,
+            skip_rows=self._table.last_line,
             column_names=list(map(str, range(self._width))),
-            encoding=self._encoding.replace("_", "-"),
+            encoding=self._table.encoding.replace("_", "-"),
         )
         parsing = pa.csv.ParseOptions(
-            delimiter=self._delimiter,
+            delimiter=self._table.delimiter,
             invalid_row_handler=lambda x: (
-                "error" if x.text.strip(self._delimiter + " ") else "skip"
+                "error" if x.text.strip(self._table.delimiter + " ") else "skip"
             ),
         )
         converting = pa.csv.ConvertOptions(
@@ -110,28 +102,25 @@ class NumberTable:
             decimal_point=point,
         )
         count = 0
-        with pa.csv.open_csv(self.path, reading, parsing, converting) as reader:
+        source = self._table.source
+        opened = pa.BufferReader(source) if isinstance(source, bytes) else source
+        with pa.csv.open_csv(opened, reading, parsing, converting) as reader:
             for batch in reader:
                 if (count := count + len(batch)) > MAX_ROWS:
                     raise TsrError(f"{self.path}: over the limit of {MAX_ROWS:,} rows; split it.")
                 yield batch
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        with self.path.open(encoding=self._encoding, errors="replace") as file:
-            for number, line in itertools.islice(enumerate(file, 1), self._skipped, None):
-                yield number, _cells(line, self._delimiter)
-
     def _first_fault(self, numeric: Sequence[int], point: str) -> str | None:
         """Arrow does not count the lines that it skips, so a fault is looked for again."""
         mark = re.escape(point)
         number = re.compile(rf"[+-]?((\d+{mark}?\d*|{mark}\d+)(e[+-]?\d+)?|nan|inf)", re.I | re.A)
-        for line, cells in self._rows():
-            if any(cells) and len(cells) != self._width:
+        for line, cells in self._table.rows():
+            if len(cells) != self._width:
                 return (
-                    f"{self.path}, line {line}: {len(cells)} cells where the header has "
+                    f"{self._table.name}, line {line}: {len(cells)} cells where the header has "
                     f"{self._width}; mend or delete that row."
                 )
-            for place in numeric if any(cells) else ():
+            for place in numeric:
                 if cells[place] not in _NOTHING and not number.fullmatch(cells[place]):
                     remedy = (
                         "save the file without thousands separators"
@@ -139,17 +128,16 @@ class NumberTable:
                         else "correct it, or leave the cell empty"
                     )
                     return (
-                        f"{self.path}, line {line}, column {self.header[place]}: "
+                        f"{self._table.name}, line {line}, column {self.header[place]}: "
                         f"{cells[place][:40]!r} is not a number such as 12{point}5; {remedy}."
                     )
         return None
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    with contextlib.suppress(csv.Error):  # A file that is not text has no header either.
-        rows = csv.reader([line.rstrip("\n")], delimiter=delimiter, skipinitialspace=True)
-        return [cell.strip() for cell in next(rows)]
-    return []
+def _are_units(cells: Sequence[str]) -> bool:
+    """A unit may hold a digit, as cd/m2 does, but none begins with one."""
+    has_number = any(re.match(r"[+-]?[.,]?\d|nan$", x, re.I | re.A) for x in cells)
+    return not has_number and any(x not in _NOTHING for x in cells)
 
 
 def as_table(columns: Mapping[str, Any]) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from tsr_jax import storage
-from tsr_jax.data import tables
+from tsr_jax.data.text_files import read_text
 from tsr_jax.errors import TsrError
 
 MAX_MIB, _MOST_DEPTH, _MOST_ALIASES = 1, 20, 10
@@ -26,7 +26,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """Leaves every value as text: a class may be named `no` or `030`."""
     storage.check_size(path, MAX_MIB, "a YAML file")
     try:
-        text = tables.read_text(path)
+        text = read_text(path)
         _check_nesting(path, text)
         content = yaml.load(text, _Loader)
     except yaml.YAMLError as error:

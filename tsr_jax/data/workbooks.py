@@ -1,0 +1,103 @@
+"""The sheets of an Excel or OpenDocument workbook, as the text that a table is read from."""
+
+import contextlib
+import csv
+import datetime
+import io
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import python_calamine as calamine
+
+from tsr_jax import storage
+from tsr_jax.errors import TsrError
+
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+DELIMITER = "\t"
+# A sheet is held in memory whole, which takes about twice its unzipped size.
+MAX_UNZIPPED_MIB = 512
+_ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+class Sheet(NamedTuple):
+    """`content` is UTF-8, with a line for each row from the first, and tabs between cells."""
+
+    name: str
+    is_visible: bool
+    content: bytes
+
+
+def is_workbook(path: Path) -> bool:
+    """Goes by the content, since instruments write plain text under the name `.xls`."""
+    with path.open("rb") as file:
+        return file.read(4) in (_ZIP, _COMPOUND_FILE)
+
+
+def sheets(path: Path) -> Iterator[Sheet]:
+    """Those that are not empty."""
+    try:
+        _check_size(path)
+        with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
+            for about in book.sheets_metadata:
+                if about.typ == calamine.SheetTypeEnum.WorkSheet:
+                    content = _content(book.get_sheet_by_name(about.name, load_merged_cells=True))
+                    if content:
+                        is_visible = about.visible == calamine.SheetVisibleEnum.Visible
+                        yield Sheet(about.name, is_visible, content)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise TsrError(
+            f"{path} cannot be read as a workbook ({error}); "
+            "save it again, as .xlsx without a password or as CSV."
+        ) from error
+
+
+def _check_size(path: Path) -> None:
+    storage.check_size(path, MAX_UNZIPPED_MIB, "a workbook")
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if sum(x.file_size for x in archive.infolist()) > MAX_UNZIPPED_MIB << 20:
+                raise TsrError(
+                    f"{path}: over the limit of {MAX_UNZIPPED_MIB} MiB for a workbook when "
+                    "unzipped; save it as CSV."
+                )
+
+
+def _content(sheet: calamine.CalamineSheet) -> bytes:
+    if sheet.start is None:
+        return b""
+    # A cell that is merged downwards stands for each of its rows.
+    last_rows: dict[int, dict[int, int]] = {}
+    with contextlib.suppress(calamine.MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            last_rows.setdefault(top, {})[left - sheet.start[1]] = bottom
+    merged: dict[int, int] = {}
+    above: list[str] = []
+    with io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="") as text:
+        writer = csv.writer(text, delimiter=DELIMITER, lineterminator="\n")
+        for number, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+            cells = list(map(_as_text, row))
+            merged = {x: last for x, last in merged.items() if number <= last}
+            for column in (x for x in merged if 0 <= x < len(cells)):
+                cells[column] = above[column]
+            merged |= last_rows.get(number, {})
+            above = cells
+            writer.writerow(cells if any(cells) else ())
+            if content.tell() > MAX_UNZIPPED_MIB << 20:  # One long text may fill many cells.
+                raise calamine.CalamineError(f"over the limit of {MAX_UNZIPPED_MIB} MiB of text")
+        text.flush()
+        return content.getvalue()
+
+
+def _as_text(cell: object) -> str:
+    match cell:
+        case float():
+            return f"{cell:.15g}"  # A spreadsheet's own precision. The label 10 is not 10.0.
+        case str():
+            return " ".join(cell.splitlines())
+        case datetime.date() | datetime.time():
+            return cell.isoformat()
+        case calamine.CellError():
+            return cell.value
+    return str(cell)

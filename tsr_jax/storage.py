@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,16 @@ Location = str | os.PathLike[str]
 def cache_folder(name: str) -> Path:
     """A folder for things that can be made again: under `$TSR_CACHE`, or the user's cache."""
     root = os.environ.get("TSR_CACHE") or platformdirs.user_cache_dir("tsr_jax")
-    return Path(root).expanduser() / name
+    folder = Path(root).expanduser() / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise TsrError(
+            f"The cache cannot be kept in {folder} ({error.strerror}); set TSR_CACHE to a folder "
+            "that you can write to."
+        ) from error
+    return folder
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ Example:
 `tsr COMMAND --help` lists a command's flags.
 """
 
+import errno
 import importlib
 import logging
 import os
@@ -25,6 +26,12 @@ from tsr_jax.errors import TsrError
 COMMANDS = """train evaluate predict detect harvest adapt compare synth names refine tune prepare
     survey review simulate""".split()
 _HELP = {"-h", "-help", "--help", "--helpshort", "--helpfull"}
+_REMEDIES: dict[int | None, str] = {
+    errno.EROFS: "choose a place that you can write to",
+    errno.ENOMEM: "allow more memory",
+    **dict.fromkeys((errno.EACCES, errno.EPERM), "change its permissions, or choose another place"),
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "make room on its disk"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -41,12 +48,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except OSError as error:
-        print(f"tsr: {error}", file=sys.stderr)
+    except (OSError, MemoryError, RuntimeError) as error:
+        if (message := _machine_fault(error)) is None:
+            raise
+        print(f"tsr: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("tsr: Interrupted.", file=sys.stderr)
         return 130
+
+
+def _machine_fault(error: Exception) -> str | None:
+    """One line, if the disk or the memory is at fault and not the code."""
+    if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error):
+        return "Out of memory; allow more, or give smaller inputs or a smaller --batch_size."
+    if not isinstance(error, OSError):
+        return None
+    if not error.strerror:
+        return str(error)
+    remedy = _REMEDIES.get(error.errno, "check the path")
+    return f"{error.filename or 'A file'}: {error.strerror}; {remedy}."
 
 
 def _dispatch(name: str = "--help", *arguments: str) -> int:

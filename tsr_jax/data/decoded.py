@@ -9,12 +9,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar, cast
 
-import filelock
 import numpy as np
 from jaxtyping import Int, UInt8, UInt64
 from tqdm import tqdm
 
-from tsr_jax import storage
+from tsr_jax import cache, storage
 from tsr_jax.data import images
 from tsr_jax.data.listing import Example, Listing
 from tsr_jax.errors import TsrError
@@ -145,14 +144,15 @@ def decode_all(listing: Listing, size: int) -> Decoded:
     key = hashlib.sha256(f"{CACHE_VERSION} {size}".encode())
     for stamp in listing.stamps():
         key.update(ascii(stamp).encode())
-    folder = storage.cache_folder("images") / key.hexdigest()[:32]
-    folder.mkdir(parents=True, exist_ok=True)
+    entry = cache.Entry("images", key.hexdigest())
     record = np.dtype([("digest", "<u8"), ("side", "<u4"), ("pixels", np.uint8, (size, size, 3))])
-    records_path, causes_path = folder / "records", folder / "unreadable.json"
-    with filelock.FileLock(folder / "lock"):
+    records_path, causes_path = entry.path / "records", entry.path / "unreadable.json"
+    with entry.filling():
         if not (records_path.exists() and causes_path.exists()):
+            entry.make_room(len(listing.examples) * record.itemsize)
             _fill(listing, size, records_path, causes_path)
     records = np.memmap(records_path, record, "r")
+    entry.keep_for(records)
     causes = {int(row): cause for row, cause in json.loads(causes_path.read_bytes()).items()}
     unreadable = [Unreadable(listing.examples[row].name, cause) for row, cause in causes.items()]
     if len(unreadable) == len(records):
@@ -185,6 +185,7 @@ def _fill(listing: Listing, size: int, records_path: Path, causes_path: Path) ->
             try:
                 pixels = images.decode(listing.source(row))
             except images.UnreadableImageError as error:
+                error.raise_if_passing(listing.examples[row].name)
                 causes[row], pixels = str(error), np.zeros((1, 1, 3), np.uint8)
             file.write(digest(pixels).to_bytes(8, "little"))
             file.write(min(pixels.shape[:2]).to_bytes(4, "little"))

@@ -4,9 +4,10 @@ import contextlib
 import io
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
+import pillow_heif
 from jaxtyping import UInt8
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
@@ -17,13 +18,18 @@ ImageSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
 MAX_PIXELS = 170_000_000
 PYRAMID_STEP = 3
-_FORMATS = ("JPEG", "PNG", "PPM", "WEBP", "BMP", "TIFF", "GIF", "AVIF")
+_FORMATS = ("JPEG", "PNG", "PPM", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
 # Mid grey, against which both the white and the black edges of a sign show.
 _BACKDROP = (128, 128, 128, 255)
 
 
 class UnreadableImageError(TsrError):
     """An image cannot be decoded. The message is the cause; the caller knows the name."""
+
+    def raise_if_passing(self, name: str) -> None:
+        """Stops a job that would remember the image as unreadable when the machine is at fault."""
+        if isinstance(self.__cause__, MemoryError):
+            raise TsrError(f"{name}: {self}.") from self
 
 
 class Header(NamedTuple):
@@ -46,13 +52,13 @@ def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
             io.BytesIO(source)
             if isinstance(source, bytes)
             else open(os.fspath(source), "rb") as file,
-            Image.open(file, formats=_FORMATS) as image,
+            _open(file) as image,
         ):
             return _to_rgb(image, keep_alpha)
 
 
 def header(path: str | os.PathLike[str]) -> Header:
-    with _naming_the_cause(), Image.open(path, formats=_FORMATS) as image:
+    with _naming_the_cause(), _open(path) as image:
         # Not the PNG reader's own method, which decodes all pixels to look for EXIF behind them.
         orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
         # The TIFF reader gives the upright size already.
@@ -64,7 +70,7 @@ def position(path: str | os.PathLike[str]) -> tuple[float, float] | None:
     """The latitude and longitude in a photo's EXIF, if it can be read and has them."""
     tag = ExifTags.GPS
     with contextlib.suppress(UnreadableImageError, KeyError, TypeError), _naming_the_cause():
-        with Image.open(path, formats=_FORMATS) as image:
+        with _open(path) as image:
             gps = Image.Image.getexif(image).get_ifd(ExifTags.IFD.GPSInfo)
         north, east = (
             float(np.float64(gps[x]) @ [1, 1 / 60, 1 / 3600]) * (-1 if gps[side] in "SW" else 1)
@@ -77,6 +83,12 @@ def position(path: str | os.PathLike[str]) -> tuple[float, float] | None:
     return None
 
 
+def _open(file: str | os.PathLike[str] | IO[bytes]) -> Image.Image:
+    if "HEIF" not in Image.OPEN:
+        pillow_heif.register_heif_opener()
+    return Image.open(file, formats=_FORMATS)
+
+
 @contextlib.contextmanager
 def _naming_the_cause() -> Iterator[None]:
     try:
@@ -86,7 +98,10 @@ def _naming_the_cause() -> Iterator[None]:
         raise UnreadableImageError(cause) from error
     except Image.DecompressionBombError as error:
         raise _too_large() from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except MemoryError as error:
+        cause = "too large for the memory that is free; scale it down, or allow more memory"
+        raise UnreadableImageError(cause) from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise UnreadableImageError(getattr(error, "strerror", None) or str(error)) from error
 
 
@@ -128,7 +143,9 @@ def _to_8_bits(array: np.ndarray, white: int) -> np.ndarray:
 def _to_rgb(image: Image.Image, keep_alpha: bool) -> Pixels:
     if image.width * image.height > MAX_PIXELS:
         raise _too_large()
-    image = ImageOps.exif_transpose(image)
+    image.load()  # A PNG's EXIF may lie behind its pixels, and a TIFF turns itself here.
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:  # It copies, even if upright.
+        image = ImageOps.exif_transpose(image)
     if image.mode[0] in "IF":  # Pillow would clip these deep modes to white.
         deep = np.asarray(image)
         white = 1 if image.mode == "F" else 255 if image.mode == "I" and deep.max() < 256 else 65535
@@ -138,4 +155,4 @@ def _to_rgb(image: Image.Image, keep_alpha: bool) -> Pixels:
     if image.has_transparency_data:
         backdrop = Image.new("RGBA", image.size, _BACKDROP)
         image = Image.alpha_composite(backdrop, image.convert("RGBA"))
-    return np.asarray(image.convert("RGB"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -5,18 +5,15 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import filelock
 import numpy as np
 from safetensors import numpy as safetensors
 
 from tsr_jax import storage
 from tsr_jax.config import Config, changes
 from tsr_jax.errors import TsrError
+from tsr_jax.outputs import locks
 from tsr_jax.training import cluster
 from tsr_jax.training.card import Card
-
-# A shell or a scheduler may have opened the run's log here before we start.
-_LOG_SUFFIXES = (".log", ".out", ".err")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,25 +87,12 @@ class Workdir:
                     scratch.write_bytes(safetensors.save(dict(seen)))
             yield
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            held = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise TsrError(
-                f"Another run is training in {self.path}; stop it, or choose a new --workdir."
-            ) from None
-        with held:
-            yield
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        busy = f"Another run is training in {self.path}; stop it, or choose a new --workdir."
+        return locks.locked(self.path / ".lock", busy)
 
     def is_free(self) -> bool:
-        if not self.path.is_dir():
-            return not self.path.exists()
-        return all(
-            entry.name.startswith(".") or entry.suffix in _LOG_SUFFIXES
-            for entry in self.path.iterdir()
-        )
+        return locks.is_free(self.path)
 
     def _taken(self, by: str) -> TsrError:
         build = f", with --init={self.path} to build on it" if self.model_file.exists() else ""

@@ -5,22 +5,23 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
 import numpy as np
 from tqdm import tqdm
 
-from tsr_jax import storage
+from tsr_jax import cache, storage
 from tsr_jax.data import images
 from tsr_jax.data.boxes.scenes import Scene
 from tsr_jax.data.decoded import CACHE_VERSION, digest
 from tsr_jax.data.listing import file_stamp
 from tsr_jax.errors import TsrError
+from tsr_jax.outputs.guard import file_digest
 
 _SMALLEST_LEVEL_PX = 160
+_PIXELS, _INDEX = "pixels", "index.json"
 _log = logging.getLogger(__name__)
 
 
@@ -28,16 +29,15 @@ _log = logging.getLogger(__name__)
 class Rows:
     """An image on disk. It is not mapped, since mapped pages count as the process's memory."""
 
-    path: Path
+    entry: cache.Entry
     offset: int
     shape: tuple[int, int, int]
 
     def __getitem__(self, rows: slice) -> images.Pixels:
         start, stop, _ = rows.indices(self.shape[0])
         size = self.shape[1] * self.shape[2]
-        flat = np.fromfile(
-            self.path, np.uint8, (stop - start) * size, offset=self.offset + start * size
-        )
+        path, offset = self.entry.path / _PIXELS, self.offset + start * size
+        flat = np.fromfile(path, np.uint8, (stop - start) * size, offset=offset)
         return flat.reshape(-1, *self.shape[1:])
 
 
@@ -51,45 +51,61 @@ class Stored(NamedTuple):
 
 def store_all(scenes: Sequence[Scene]) -> list[Stored]:
     """Leaves out, and names in the log, what cannot be decoded."""
-    key = hashlib.sha256(f"{CACHE_VERSION} {images.PYRAMID_STEP} {_SMALLEST_LEVEL_PX}".encode())
-    for scene in scenes:
-        key.update(ascii(file_stamp(scene.name)).encode())
-    folder = storage.cache_folder("scenes") / key.hexdigest()[:32]
-    folder.mkdir(parents=True, exist_ok=True)
-    pixels, index = folder / "pixels", folder / "index.json"
-    with filelock.FileLock(folder / "lock"):
-        if not (pixels.exists() and index.exists()):
-            _fill(scenes, pixels, index)
-    stored = []
-    for scene, entry in zip(scenes, json.loads(index.read_bytes()), strict=True):
-        if "cause" in entry:
-            _log.warning("%s is left out: %s.", scene.name, entry["cause"])
+    contents = _content_digests(scenes)
+    distinct = dict(sorted(zip(contents, scenes, strict=True), key=lambda x: x[0]))
+    entry = cache.Entry("scenes", _key(distinct))
+    with entry.filling():
+        if not all((entry.path / name).exists() for name in (_PIXELS, _INDEX)):
+            _fill(distinct, entry)
+    index, stored = json.loads((entry.path / _INDEX).read_bytes()), []
+    for scene, content in zip(scenes, contents, strict=True):
+        if "cause" in (found := index[content]):
+            _log.warning("%s is left out: %s.", scene.name, found["cause"])
         else:
-            levels = [Rows(pixels, offset, tuple(shape)) for offset, shape in entry["levels"]]
-            stored.append(Stored(scene, levels, entry["digest"]))
+            levels = [Rows(entry, offset, tuple(shape)) for offset, shape in found["levels"]]
+            stored.append(Stored(scene, levels, found["digest"]))
     if scenes and not stored:
         raise TsrError(f"None of the {len(scenes)} images can be read; they are named above.")
     return stored
 
 
-def _fill(scenes: Sequence[Scene], path: Path, index: Path) -> None:
-    needed = sum(3 * x.size[0] * x.size[1] for x in scenes) / (1 - images.PYRAMID_STEP**-2)
-    if needed > (free := shutil.disk_usage(path.parent).free):
+def _key(parts: Iterable[str]) -> str:
+    key = hashlib.sha256(f"{CACHE_VERSION} {images.PYRAMID_STEP} {_SMALLEST_LEVEL_PX}".encode())
+    for part in parts:
+        key.update(ascii(part).encode())
+    return key.hexdigest()
+
+
+def _content_digests(scenes: Sequence[Scene]) -> list[str]:
+    """A file that is touched, renamed or copied is read again, but not decoded again."""
+    entry = cache.Entry("scenes", _key(file_stamp(x.name) for x in scenes))
+    path = entry.path / "contents.json"
+    if not path.exists():
+        storage.write_text(path, json.dumps([file_digest(Path(x.name)) for x in scenes]))
+    return list(json.loads(path.read_bytes()))
+
+
+def _fill(scenes: Mapping[str, Scene], entry: cache.Entry) -> None:
+    needed = sum(3 * x.size[0] * x.size[1] for x in scenes.values()) / (1 - images.PYRAMID_STEP**-2)
+    entry.make_room(needed)
+    if needed > (free := shutil.disk_usage(entry.path).free):
         raise TsrError(
-            f"The decoded scenes take {needed / 1e9:.1f} GB, and {path.parent} has "
+            f"The decoded scenes take {needed / 1e9:.1f} GB, and {entry.path} has "
             f"{free / 1e9:.1f} GB free; set TSR_CACHE to a folder on a larger disk."
         )
-    entries: list[dict[str, object]] = []
-    with storage.replacing(path) as scratch, scratch.open("wb") as file:
-        for scene in tqdm(scenes, "Decoding", unit=" scenes", disable=None, leave=False):
+    index: dict[str, dict[str, object]] = {}
+    progress = tqdm(scenes.items(), "Decoding", unit=" scenes", disable=None, leave=False)
+    with storage.replacing(entry.path / _PIXELS) as scratch, scratch.open("wb") as file:
+        for content, scene in progress:
             try:
                 pixels = images.decode(scene.name)
             except images.UnreadableImageError as error:
-                entries.append({"cause": str(error)})
+                error.raise_if_passing(scene.name)
+                index[content] = {"cause": str(error)}
                 continue
             levels = []
             for level in images.pyramid(pixels, _SMALLEST_LEVEL_PX):
                 levels.append((file.tell(), level.shape))
                 file.write(level.tobytes())
-            entries.append({"levels": levels, "digest": digest(pixels)})
-    storage.write_text(index, json.dumps(entries))
+            index[content] = {"levels": levels, "digest": digest(pixels)}
+    storage.write_text(entry.path / _INDEX, json.dumps(index))

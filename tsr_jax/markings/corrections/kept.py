@@ -4,25 +4,22 @@ import contextlib
 import dataclasses
 import hashlib
 import json
-import shutil
 from collections.abc import Callable
 from importlib import metadata
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from tsr_jax import storage
+from tsr_jax import cache, storage
+from tsr_jax.errors import TsrError
 from tsr_jax.markings.corrections.overview import Alarm, Overview
 from tsr_jax.markings.scans.scan import Scan
 
 T = TypeVar("T")
-# About 4,000 km. The scans that were used longest ago go first.
-_MOST_BYTES = 4 << 30
 
 
 def _key(*terms: object) -> str:
-    return hashlib.sha256(ascii(terms).encode()).hexdigest()[:24]
+    return hashlib.sha256(ascii(terms).encode()).hexdigest()[:32]
 
 
 class Kept:
@@ -30,8 +27,9 @@ class Kept:
 
     def __init__(self, scan: object, model: object, judge: object) -> None:
         """Each argument changes when that part does: the files, the U-Net, the rules."""
-        key = _key(metadata.version("tsr_jax"), scan)
-        self._folder = storage.cache_folder("surveys") / f"{key}.kept"
+        self._entry = None
+        with contextlib.suppress(TsrError, OSError):
+            self._entry = cache.Entry("surveys", _key(metadata.version("tsr_jax"), scan))
         self._paint, self._overview = _key(model), _key(model, judge)
 
     def scan(self, name: str) -> tuple[Scan, str] | None:
@@ -63,18 +61,23 @@ class Kept:
 
     def _read(self, part: str, build: Callable[..., T]) -> T | None:
         """Arrays are mapped, and changes to them stay in memory."""
-        folder = self._folder / part
+        if not self._entry:
+            return None
+        folder = self._entry.path / part
         with contextlib.suppress(OSError, ValueError, TypeError, EOFError):
             fields = json.loads((folder / "fields.json").read_bytes())
             arrays = {
                 x: np.asarray(np.load(folder / f"{x}.npy", "c")) for x in fields.pop("arrays")
             }
-            self._folder.touch()
+            for array in arrays.values():
+                self._entry.keep_for(array)
             return build(**fields, **arrays)
         return None
 
     def _write(self, part: str, **fields: Any) -> None:
-        folder = self._folder / part
+        if not self._entry:
+            return
+        folder = self._entry.path / part
         arrays = [name for name, x in fields.items() if isinstance(x, np.ndarray)]
         with contextlib.suppress(OSError):
             (folder / "fields.json").unlink(missing_ok=True)
@@ -82,13 +85,4 @@ class Kept:
                 with storage.replacing(folder / f"{name}.npy") as path, path.open("wb") as file:
                     np.save(file, fields.pop(name))
             storage.write_text(folder / "fields.json", json.dumps(fields | {"arrays": arrays}))
-            self._folder.touch()
-            _trim(self._folder.parent)
-
-
-def _trim(root: Path) -> None:
-    total = 0
-    for place, folder in enumerate(sorted(root.glob("*.kept"), key=lambda x: -x.stat().st_mtime)):
-        total += sum(x.stat().st_size for x in folder.rglob("*.npy"))
-        if place and total > _MOST_BYTES:
-            shutil.rmtree(folder, ignore_errors=True)
+            self._entry.make_room()

@@ -1,0 +1,91 @@
+"""What a command has done in its folder: its terms, its finished inputs and the files it wrote."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tsr_jax.errors import TsrError
+
+FORMAT_VERSION = 1
+# Names are JSON, which can hold the bytes of a file name that are not text.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE run (command TEXT, terms TEXT);
+CREATE TABLE inputs (name TEXT PRIMARY KEY, digest TEXT, result TEXT);
+CREATE TABLE files (name TEXT, digest TEXT, PRIMARY KEY (name, digest));
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class Finished(NamedTuple):
+    """An input, the digest of all that its result depends on, and a result that JSON can hold."""
+
+    name: str
+    digest: str
+    result: Any
+
+
+class Record:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def run(self) -> tuple[str, dict[str, str]] | None:
+        """The command and its terms."""
+        return next(((x, json.loads(y)) for x, y in self._select("* FROM run")), None)
+
+    def input_digests(self) -> dict[str, str]:
+        return {json.loads(x): y for x, y in self._select("name, digest FROM inputs")}
+
+    def result(self, name: str) -> Any:
+        rows = self._select("result FROM inputs WHERE name = ?", name)
+        return next((json.loads(x) for (x,) in rows), None)
+
+    def results(self) -> Iterator[tuple[str, Any]]:
+        for name, result in self._select("name, result FROM inputs ORDER BY rowid"):
+            yield json.loads(name), json.loads(result)
+
+    def files(self) -> list[str]:
+        return [json.loads(x) for (x,) in self._select("DISTINCT name FROM files")]
+
+    def versions(self, name: str) -> set[str]:
+        """The digests that a file has had from us."""
+        return {x for (x,) in self._select("digest FROM files WHERE name = ?", name)}
+
+    def restart(self, command: str, terms: Mapping[str, str]) -> None:
+        with self._connection as connection:
+            for table in ("run", "inputs", "files"):
+                connection.execute(f"DELETE FROM {table}")
+            connection.execute("INSERT INTO run VALUES (?, ?)", [command, json.dumps(terms)])
+
+    def add(self, files: Mapping[str, str], *inputs: Finished) -> None:
+        """All of it is stored, or none."""
+        with self._connection as connection:
+            rows = [(json.dumps(name), digest) for name, digest in files.items()]
+            connection.executemany("REPLACE INTO files VALUES (?, ?)", rows)
+            done = [(json.dumps(x.name), x.digest, json.dumps(x.result)) for x in inputs]
+            connection.executemany("REPLACE INTO inputs VALUES (?, ?, ?)", done)
+
+    def _select(self, what: str, *names: str) -> sqlite3.Cursor:
+        return self._connection.execute(f"SELECT {what}", list(map(json.dumps, names)))
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Record]:
+    """The caller holds the folder's lock."""
+    try:
+        with contextlib.closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+            ((version,),) = connection.execute("PRAGMA user_version")
+            if version > FORMAT_VERSION:
+                raise TsrError(
+                    f"{path} has format {version}, and this tsr_jax reads up to {FORMAT_VERSION}; "
+                    "upgrade tsr_jax."
+                )
+            if not version:
+                connection.executescript(_SCHEMA)
+            yield Record(connection)
+    except sqlite3.DatabaseError as error:
+        raise TsrError(f"{path}: {error}; make room on its disk, or choose a new --out.") from error

@@ -11,7 +11,6 @@ from experiments import frame
 from tsr_jax.data.class_names import GTSRB, class_indices
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.signs.adaptation.rounds import Adapted
-from tsr_jax.signs.comparison.answers import distinct_images
 
 ARTWORK: dict[str, dict[str, Any]] = {
     "gtsrb": {"drawings": "drawings/gtsrb"},
@@ -30,7 +29,7 @@ def german(kind: str, seed: int) -> Path:
 def score(model: Path, target: str) -> dict[str, Any]:
     """On the test split's distinct images of the classes that GTSRB has."""
     scores = tsr_jax.evaluate(model, target)
-    counted = distinct_images(scores.data) & (class_indices(scores.data.labels, GTSRB) >= 0)
+    counted = class_indices(scores.data.labels, GTSRB) >= 0
     right = scores.correct[counted]
     errors = int((~right).sum())
     return {"accuracy": round(float(right.mean()), 4), "errors": errors, "images": len(right)}

@@ -25,6 +25,7 @@ _MARKING_FIGURES = {
     "rl_error": "median error of a segment's R_L {:.1%}",
     "length_error_m": "median error of a segment's length {:.2f} m",
 }
+_OFTEN_UNKNOWN, _MOST_CLASSES_SHOWN = 0.25, 8
 _log = logging.getLogger(__name__)
 
 
@@ -74,7 +75,18 @@ def _print_accuracy(scores: dict[str, Any]) -> None:
         f"Accuracy {scores['accuracy']:.2%} (95% interval {low:.2%} to {high:.2%}) on "
         f"{scores['count']:,} images, at step {scores['step']}."
     )
-    print(f"`predict` would call {scores['rejected']:.2%} of them unknown.")
+    print(
+        f"`predict` would call {scores['rejected']:.2%} of them unknown, and name "
+        f"{scores['named_rightly']:.2%} rightly."
+    )
+    refused = [x for x in scores["classes"] if x["images"] and x["unknown"] >= _OFTEN_UNKNOWN]
+    if refused:
+        refused.sort(key=lambda x: -x["unknown"])
+        shown = [f"{x['name']} {x['unknown']:.0%}" for x in refused[:_MOST_CLASSES_SHOWN]]
+        more = f", and {len(refused) - len(shown)} more" if len(refused) > len(shown) else ""
+        print(f"Classes that it often calls unknown: {', '.join(shown)}{more}.")
+    if scores["repeats"]:
+        print(f"Left out as copies: {scores['repeats']:,} images.")
     if scores["skipped"]:
         print(
             f"Skipped, since the model lacks their class: {scores['skipped']:,} images, "

@@ -1,6 +1,5 @@
 """Scores a sign classifier on labelled images."""
 
-import collections
 import dataclasses
 import functools
 from typing import Any, NamedTuple
@@ -14,19 +13,38 @@ from tsr_jax.data.class_names import class_indices, distinct_classes
 from tsr_jax.data.decoded import Decoded, decode_all
 from tsr_jax.data.listing import Dataset, split_name
 from tsr_jax.errors import TsrError
+from tsr_jax.signs import unknown
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.copies import distinct_images
 from tsr_jax.signs.interval import accuracy_interval
 from tsr_jax.training.stored import StoredModel
 
 
 class ClassScore(NamedTuple):
-    """Precision is `None` for a class that was never predicted, and recall for an absent one."""
+    """Precision is `None` for a class that was never predicted, and the shares for an absent one.
+
+    Precision, recall and F1 are those of the likeliest class, even where `predict` says `unknown`.
+
+    Attributes:
+        unknown: The share of its images that `predict` calls unknown.
+        named_rightly: The share for which `predict` answers with this class.
+    """
 
     name: str
     images: int
     precision: float | None
     recall: float | None
     f1: float
+    unknown: float | None
+    named_rightly: float | None
+
+
+class SkippedClass(NamedTuple):
+    """A class that the model lacks, with the share of its images that `predict` calls unknown."""
+
+    name: str
+    images: int
+    unknown: float
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -34,9 +52,8 @@ class Scores:
     """A model's answers on the examples whose class it knows.
 
     Attributes:
-        skipped_classes: How many examples of each other class there were.
-        rejected: The share that `predict` would call unknown. Accuracy takes no account of that.
-        skipped_rejected: The same share among the examples of other classes.
+        skipped_classes: The data's other classes.
+        repeats: How many files were left out as copies of another.
     """
 
     model: StoredModel
@@ -45,9 +62,8 @@ class Scores:
     data: Decoded
     truth: Int[np.ndarray, " n"]
     logits: Float[np.ndarray, "n classes"]
-    skipped_classes: dict[str, int]
-    rejected: float
-    skipped_rejected: float | None
+    skipped_classes: list[SkippedClass]
+    repeats: int = 0
 
     def __repr__(self) -> str:
         return f"Scores(accuracy={self.accuracy:.4f}, count={self.count}, skipped={self.skipped})"
@@ -66,6 +82,27 @@ class Scores:
     def correct(self) -> Bool[np.ndarray, " n"]:
         return np.asarray(self.truth == self.predicted)
 
+    @functools.cached_property
+    def is_unknown(self) -> Bool[np.ndarray, " n"]:
+        """Where `predict` would say `unknown`. Accuracy takes no account of that."""
+        threshold = unknown.threshold_of(self.model.calibration)
+        return unknown.is_answer(self.logits, threshold, self.model.card.classes)
+
+    @property
+    def is_named_rightly(self) -> Bool[np.ndarray, " n"]:
+        """Where `predict` would give the label. `unknown` is right only for what is labelled so."""
+        is_no_sign = class_indices(self.model.card.classes, [unknown.UNKNOWN])[self.truth] >= 0
+        return np.where(self.is_unknown, is_no_sign, self.correct)
+
+    @property
+    def rejected(self) -> float:
+        return float(self.is_unknown.mean())
+
+    @property
+    def skipped_rejected(self) -> float | None:
+        rejected = sum(each.unknown * each.images for each in self.skipped_classes)
+        return _share(round(rejected), self.skipped)
+
     @property
     def accuracy(self) -> float:
         return float(self.correct.mean())
@@ -76,7 +113,7 @@ class Scores:
 
     @property
     def skipped(self) -> int:
-        return sum(self.skipped_classes.values())
+        return sum(each.images for each in self.skipped_classes)
 
     def seen(self, part: str) -> Bool[np.ndarray, " n"]:
         """Which examples repeat an image of the model's `train` or `validation` data."""
@@ -85,16 +122,23 @@ class Scores:
     def per_class(self) -> list[ClassScore]:
         """The classes that are present or were predicted."""
         classes = self.model.card.classes
-        present, called, right = (
+        parts = (self.truth[x] for x in (self.correct, self.is_unknown, self.is_named_rightly))
+        counts = (
             np.bincount(labels, minlength=len(classes)).tolist()
-            for labels in (self.truth, self.predicted, self.truth[self.correct])
+            for labels in (self.truth, self.predicted, *parts)
         )
         return [
             ClassScore(
-                name, n, hits / m if m else None, hits / n if n else None, 2 * hits / (n + m)
+                name,
+                images,
+                precision=_share(hits, called),
+                recall=_share(hits, images),
+                f1=2 * hits / (images + called),
+                unknown=_share(rejected, images),
+                named_rightly=_share(named, images),
             )
-            for name, n, m, hits in zip(classes, present, called, right, strict=True)
-            if n or m
+            for name, images, called, hits, rejected, named in zip(classes, *counts, strict=True)
+            if images or called
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,6 +147,8 @@ class Scores:
         return {
             "accuracy": self.accuracy,
             "count": self.count,
+            "named_rightly": float(self.is_named_rightly.mean()),
+            "repeats": self.repeats,
             "skipped": self.skipped,
             "rejected": self.rejected,
             "skipped_rejected": self.skipped_rejected,
@@ -114,7 +160,12 @@ class Scores:
             "split": self.split,
             "step": self.model.step,
             "classes": [score._asdict() for score in self.per_class()],
+            "skipped_classes": [each._asdict() for each in self.skipped_classes],
         }
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
 
 
 def evaluate(classifier: SignClassifier, dataset: Dataset, split: str) -> Scores:
@@ -122,7 +173,7 @@ def evaluate(classifier: SignClassifier, dataset: Dataset, split: str) -> Scores
     size = classifier.preprocessing.stored_size
     if split_name(split) != "validation" or "validation" in dataset.splits:
         data = decode_all(dataset.read(split), size)
-        return score(classifier, data, dataset.name, dataset.resolve(split))
+        return _score_once(classifier, data, dataset.name, dataset.resolve(split))
     data = decode_all(dataset.read("train"), size)
     held = data.select(np.isin(data.digests, classifier.stored.seen["validation"]))
     if not held:
@@ -130,7 +181,17 @@ def evaluate(classifier: SignClassifier, dataset: Dataset, split: str) -> Scores
             f"{dataset.name} has no validation split, and {classifier.stored.path} held out none "
             "of its images; choose another --split."
         )
-    return score(classifier, held, dataset.name, "validation")
+    return _score_once(classifier, held, dataset.name, "validation")
+
+
+def _score_once(classifier: SignClassifier, data: Decoded, data_name: str, split: str) -> Scores:
+    """Copies of an image count as one."""
+    distinct = distinct_images(data)
+    if not distinct.any():
+        raise TsrError(f"Every image of {data_name} has two labels; keep one copy of each.")
+    repeats = ~distinct & (class_indices(data.labels, classifier.classes) >= 0)
+    scores = score(classifier, data.select(distinct), data_name, split)
+    return dataclasses.replace(scores, repeats=int(repeats.sum()))
 
 
 def score(classifier: SignClassifier, data: Decoded, data_name: str, split: str) -> Scores:
@@ -143,9 +204,11 @@ def score(classifier: SignClassifier, data: Decoded, data_name: str, split: str)
             f"{classifier.stored.path} ({', '.join(classifier.classes[:3])}, ...); "
             "classes are matched by name, so rename them."
         )
-    skipped = collections.Counter(labels[index] for index in np.flatnonzero(~known))
     logits = classifier.logits(data)
-    rejected = logits.max(-1) < classifier.threshold
+    rejected = unknown.is_answer(logits, classifier.threshold, classifier.classes)[~known]
+    others = [labels[index] for index in np.flatnonzero(~known)]
+    places = class_indices(others, names := distinct_classes(others))
+    counts = np.bincount(places).tolist(), np.bincount(places, rejected).tolist()
     return Scores(
         model=classifier.stored,
         data_name=data_name,
@@ -153,7 +216,8 @@ def score(classifier: SignClassifier, data: Decoded, data_name: str, split: str)
         data=data.select(known),
         truth=truth[known],
         logits=logits if known.all() else spill.by_rows(lambda x: logits[x][known[x]], len(known)),
-        skipped_classes=dict(skipped),
-        rejected=float(rejected[known].mean()),
-        skipped_rejected=None if known.all() else float(rejected[~known].mean()),
+        skipped_classes=[
+            SkippedClass(name, images, count / images)
+            for name, images, count in zip(names, *counts, strict=True)
+        ],
     )

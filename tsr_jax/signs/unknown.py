@@ -4,10 +4,12 @@ A logit says how like its class an image is. A probability would only say how mu
 class than the others, and a 40 is far more like a 60 than like anything else.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
+
+from tsr_jax.data.class_names import class_indices
 
 UNKNOWN = "unknown"
 _THRESHOLD = "unknown_logit"
@@ -45,6 +47,14 @@ def threshold_of(stored: Mapping[str, float]) -> float:
 def or_as_trained(threshold: float) -> float:
     """Without a fitted threshold, zero, where training puts `unknown`."""
     return threshold if np.isfinite(threshold) else 0
+
+
+def is_answer(
+    logits: Float[np.ndarray, "n k"], threshold: float, classes: Sequence[str]
+) -> Bool[np.ndarray, " n"]:
+    """Where `predict` says `unknown`: under the threshold, or for a taught class of that name."""
+    is_taught = class_indices(classes, [UNKNOWN]) >= 0
+    return np.asarray((logits.max(-1) < threshold) | is_taught[logits.argmax(-1)])
 
 
 def probabilities(logits: Float[np.ndarray, "n k"], threshold: float) -> Float[np.ndarray, "n k+1"]:

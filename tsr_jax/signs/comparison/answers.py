@@ -8,10 +8,11 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from tsr_jax.data import splits
-from tsr_jax.data.class_names import class_indices, distinct_classes
+from tsr_jax.data.class_names import class_indices
 from tsr_jax.data.decoded import Decoded, decode_all, sample_digests
 from tsr_jax.data.listing import Dataset
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.copies import distinct_images
 
 # A data set is a model's own if the model has met this share of a sample of its training images.
 _OWN_SAMPLE, _LEAST_OWN_SHARE = 200, 0.05
@@ -73,17 +74,6 @@ def collect(
         np.array(seen),
         repeats=int((~distinct & (labels >= 0)).sum()),
     )
-
-
-def distinct_images(data: Decoded) -> Bool[np.ndarray, " n"]:
-    """Marks the first copy of each image, unless the copies are labelled differently."""
-    labels = class_indices(data.labels, distinct_classes(data.labels))
-    _, first, image = np.unique(data.digests, return_index=True, return_inverse=True)
-    disputed = np.bincount(image, labels != labels[first][image]) > 0
-    if disputed.any():
-        name = data.examples[first[disputed][0]].name
-        _log.warning("Left out: %d images with two labels, such as %s.", disputed.sum(), name)
-    return np.isin(np.arange(len(data)), first[~disputed])
 
 
 def _right(model: SignClassifier, data: Decoded) -> Bool[np.ndarray, " n"]:

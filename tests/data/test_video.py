@@ -29,12 +29,12 @@ def test_a_file_that_ends_early_gives_its_frames_and_says_where(tmp_path, name, 
     path = tmp_path / name
     scenes.write_video(path, noise(60), **options)
     whole = video.Video(path)
-    assert (len(list(whole)), whole.broke) == (60, "")
+    assert (len(list(whole)), whole.damage) == (60, "")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     half = video.Video(path)
     count = len(list(half))
     assert 25 < count < 35
-    assert f"broke at frame {count}, " in half.broke
+    assert f"broke at frame {count}, " in half.damage
 
 
 def test_time_goes_on_where_two_files_were_joined(tmp_path):

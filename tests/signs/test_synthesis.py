@@ -85,8 +85,6 @@ def test_synth_writes_class_folders_on_the_users_backgrounds(artwork, tmp_path):
     corners = np.median([np.asarray(Image.open(example.name))[0, 0] for example in examples], 0)
     np.testing.assert_allclose(corners, (0, 255, 0), atol=3)
     assert Image.open(tmp_path / "out/contact_sheet.png").height > 20 * 64
-    with pytest.raises(tsr_jax.TsrError, match="not an empty folder"):
-        export.write_samples(tmp_path / "out", artwork, processes, per_class=5, size=32, seed=0)
 
 
 def test_mixed_batches_have_their_shares_and_one_class_for_each_name(artwork, signs):

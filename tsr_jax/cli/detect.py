@@ -6,6 +6,7 @@ Example:
 
 The columns are path,frame,label,confidence,x1,y1,x2,y2. In a video, a sign keeps one name.
 What cannot be read is named, the rest is done, and the exit code is 1.
+With --out, the same command resumes.
 """
 
 import logging

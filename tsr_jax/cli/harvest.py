@@ -1,4 +1,4 @@
-"""Cuts the signs out of dashcam or simulator footage, as crops grouped by track.
+"""Cuts the signs out of videos and photos, as crops grouped by track.
 
 Example:
   tsr harvest drive.mp4 --classifier=runs/mine --out=crops
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("out", None, "A new folder.", values)
+    flags.DEFINE_string("out", None, "A new folder. The same command resumes in it.", values)
     settings.define_detector(values)
     flags.DEFINE_integer("per_track", 30, "The most crops of one sign.", 1, 10_000, values)
 
@@ -30,7 +30,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, *paths: str) -> int:
     require(values, "out")
     if not paths:
-        raise flags.Error("Give videos, or folders of them")
+        raise flags.Error("Give videos, photos, or folders of them")
     tsr_jax.prepare_process()
     given = settings.given(values, "model", "classifier", "threshold", "per_track")
     proposed, crops, unreadable = tsr_jax.harvest(paths, values.out, **given)
@@ -48,7 +48,7 @@ def run(values: flags.FlagValues, *paths: str) -> int:
             f"  tsr adapt --model={shlex.quote(model)} --unlabelled={out} --workdir=runs/adapted"
         )
     if unreadable:
-        raise TsrError(f"{len(unreadable)} video(s) could not be read in full; see above.")
+        raise TsrError(f"{len(unreadable)} file(s) could not be read in full; see above.")
     if not crops:
-        raise TsrError("No sign was found, so nothing was written; try a lower --threshold.")
+        raise TsrError("No sign was found, so there are no crops; try a lower --threshold.")
     return 0

@@ -35,24 +35,28 @@ def run(values: flags.FlagValues) -> int:
     require(values, "out")
     processes = Processes().override(settings.given(values, *Processes().to_dict()))
     tsr_jax.prepare_process()
+    from tsr_jax.outputs import guard
     from tsr_jax.signs.synthesis.export import write_samples
     from tsr_jax.signs.synthesis.source import Artwork
 
     out = Path(values.out).expanduser()
     artwork = Artwork(**settings.given(values, *settings.ARTWORK))
+    terms = {name: values[name].value for name in values if name != "out"}
+    claimed = guard.claim(out, "synth", terms, keep_record=False)
     if values.scenes:
         from tsr_jax.detection.export import write_scenes
 
         if unused := settings.given(values, "per_class", *processes.to_dict()):
             raise flags.Error(f"--{next(iter(unused))} is for signs, not for --scenes")
-        size = values.size or 256
-        count = write_scenes(out, artwork, count=values.scenes, size=size, seed=values.seed)
+        with claimed as output:
+            options = {"count": values.scenes, "size": values.size or 256, "seed": values.seed}
+            count = write_scenes(output.staging, artwork, **options)
         print(f"Wrote {values.scenes:,} scenes with {count:,} boxes in {out}.")
         return 0
     if (size := values.size or 48) > _LARGEST_SIGN_PX:
         raise flags.Error(f"The --size of a sign is at most {_LARGEST_SIGN_PX}")
-    count = write_samples(
-        out, artwork, processes, per_class=values.per_class, size=size, seed=values.seed
-    )
+    with claimed as output:
+        options = {"per_class": values.per_class, "size": size, "seed": values.seed}
+        count = write_samples(output.staging, artwork, processes, **options)
     print(f"Wrote {count:,} samples under {out / 'train'}, and {out / 'contact_sheet.png'}.")
     return 0

@@ -52,6 +52,8 @@ def _font_options() -> dict[str, Any]:
 
 
 def _read_svg(path: Path) -> Rgba:
+    from tsr_jax.data.svg_colours import resolve_colours  # The catalogue needs no CSS.
+
     try:
         if path.stat().st_size > MAX_SVG_BYTES:
             raise ValueError("over the limit of 32 MiB")
@@ -62,6 +64,7 @@ def _read_svg(path: Path) -> Rgba:
                     if element.tag.lower().endswith(("image", "use")):
                         raise ValueError("it links to an outside picture; embed that")
                     del element.attrib[name]
+        resolve_colours(root)
         svg = ElementTree.tostring(root, "unicode")
         lettered = any("".join(text.itertext()).strip() for text in root.iterfind(".//{*}text"))
         if lettered:

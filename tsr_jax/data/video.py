@@ -1,19 +1,26 @@
-"""Reads a video frame by frame, upright, and writes one."""
+"""Reads a video frame by frame, as a player would show it, and writes one."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import itertools
+import logging
+import statistics
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.container import InputContainer
+from av.sidedata.sidedata import Type as SideDataType
 
 from tsr_jax import storage
 from tsr_jax.data.images import Pixels, UnreadableImageError
 
 _SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .3gp .avi .mkv .webm .ts .mts .m2ts .mpg .mpeg .wmv .flv".split()
+    """.mp4 .m4v .f4v .mov .qt .3gp .3g2 .avi .divx .mkv .webm .ts .m2t .mts .m2ts .mpg .mpeg .vob
+    .mod .wmv .asf .flv""".split()
 )
 # Not playlists, which would have FFmpeg open other files and addresses.
 _OPTIONS = {
@@ -26,68 +33,150 @@ _USUAL_RATE = Fraction(30)
 # Sound may run on a little after the last picture.
 _SLACK_S = 1.0
 _MILLISECOND = Fraction(1, 1000)
+_WIDEST_PIXEL = 8
+_MOST_REORDERED = 16  # Frames that an H.264 decoder may hold back.
+_log = logging.getLogger(__name__)
 
 
 class Frame(NamedTuple):
+    """Frames that were lost to damage keep their numbers."""
+
     time_s: float
     pixels: Pixels
+    number: int = 0
 
 
 def is_video(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
+class _Clock:
+    """Times from 0 that always rise, from stamps that may be missing, shuffled or start again."""
+
+    def __init__(self, rate: Fraction, *, use_dts: bool) -> None:
+        self.time_s = 0.0
+        self._steps = deque([float(1 / rate)], maxlen=9)
+        self._use_dts = use_dts
+        self._last: av.VideoFrame | None = None
+
+    @property
+    def usual_step_s(self) -> float:
+        return statistics.median_high(self._steps)
+
+    def advance(self, frame: av.VideoFrame) -> float:
+        """Gives the time since the last frame."""
+        last, self._last = self._last, frame
+        if last is None:
+            return 0.0
+        by_pts, by_dts = (
+            0.0 if None in (x, y) else float((x or 0) - (y or 0)) * float(frame.time_base or 0)
+            for x, y in ((frame.pts, last.pts), (frame.dts, last.dts))
+        )
+        # Where B-frames are stamped in the order of decoding, the other stamp is the true one.
+        self._use_dts |= by_pts < 0 < by_dts
+        step_s = by_dts if self._use_dts else by_pts or by_dts
+        if step_s <= 0:  # No stamp, or two files that were joined.
+            step_s = self.usual_step_s
+        self._steps.append(step_s)
+        self.time_s += step_s
+        return step_s
+
+
 class Video:
-    """Iterates over a file's frames. Damage ends that early, and then `broke` says where.
+    """Iterates over a file's frames, past any damage. Afterwards `damage` says where that was.
 
     Raises:
         UnreadableImageError: If the file holds no video at all.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.broke = path, ""
+        self.path, self.damage = path, ""
         self.size: tuple[int, int] | None = None  # Known once a frame is read.
         try:
             with self._open() as container:
-                stream = container.streams.best("video")
-                if stream is None:
-                    raise UnreadableImageError("it holds no picture")
+                stream = self._choose_stream(container)
                 self.rate: Fraction = stream.average_rate or stream.guessed_rate or _USUAL_RATE
                 self.duration_s = (container.duration or 0) / av.time_base
-                if container.format.name == "avi":  # FFmpeg cuts its duration down to what is left.
+                self._is_avi = container.format.name == "avi"
+                if self._is_avi:  # FFmpeg cuts its duration down to what is left.
                     self.duration_s = max(self.duration_s, float(stream.frames / self.rate))
+                self._index, self._pixel_aspect = stream.index, stream.sample_aspect_ratio or 1
         except (av.FFmpegError, OSError) as error:
             raise UnreadableImageError(
                 f"not a video that can be read ({error.strerror})"
             ) from error
+        if not 1 / _WIDEST_PIXEL <= self._pixel_aspect <= _WIDEST_PIXEL:
+            raise UnreadableImageError(
+                f"its pixels are said to be {self._pixel_aspect} times as wide as high; "
+                "encode it again with square ones"
+            )
 
     def __iter__(self) -> Iterator[Frame]:
-        count, time_s = 0, 0.0
+        places, pictures = itertools.tee(self._decoded())
+        for (number, time_s, _), frame in zip(
+            places, _deinterlaced(x for *_, x in pictures), strict=True
+        ):
+            pixels = _as_displayed(frame, self._pixel_aspect)
+            self.size = pixels.shape[1], pixels.shape[0]
+            yield Frame(time_s, pixels, number)
+
+    def _decoded(self) -> Iterator[tuple[int, float, av.VideoFrame]]:
+        """Each frame that can be decoded, with its number and time."""
+        clock = _Clock(self.rate, use_dts=self._is_avi)  # AVI stores no other stamp.
+        count = packets = lost = 0
+        suspect_until = -1  # A gap in the stamps is damage only just after a bad packet.
+        harmed: list[tuple[int, float]] = []
         try:
             with self._open() as container:
-                stream = container.streams.best("video")
-                last_s, packets = None, 0
+                stream = container.streams[self._index]
                 for packet in container.demux(stream):
                     packets += bool(packet.size)
-                    for frame in packet.decode():
-                        stamp_s = count / self.rate if frame.time is None else frame.time
-                        if last_s is not None:  # Stamps start again where two files were joined.
-                            time_s += float(stamp_s - last_s if stamp_s > last_s else 1 / self.rate)
-                        last_s, count, pixels = stamp_s, count + 1, _upright(frame)
-                        self.size = pixels.shape[1], pixels.shape[0]
-                        yield Frame(time_s, pixels)
+                    try:
+                        frames, is_bad = packet.decode(), packet.is_corrupt
+                    except av.FFmpegError:
+                        frames, is_bad = [], True
+                        harmed.append((count, clock.time_s))
+                    suspect_until = count + _MOST_REORDERED if is_bad else suspect_until
+                    for frame in frames:
+                        assert isinstance(frame, av.VideoFrame)
+                        usual_s = clock.usual_step_s
+                        steps = max(1, round(clock.advance(frame) / usual_s))
+                        gap = steps - 1 if count <= suspect_until else 0
+                        if gap or frame.is_corrupt:
+                            harmed.append((count, clock.time_s - gap * usual_s))
+                        count, lost = count + gap + 1, lost + gap
+                        yield count - 1, clock.time_s, frame
                 # An edit list may leave frames out, so a count that falls short is not enough.
-                slack_s = 2.5 / self.rate + (0 if packets < stream.frames else _SLACK_S)
-                is_whole = 0 < stream.frames <= packets or time_s + slack_s >= self.duration_s
+                slack_s = 2.5 * clock.usual_step_s + (0 if packets < stream.frames else _SLACK_S)
+                has_all = 0 < stream.frames <= packets and not harmed
+                is_whole = has_all or clock.time_s + slack_s >= self.duration_s
                 cause = "" if is_whole and count else "the file ends early"
         except (av.FFmpegError, OSError) as error:
             cause = str(error.strerror)
-        if cause:
-            self.broke = f"it broke at frame {count}, {time_s:.1f} s in ({cause})"
+        # A file that is cut ends in half a packet.
+        harmed = [x for x in harmed if not cause or x[0] < count - _MOST_REORDERED]
+        faults = [_describe_gaps(harmed, lost)] if harmed else []
+        faults += [f"it broke at frame {count}, {clock.time_s:.1f} s in ({cause})"] if cause else []
+        self.damage = ", and ".join(faults)
 
-    def _open(self) -> Any:
+    def _choose_stream(self, container: InputContainer) -> av.VideoStream:
+        """The main camera's. Any other is named as not read."""
+        still = av.stream.Disposition.attached_pic
+        streams = [x for x in container.streams.video if not x.disposition & still]
+        if not streams:
+            raise UnreadableImageError("it holds no picture")
+        chosen = max(streams, key=lambda x: x.codec_context.width * x.codec_context.height)
+        for other in (x for x in streams if x is not chosen):
+            _log.warning(
+                "%s: its video stream %d (%dx%d) is not read, only stream %d. If that is another "
+                "camera, save it apart with `ffmpeg -i FILE -map 0:%d -c copy other.mp4`.",
+                *(self.path, other.index, other.width, other.height, chosen.index, other.index),
+            )
+        return chosen
+
+    def _open(self) -> InputContainer:
         # An absolute path, or FFmpeg would take `a:b.mp4` for an address.
-        return av.open(str(self.path.absolute()), options=_OPTIONS, **_ANY_TAGS)
+        return av.open(str(self.path.absolute()), "r", options=_OPTIONS, **_ANY_TAGS)
 
 
 @contextlib.contextmanager
@@ -111,7 +200,41 @@ def writing(path: Path, rate: Fraction) -> Iterator[Callable[[Frame], None]]:
         file.mux(stream.encode())
 
 
-def _upright(frame: Any) -> Pixels:
-    """The file's rotation is anticlockwise, as NumPy's is."""
-    pixels = frame.to_ndarray(format="rgb24")
-    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+def _describe_gaps(harmed: list[tuple[int, float]], lost: int) -> str:
+    (first, first_s), (last, last_s) = harmed[0], harmed[-1]
+    more = f" to frame {last}, {last_s:.1f} s in" if last > first + _MOST_REORDERED else ""
+    gap = f", with a gap of {lost} frame(s)" if lost else ""
+    return (
+        f"it is damaged {'from' if more else 'near'} frame {first}, {first_s:.1f} s in{more}{gap}"
+    )
+
+
+def _deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """One frame for each that is given, at the time of its first field."""
+    for (is_interlaced, *_), run in itertools.groupby(
+        frames, lambda x: (x.interlaced_frame, x.width, x.height, x.format.name)
+    ):
+        yield from _through_bwdif(run) if is_interlaced else run
+
+
+def _through_bwdif(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    first, graph = next(frames), av.filter.Graph()
+    source = graph.add_buffer(None, first.width, first.height, first.format, None, first.time_base)
+    graph.link_nodes(source, graph.add("bwdif", "send_frame"), graph.add("buffersink")).configure()
+    for frame in itertools.chain([first], frames, [None]):
+        graph.vpush(frame)
+        with contextlib.suppress(av.BlockingIOError, av.EOFError):
+            while True:
+                yield graph.vpull()
+
+
+def _as_displayed(frame: av.VideoFrame, pixel_aspect: Fraction | int) -> Pixels:
+    """With square pixels, and turned or mirrored by the nearest such display matrix."""
+    pixels = frame.to_ndarray(format="rgb24", width=round(frame.width * pixel_aspect))
+    if (matrix := frame.side_data.get(SideDataType.DISPLAYMATRIX)) is not None:
+        # It takes (x, y) to (a x + c y, b x + d y): FFmpeg's libavutil/display.h.
+        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        across, down = (c, b) if abs(b) > abs(a) else (a, d)
+        pixels = pixels.swapaxes(0, 1) if abs(b) > abs(a) else pixels
+        pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+    return np.ascontiguousarray(pixels)

@@ -51,8 +51,19 @@ class Detector:
         threshold: float = DEFAULT_THRESHOLD,
         out: str | os.PathLike[str] | None = None,
     ) -> Iterator[Detection | Unreadable]:
-        """Like `detect`, in bounded memory. `out` is a new folder for pictures and COCO JSON."""
+        """Like `detect`, in bounded memory. `out` is a folder for pictures and COCO JSON.
+
+        With the same files and `out`, it resumes: what is finished there is yielded, not redone.
+        """
         return footage.stream(self, given, threshold, out)
+
+    def terms(self) -> dict[str, object]:
+        """What its answers depend on, by flag."""
+        models = {"model": self.stored, "classifier": self.classifier and self.classifier.stored}
+        return {
+            flag: x and (x.digest(), x.card.classes, sorted(x.calibration.items()))
+            for flag, x in models.items()
+        }
 
     def look(
         self, frames: Iterable[tuple[Any, images.ImageSource]], least: float

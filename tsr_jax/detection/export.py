@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from tsr_jax import storage
 from tsr_jax.data.boxes import coco
 from tsr_jax.detection import boxes, painting, task, training_data
 from tsr_jax.detection.cuts import Mined
@@ -18,14 +17,12 @@ from tsr_jax.signs.unknown import UNKNOWN
 
 def write_scenes(out: Path, artwork: Artwork, *, count: int, size: int, seed: int) -> int:
     """Writes `out/N.jpg` and `out/annotations.json`, and returns the count of boxes."""
-    storage.check_empty(out)
     recipe = DetectorRecipe().override({"crop_size": size, "network": "yolov5s"})
     data = training_data.load(None, artwork, recipe)
     cutter = task.cutter(recipe, data, Mined())
     photograph = jax.jit(lambda key, cut: painting.photograph(key, cut, recipe.camera))
     names = (*data.classes, UNKNOWN)
     document = coco.Document(names, description="Synthetic scenes")
-    out.mkdir(parents=True, exist_ok=True)
     for number in tqdm(range(count), "Drawing", disable=None):
         key = jax.random.fold_in(jax.random.key(seed), number)
         cut = jax.device_get(photograph(key, cutter(np.random.default_rng([seed, number]))))

@@ -1,27 +1,36 @@
 """Takes a detector through photos, folders and videos."""
 
 import contextlib
+import functools
 import heapq
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 from tqdm import tqdm
 
-from tsr_jax.data import files, images, video
+from tsr_jax.data import images, video
 from tsr_jax.data.decoded import Unreadable
+from tsr_jax.data.media import media_at
 from tsr_jax.detection import tracks
 from tsr_jax.detection.naming import Seen, name_of
 from tsr_jax.detection.recording import Recording
 from tsr_jax.detection.results import Detection
 from tsr_jax.errors import TsrError
+from tsr_jax.outputs import guard
 from tsr_jax.signs.classifier import Images, each_image
+from tsr_jax.storage import Location
+
+Named = tuple[str, images.ImageSource]
 
 
 class Looker(Protocol):
     classes: tuple[str, ...]
+
+    def terms(self) -> Mapping[str, object]:
+        """What its answers depend on, by flag."""
 
     def look(
         self, frames: Iterable[tuple[Any, images.ImageSource]], least: float
@@ -29,38 +38,44 @@ class Looker(Protocol):
         """Yields each tagged frame with its candidates."""
 
 
-def media_at(given: str | os.PathLike[str]) -> Iterator[Path]:
-    """The file itself, or the photos and videos under a folder, which must have some."""
-    path = Path(os.path.expanduser(given))
-    if not os.path.isdir(path):
-        return iter([path])
-    found = list(files.find_files(path, lambda x: files.is_image(x) or video.is_video(x)))
-    if not found:
-        raise TsrError(f"{path} holds no photos or videos; give JPEG, PNG or MP4 files.")
-    return iter(found)
-
-
 def stream(
-    detector: Looker, given: Images, threshold: float, out: str | os.PathLike[str] | None
+    detector: Looker, given: Images, threshold: float, out: Location | None
 ) -> Iterator[Detection | Unreadable]:
     """Checks its arguments at once, and then yields the results in order of file and frame."""
+    check_threshold(threshold)
+    sources: Iterable[images.ImageSource] = each_image(given, functools.partial(media_at, out=out))
+    if isinstance(given, str | os.PathLike | Sequence):
+        sources = list(sources)
+    paths = [x for x in sources if isinstance(x, Path)] if isinstance(sources, list) else []
+    named = ((str(x) if isinstance(x, Path) else f"image {n}", x) for n, x in enumerate(sources))
+
+    def results() -> Iterator[Any]:
+        with contextlib.ExitStack() as stack:
+            recording = None
+            if out is not None:
+                claimed = claim(detector, paths, out, "detect", threshold=threshold)
+                recording = Recording(stack.enter_context(claimed), detector.classes)
+            yield None
+            yield from _in_all(detector, named, threshold, recording)
+            if recording:
+                recording.write_tables()
+
+    started = results()
+    next(started)  # So `out` is refused now, and released if the results are dropped.
+    return started
+
+
+def check_threshold(threshold: float) -> None:
     if not 0 < threshold <= 1:
         raise TsrError(f"The threshold must be above 0 and at most 1, not {threshold}.")
-    sources: Iterable[images.ImageSource] = each_image(given, media_at)
-    if isinstance(given, str | os.PathLike | Sequence):
-        sources = list(sources)  # Before anything is written into one of those folders.
-    recording = None if out is None else Recording(Path(out).expanduser(), detector.classes)
 
-    def results() -> Iterator[Detection | Unreadable]:
-        with recording or contextlib.nullcontext():
-            for is_video, group in itertools.groupby(enumerate(sources), _is_video):
-                if is_video:
-                    for _, path in group:
-                        yield from _in_video(detector, Path(str(path)), threshold, recording)
-                else:
-                    yield from _in_photos(detector, group, threshold, recording)
 
-    return results()
+def claim(
+    detector: Looker, paths: Iterable[Path], out: Location, command: str, **settings: float
+) -> contextlib.AbstractContextManager[guard.Output]:
+    inputs = {str(x): functools.partial(guard.file_digest, x) for x in paths}
+    terms = {**detector.terms(), **{name: float(x) for name, x in settings.items()}}
+    return guard.claim(out, command, terms, inputs=inputs)
 
 
 def follow(
@@ -68,28 +83,21 @@ def follow(
 ) -> Iterator[list[tracks.Track]]:
     """Yields, for each frame and once more at the end, the confident tracks that have ended."""
     threshold = tracker.threshold
-    frames = (((number, x.time_s), x.pixels) for number, x in enumerate(film))
+    frames = (((x.number, x.time_s), x.pixels) for x in film)
     total = round(film.duration_s * film.rate) or None
     seen = detector.look(frames, min(threshold, tracks.LEAST_TO_LINK))
     for each in tqdm(seen, film.path.name, total, unit=" frames", disable=None, leave=False):
-        number, time_s = each.tag
-        ended = tracker.update(number, time_s, each.pixels, each.candidates)
+        if each.cause:
+            raise TsrError(f"{film.path}, frame {each.tag[0]}: {each.cause}.")
+        ended = tracker.update(*each.tag, each.pixels, each.candidates)
         yield [track for track in ended if track.confidence >= threshold]
     yield [track for track in tracker.finish() if track.confidence >= threshold]
 
 
-def _is_video(entry: tuple[int, images.ImageSource]) -> bool:
-    return isinstance(entry[1], Path) and video.is_video(entry[1])
-
-
-def _in_photos(
-    detector: Looker,
-    sources: Iterable[tuple[int, images.ImageSource]],
-    threshold: float,
-    recording: Recording | None,
-) -> Iterator[Detection | Unreadable]:
-    named = ((str(x) if isinstance(x, Path) else f"image {index}", x) for index, x in sources)
-    for name, pixels, found, cause in detector.look(named, threshold):
+def in_photos(
+    detector: Looker, photos: Iterable[Named], threshold: float
+) -> Iterator[tuple[str, images.Pixels, list[Detection]] | Unreadable]:
+    for name, pixels, found, cause in detector.look(photos, threshold):
         if cause:
             yield Unreadable(name, cause)
             continue
@@ -102,9 +110,31 @@ def _in_photos(
                 found.boxes_xyxy, found.confidence, found.probabilities, strict=True
             )
         ]
-        if recording:
-            recording.add_photo(name, pixels, detections)
-        yield from detections
+        yield name, pixels, detections
+
+
+def _in_all(
+    detector: Looker, sources: Iterable[Named], threshold: float, recording: Recording | None
+) -> Iterator[Detection | Unreadable]:
+    """Photos that follow each other are taken together, so that they share batches."""
+
+    def kind(entry: Named) -> str:
+        name, source = entry
+        if recording and recording.is_finished(name):
+            return "finished"
+        return "video" if isinstance(source, Path) and video.is_video(source) else "photo"
+
+    for each_kind, group in itertools.groupby(sources, kind):
+        if recording and each_kind == "finished":
+            yield from (x for name, _ in group for x in recording.replay(name))
+        elif each_kind == "video":
+            for name, _ in group:
+                yield from _in_video(detector, Path(name), threshold, recording)
+        else:
+            for photo in in_photos(detector, group, threshold):
+                if recording and not isinstance(photo, Unreadable):
+                    recording.add_photo(*photo)
+                yield from [photo] if isinstance(photo, Unreadable) else photo[2]
 
 
 def _in_video(
@@ -118,6 +148,7 @@ def _in_video(
         return
     tracker, numbers = tracks.Tracker(threshold), itertools.count(1)
     waiting: list[tuple[int, int, Detection]] = []
+    recorded = []
     for ended in follow(detector, film, tracker):
         for track, number in zip(ended, numbers, strict=False):
             answer = name_of(track.probabilities, detector.classes), track.confidence
@@ -128,10 +159,10 @@ def _in_video(
         while waiting and waiting[0][0] < tracker.first_open_frame:
             detection = heapq.heappop(waiting)[-1]
             if recording:
-                recording.add_sighting(film, detection)
+                recorded.append(detection)
             yield detection
-    broke = film.broke
+    damage = film.damage and f"{film.damage}; the results of its other frames are kept"
     if recording and film.size:
-        recording.draw_video(film)
-    if broke:
-        yield Unreadable(str(path), f"{broke}; the results up to there are kept")
+        recording.add_video(film, recorded, damage)
+    if damage:
+        yield Unreadable(str(path), damage)

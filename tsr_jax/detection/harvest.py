@@ -1,7 +1,7 @@
 """Turns footage into crops grouped by track. The names that a model gives them are no labels."""
 
-import os
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +11,11 @@ from PIL import Image
 from tsr_jax import storage
 from tsr_jax.data import images, tables, video
 from tsr_jax.data.decoded import Unreadable
+from tsr_jax.data.media import media_at
 from tsr_jax.detection import footage, tracks
 from tsr_jax.detection.naming import name_of
 from tsr_jax.errors import TsrError
+from tsr_jax.outputs.guard import Output
 
 TABLE = "crops.csv"
 # A reader takes `label` for the truth, so that column is left for a person to fill.
@@ -21,61 +23,114 @@ _COLUMNS = ("path", "track", "label", "proposed", "confidence", "video", "frame"
 
 
 class Harvest(NamedTuple):
-    """The name proposed for each track, the count of crops, and the videos that broke."""
+    """The name proposed for each track, the count of crops, and the files not read in full."""
 
     proposed: list[str]
     crops: int
     unreadable: list[Unreadable]
 
 
+class _Sign(NamedTuple):
+    """A track, or one sign in a photo. Each crop comes with its frame and time."""
+
+    proposed: str
+    confidence: float
+    crops: list[tuple[images.Pixels, int, float | None]]
+
+
+class _CropFolder:
+    """Numbers the tracks on from those of the inputs that are finished."""
+
+    def __init__(self, output: Output) -> None:
+        self.output = output
+        self._tracks = itertools.count(1 + max((row[1] for row in self.rows()), default=0))
+
+    def rows(self) -> list[list]:
+        return [row for _, result in self.output.results() for row in result["rows"]]
+
+    def stage(self, source: str, signs: Iterable[_Sign]) -> Iterator[tuple[tables.Cell, ...]]:
+        """Writes the crops, and yields their rows."""
+        for (proposed, confidence, crops), track in zip(signs, self._tracks, strict=False):
+            for place, (pixels, *when) in enumerate(crops):
+                name = f"{track:05d}_{place:05d}.png"
+                with storage.replacing(self.output.staging / name) as scratch:
+                    Image.fromarray(pixels).save(scratch, "PNG")
+                yield name, track, "", proposed, confidence, source, *when
+
+    def finish(self, source: str, rows: list[tuple[tables.Cell, ...]], damage: str = "") -> None:
+        self.output.finish(source, {"rows": rows, "damage": damage})
+        self.output.summarise(self.write_table)
+
+    def write_table(self) -> None:
+        if rows := self.rows():
+            tables.write_table(self.output.staging / TABLE, [_COLUMNS, *rows])
+
+
 def harvest(
     detector: footage.Looker,
-    given: Iterable[str | os.PathLike[str]],
+    given: Iterable[storage.Location],
     out: Path,
     *,
     threshold: float,
     per_track: int,
 ) -> Harvest:
-    """Writes `out/TRACK_N.png` and the table. What is done is kept, however it ends."""
-    paths = [
-        x
-        for place in given
-        for x in footage.media_at(place)
-        if video.is_video(x) or not os.path.isdir(os.path.expanduser(place))
-    ]
+    """Writes `out/TRACK_N.png` and the table. The same call resumes."""
+    paths = list(dict.fromkeys(x for place in given for x in media_at(place, out)))
     if not paths:
-        raise TsrError("No video was given; give MP4, MOV, AVI or MKV files, or a folder of them.")
-    if per_track < 1 or not 0 < threshold <= 1:
-        raise TsrError("per_track must be at least 1, and the threshold above 0 and at most 1.")
-    storage.check_empty(out)
-    rows: list[tuple[tables.Cell, ...]] = []
-    proposed: list[str] = []
+        raise TsrError("Nothing was given to harvest; give videos, photos, or a folder of them.")
+    if per_track < 1:
+        raise TsrError(f"per_track must be at least 1, not {per_track}.")
+    footage.check_threshold(threshold)
     unreadable = []
+    settings = {"threshold": threshold, "per_track": per_track}
+    with footage.claim(detector, paths, out, "harvest", **settings) as output:
+        folder = _CropFolder(output)
+        pending = (x for x in paths if output.result(str(x)) is None)
+        for is_video, group in itertools.groupby(pending, video.is_video):
+            if is_video:
+                failures = (_from_video(detector, x, folder, threshold, per_track) for x in group)
+                unreadable += filter(None, failures)
+            else:
+                unreadable += _from_photos(detector, group, folder, threshold)
+        folder.write_table()
+        unreadable += [Unreadable(x, y["damage"]) for x, y in output.results() if y["damage"]]
+        rows = folder.rows()
+    return Harvest(list({row[1]: row[3] for row in rows}.values()), len(rows), unreadable)
 
-    def keep(track: tracks.Track, path: Path) -> None:
-        proposed.append(name_of(track.probabilities, detector.classes))
+
+def _from_photos(
+    detector: footage.Looker, paths: Iterable[Path], folder: _CropFolder, threshold: float
+) -> Iterator[Unreadable]:
+    for photo in footage.in_photos(detector, ((str(x), x) for x in paths), threshold):
+        if isinstance(photo, Unreadable):
+            yield photo
+            continue
+        name, pixels, found = photo
+        signs = (
+            _Sign(x.label, x.confidence, [(tracks.cut_out(pixels, np.array(x.box_xyxy)), 0, None)])
+            for x in found
+        )
+        folder.finish(name, list(folder.stage(name, signs)))
+
+
+def _from_video(
+    detector: footage.Looker, path: Path, folder: _CropFolder, threshold: float, per_track: int
+) -> Unreadable | None:
+    """Gives the cause if no frame of it can be read."""
+
+    def as_sign(track: tracks.Track) -> _Sign:
         count = min(per_track, len(track.crops))
-        for place, index in enumerate(np.linspace(len(track.crops) - 1, 0, count).round()[::-1]):
-            sighting, pixels = track.crops[int(index)]
-            name = f"{len(proposed):05d}_{place:05d}.png"
-            with storage.replacing(out / name) as scratch:
-                Image.fromarray(pixels).save(scratch, "PNG")
-            answer = proposed[-1], track.confidence
-            rows.append((name, len(proposed), "", *answer, str(path), *sighting[:2]))
+        chosen = np.linspace(len(track.crops) - 1, 0, count).round()[::-1].astype(int)
+        crops = [(pixels, x.frame, x.time_s) for x, pixels in map(track.crops.__getitem__, chosen)]
+        return _Sign(name_of(track.probabilities, detector.classes), track.confidence, crops)
 
     try:
-        for path in paths:
-            try:
-                film = video.Video(path)
-            except images.UnreadableImageError as error:
-                unreadable.append(Unreadable(str(path), str(error)))
-                continue
-            for ended in footage.follow(detector, film, tracks.Tracker(threshold, per_track)):
-                for track in (x for x in ended if x.crops):
-                    keep(track, path)
-            if film.broke:
-                unreadable.append(Unreadable(str(path), f"{film.broke}; its crops so far are kept"))
-    finally:
-        if rows:
-            tables.write_table(out / TABLE, [_COLUMNS, *rows])
-    return Harvest(proposed, len(rows), unreadable)
+        film = video.Video(path)
+    except images.UnreadableImageError as error:
+        return Unreadable(str(path), str(error))
+    ended = footage.follow(detector, film, tracks.Tracker(threshold, per_track))
+    rows = list(folder.stage(str(path), (as_sign(x) for some in ended for x in some if x.crops)))
+    if not film.size:
+        return Unreadable(str(path), film.damage)
+    folder.finish(str(path), rows, film.damage and f"{film.damage}; its other crops are kept")
+    return None

@@ -17,6 +17,10 @@ _LONGEST_GAP_S, _LEAST_GAP_FRAMES = 0.5, 2
 # How many of its sides a sign may be from where it is expected: with a known speed, and without.
 _REACH, _FIRST_REACH = 0.9, 2.5
 _MOST_GROWTH = 1.7
+# Under the same sure name in the next frame, it may have come much nearer. A sign this many of its
+# sides from the camera's path then moves by that many, times 1 - 1 / growth.
+_MOST_NAMED_GROWTH, _SIDES_FROM_THE_PATH = 3, 12
+_LEGIBLE_PX = 24
 _FORBIDDEN = 1e6
 # By its count of frames, how far a track is trusted.
 _TRUST = (0.6, 0.8, 1.0)
@@ -133,9 +137,7 @@ class Tracker:
         box = sighting.box_xyxy
         is_cut = min(*box[:2], *(pixels.shape[1::-1] - box[2:])) < 1
         weight = sighting.objectness * min(boxes.sizes(box).min(), 64) ** 2 * (0.1 if is_cut else 1)
-        crop = naming.crop(pixels, box) if self._most_crops and not is_cut else None
-        if crop is not None and max(crop.shape) > _LARGEST_CROP_PX:
-            crop = images.resize(crop, _LARGEST_CROP_PX)
+        crop = cut_out(pixels, box) if self._most_crops and not is_cut else None
         return _View(sighting, probabilities, weight, crop)
 
     def _extend(self, each: _Open, view: _View) -> list[Track]:
@@ -169,17 +171,42 @@ def _is_another_sign(track: Track, view: _View) -> bool:
     )
 
 
+def cut_out(pixels: images.Pixels, box_xyxy: np.ndarray) -> images.Pixels:
+    """A sign's crop, as it is kept for training."""
+    crop = naming.crop(pixels, box_xyxy)
+    return images.resize(crop, _LARGEST_CROP_PX) if max(crop.shape) > _LARGEST_CROP_PX else crop
+
+
 def _cost(each: _Open, view: _View) -> float:
     first, last, now = each.recent[0], each.recent[-1], view.sighting
     gap = now.frame - last.frame
-    moved = boxes.centres(last.box_xyxy) - boxes.centres(first.box_xyxy)
-    expected = boxes.centres(last.box_xyxy) + gap * moved / max(1, last.frame - first.frame)
-    sides = [boxes.sizes(x.box_xyxy).max() for x in (last, now)]
-    distance = np.linalg.norm(boxes.centres(now.box_xyxy) - expected) / max(sides)
-    growth = max(sides) / min(sides)
-    reach = _FIRST_REACH if first is last else _REACH + 0.1 * gap
-    if distance > reach or growth > _MOST_GROWTH:
+    before, after = each.track.probabilities, view.probabilities
+    first_px, last_px, now_px = (boxes.sizes(x.box_xyxy).max() for x in (first, last, now))
+    are_named = min(before[:-1].max(), after[:-1].max()) >= _SURE
+    agree = are_named and before.argmax() == after.argmax()
+    # A misreading lies on the sign's last box. Away from that, another name is another sign.
+    is_apart = gap > _LEAST_GAP_FRAMES or not boxes.shared_area(last.box_xyxy, now.box_xyxy)
+    if are_named and not agree and is_apart and min(last_px, now_px) >= _LEGIBLE_PX:
         return _FORBIDDEN
-    # Two signs on one pole move alike, and their names keep them apart.
-    likeness = np.sqrt(each.track.probabilities * view.probabilities).sum()
-    return float(distance + growth - likeness)
+
+    centre = boxes.centres(last.box_xyxy)
+    ahead = gap / max(1, last.frame - first.frame)
+    moved = ahead * (centre - boxes.centres(first.box_xyxy))
+    guesses = [(centre + moved, last_px)]
+    # At a steady speed the range, and so 1 / side, falls evenly. In a time-lapse that matters.
+    if (inverse := 1 / last_px + ahead * (1 / last_px - 1 / first_px)) > 0:
+        guesses.append((centre + moved / inverse / first_px, 1 / inverse))
+    costs = [_FORBIDDEN]
+    for expected, expected_px in guesses:
+        longer = max(expected_px, now_px)
+        distance = np.linalg.norm(boxes.centres(now.box_xyxy) - expected) / longer
+        growth = longer / min(expected_px, now_px)
+        reach = _FIRST_REACH if first is last else _REACH + 0.1 * gap
+        most_growth = _MOST_GROWTH
+        if agree and gap == 1:
+            most_growth = _MOST_NAMED_GROWTH
+            reach = max(reach, _SIDES_FROM_THE_PATH * (1 - 1 / growth))
+        if distance <= reach and growth <= most_growth:
+            # Two signs on one pole move alike, and their names keep them apart.
+            costs.append(float(distance + growth - np.sqrt(before * after).sum()))
+    return min(costs)

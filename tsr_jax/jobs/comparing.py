@@ -12,7 +12,7 @@ from tsr_jax.jobs.evaluation import report_folder
 from tsr_jax.jobs.loading import load_classifier
 from tsr_jax.signs.comparison import answers
 from tsr_jax.signs.comparison.matrices import Comparison
-from tsr_jax.signs.comparison.report import check_free, write_report
+from tsr_jax.signs.comparison.report import FILES, write_report
 from tsr_jax.storage import Location
 
 
@@ -33,12 +33,22 @@ def compare(
         classes: The only classes to score on.
         out: A folder for `report.html` and the CSV files.
     """
-    if folder := report_folder(out):
-        check_free(folder)
     places = models if isinstance(models, Mapping) else _by_name(models, "--models")
     if len(places) < 2:
         raise TsrError("Give two or more --models, with commas between; for one, use evaluate.")
-    datasets = [open_dataset(place) for place in _by_name(data, "--data")]
+    names = list(_by_name(data, "--data"))
+    terms = {"models": list(places.items()), "data": names, "split": split}
+    with report_folder(out, "compare", terms | {"classes": list(classes or ())}, FILES) as folder:
+        comparison = _compare(places, names, split, classes)
+        if folder:
+            write_report(folder, comparison)
+    return comparison
+
+
+def _compare(
+    places: Mapping[str, Location], data: Sequence[str], split: str, classes: Sequence[str] | None
+) -> Comparison:
+    datasets = [open_dataset(place) for place in data]
     for dataset in datasets:
         dataset.resolve(split)
     loaded = {name: load_classifier(place) for name, place in places.items()}
@@ -51,10 +61,7 @@ def compare(
             f"No image has one of the classes to compare ({', '.join(chosen[:3])}, ...); "
             "classes are matched by name, so rename them."
         )
-    comparison = Comparison(list(loaded), chosen, knows, collected, split)
-    if folder:
-        write_report(folder, comparison)
-    return comparison
+    return Comparison(list(loaded), chosen, knows, collected, split)
 
 
 def _by_name(given: Iterable[Location], flag: str) -> dict[str, Location]:

@@ -1,6 +1,8 @@
 """Scores a stored model on a data set."""
 
+import contextlib
 import os
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,10 @@ from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, SIMULATED
 from tsr_jax.markings.segmentation.segmenter import Segmenter
+from tsr_jax.outputs import guard
 from tsr_jax.signs import scoring
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.storage import Location
 from tsr_jax.training.stored import is_model
 from tsr_jax.training.workdir import Workdir
 
@@ -40,7 +44,27 @@ def evaluate(
     The scores depend on the kind of model, and `to_dict` gives their figures. `classifier` is as
     for `load`, and `country` and `checker` are as for `survey`.
     """
-    folder, loaded = report_folder(out), load(model, checkpoint, classifier=classifier)
+    terms: dict[str, object] = {
+        "model": model,
+        "data": data,
+        "split": split,
+        "checkpoint": str(checkpoint),
+    }
+    terms |= {"classifier": classifier, "country": country, "checker": checker}
+    with report_folder(out, "evaluate", terms, ["report.html"]) as folder:
+        loaded = load(model, checkpoint, classifier=classifier)
+        return _evaluate(loaded, model, data, split, country, checker, folder)
+
+
+def _evaluate(
+    loaded: Any,
+    model: Location,
+    data: Location,
+    split: str,
+    country: Location | None,
+    checker: Location | None,
+    folder: Path | None,
+) -> Any:
     if isinstance(loaded, Segmenter | Checker):
         on_scans = _on_scans(loaded, data, split, country, checker)
         if folder:
@@ -89,13 +113,16 @@ def _on_scans(
     return scores.add(routes.read_routes(data, split))
 
 
-def report_folder(out: str | os.PathLike[str] | None) -> Path | None:
-    """Refuses a place where a report would replace that of a run."""
+@contextlib.contextmanager
+def report_folder(
+    out: Location | None, command: str, terms: Mapping[str, object], files: Sequence[str]
+) -> Iterator[Path | None]:
+    """Yields where to write a report. The same command may replace it, as after more training."""
     if out is None:
-        return None
-    folder = Path(out).expanduser()
-    if folder.exists() and not folder.is_dir():
-        raise TsrError(f"{out} is a file; --out takes a folder for the report.")
-    if is_model(folder) or Workdir(folder).search.exists() or Workdir(folder).adaptation.exists():
+        yield None
+        return
+    run = Workdir(folder := Path(out).expanduser())
+    if folder.is_dir() and (is_model(folder) or run.search.exists() or run.adaptation.exists()):
         raise TsrError(f"{out} is a workdir, with a report of its own; try --out={folder}/report.")
-    return folder
+    with guard.claim(folder, command, terms, only=files) as output:
+        yield output.staging

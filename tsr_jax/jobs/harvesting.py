@@ -19,7 +19,7 @@ def harvest(
     threshold: float = DEFAULT_THRESHOLD,
     per_track: int = 30,
 ) -> crops.Harvest:
-    """Writes crops of every sign in the videos to the new folder `out`, grouped by track."""
+    """Writes crops of every sign in videos and photos to `out`, by track. The same call resumes."""
     given = [videos] if isinstance(videos, str | os.PathLike) else videos
     detector, folder = load_detector(model, classifier=classifier), Path(out).expanduser()
     return crops.harvest(detector, given, folder, threshold=threshold, per_track=per_track)

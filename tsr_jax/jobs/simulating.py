@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tsr_jax.errors import TsrError
 from tsr_jax.markings import labels
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.label_files import PAINT_SUFFIX, SEGMENTS_SUFFIX, SPLITS, beside
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Simulation
 from tsr_jax.markings.scans.files import write_readings
 from tsr_jax.markings.simulation import route
+from tsr_jax.outputs import guard
 from tsr_jax.storage import Location
 
 
@@ -25,11 +25,11 @@ def simulate(out: Location, *, country: Location = DEFAULT_COUNTRY, **settings: 
     """
     config, path = Simulation().override(settings), Path(out).expanduser()
     path = path if path.suffix.lower() == ".csv" else path / "scan.csv"
-    for each in (path, beside(path, PAINT_SUFFIX), beside(path, SEGMENTS_SUFFIX)):
-        if each.exists():
-            raise TsrError(f"{each} is already there; choose a new --out.")
-    rng = np.random.default_rng([len(SPLITS), config.seed])
-    readings, truth = route.simulate(rng, load_country(country), config)
-    write_readings(path, readings)
-    labels.write_labels(path, readings, truth)
+    names = [x.name for x in (path, beside(path, PAINT_SUFFIX), beside(path, SEGMENTS_SUFFIX))]
+    terms = {"country": country, **config.to_dict()}
+    with guard.claim(path.parent, "simulate", terms, only=names, keep_record=False) as output:
+        rng = np.random.default_rng([len(SPLITS), config.seed])
+        readings, truth = route.simulate(rng, load_country(country), config)
+        write_readings(output.staging / path.name, readings)
+        labels.write_labels(output.staging / path.name, readings, truth)
     return path

@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import logging
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,6 +18,7 @@ from tsr_jax.outputs.record import Finished, Record
 UNFINISHED = "UNFINISHED.txt"
 # Tables that cover all finished inputs are rewritten in at most this share of the time.
 _SUMMARY_TIME_SHARE = 0.1
+_log = logging.getLogger(__name__)
 
 # For each input's name, a digest of all that its result depends on. An empty one matches nothing.
 Inputs = Mapping[str, Callable[[], str]]
@@ -50,9 +53,6 @@ class Output:
         """Each finished input's name and result, in the order of finishing."""
         return self._record.results()
 
-    def has_written(self, name: str) -> bool:
-        return bool(self._record.versions(name))
-
     def finish(self, name: str, result: object) -> None:
         """Commits what is staged as an input's files, with a result that JSON can hold."""
         if not (self.folder / UNFINISHED).exists():
@@ -63,10 +63,10 @@ class Output:
             )
         self.commit(Finished(name, self._digest(name), result))
 
-    def summarise(self, write: Callable[[Path], None]) -> None:
+    def summarise(self, write: Callable[[], None]) -> None:
         """Commits the files that `write` stages, unless that was done too recently for its cost."""
         if (start := time.monotonic()) >= self._summary_due:
-            write(self.staging)
+            write()
             self.commit()
             self._summary_due = start + (time.monotonic() - start) / _SUMMARY_TIME_SHARE
 
@@ -150,7 +150,7 @@ def claim(
     state = folder / (f".{only[0]}{locks.STATE_SUFFIX}" if only else locks.STATE_SUFFIX)
     made = [x for x in state.parents if not x.exists()]
     busy = f"Another command is writing to {folder}; wait for it, or choose a new --out."
-    hashed = {x: hashlib.sha256(ascii(value).encode()).hexdigest() for x, value in terms.items()}
+    hashed = {x: _hashed(value) for x, value in terms.items()}
     is_kept = True
     with locks.locked(state / "lock", busy):
         try:
@@ -162,6 +162,8 @@ def claim(
                         done.restart(command, hashed)
                     _check_room(output, done, only)
                     output.staging.mkdir()
+                    if count := len(done.input_digests()):
+                        _log.info("%s has %d finished input(s), which are kept.", folder, count)
                     yield output
                     output.commit()
                     if not only:
@@ -176,6 +178,17 @@ def claim(
                 with contextlib.suppress(OSError):
                     for each in made:
                         each.rmdir()
+
+
+def _hashed(value: object) -> str:
+    """A path is the same as text or not, and with or without a last slash."""
+
+    def plain(x: object) -> object:
+        if isinstance(x, str | os.PathLike):
+            return os.path.normpath(x)
+        return list(map(plain, x)) if isinstance(x, list | tuple) else x
+
+    return hashlib.sha256(ascii(plain(value)).encode()).hexdigest()
 
 
 def _resumes(output: Output, done: Record, terms: Mapping[str, str]) -> bool:

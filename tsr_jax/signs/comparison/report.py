@@ -7,19 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from tsr_jax.data.tables import Cell, write_table
-from tsr_jax.errors import TsrError
 from tsr_jax.report import page
 from tsr_jax.signs.comparison.matrices import MEANS, Comparison, SignMatrix
 
 _TABLES = ("counts", "pairs", "models", "signs_own", *(f"signs_common_{mean}" for mean in MEANS))
+FILES = ("report.html", *(f"{name}.csv" for name in _TABLES))
 _NOTHING_SHARED = "no shared class"
-
-
-def check_free(folder: Path) -> None:
-    """Only a whole earlier comparison is written over. Any other file could be the user's."""
-    there = [path for name in _TABLES if (path := folder / f"{name}.csv").exists()]
-    if 0 < len(there) < len(_TABLES):
-        raise TsrError(f"{there[0]} would be replaced; choose a new --out.")
 
 
 def write_report(folder: Path, comparison: Comparison) -> None:

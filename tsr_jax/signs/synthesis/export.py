@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from tsr_jax import storage
 from tsr_jax.data.class_names import distinct_classes
 from tsr_jax.errors import TsrError
 from tsr_jax.report.sheet import contact_sheet
@@ -21,7 +20,6 @@ def write_samples(
     out: Path, artwork: Artwork, processes: Processes, *, per_class: int, size: int, seed: int
 ) -> int:
     """Writes `out/train/CLASS/N.png` and `out/contact_sheet.png`, and returns the count."""
-    storage.check_empty(out)
     drawn = artwork.load_drawings(size)
     classes = distinct_classes(drawn.labels)
     for name in classes:

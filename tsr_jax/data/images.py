@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import os
 from collections.abc import Iterator
 from typing import IO, NamedTuple
@@ -21,6 +22,7 @@ PYRAMID_STEP = 3
 _FORMATS = ("JPEG", "PNG", "PPM", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
 # Mid grey, against which both the white and the black edges of a sign show.
 _BACKDROP = (128, 128, 128, 255)
+_log = logging.getLogger(__name__)
 
 
 class UnreadableImageError(TsrError):
@@ -54,6 +56,10 @@ def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
             else open(os.fspath(source), "rb") as file,
             _open(file) as image,
         ):
+            # A phone's MPO holds previews and gain maps, which are no other photo.
+            if getattr(image, "is_animated", False) and image.format != "MPO":
+                name = "An image" if isinstance(source, bytes) else source
+                _log.warning("%s holds several pictures, and only the first is read.", name)
             return _to_rgb(image, keep_alpha)
 
 

@@ -214,7 +214,7 @@ def _deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     for (is_interlaced, *_), run in itertools.groupby(
         frames, lambda x: (x.interlaced_frame, x.width, x.height, x.format.name)
     ):
-        yield from _through_bwdif(run) if is_interlaced else run
+        yield from (_through_bwdif if is_interlaced else iter)(run)
 
 
 def _through_bwdif(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:

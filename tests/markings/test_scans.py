@@ -1,6 +1,7 @@
 import datetime
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,7 +106,7 @@ def scaled(factor):
                 rows[0],
                 *(x[:3] + [f"{float(y) / 1000}" for y in x[3:]] for x in rows[1:]),
             ],
-            "not in cd/m²/lx",
+            "if it is in cd/m²/lx, say so",
         ),
     ],
 )
@@ -202,3 +203,102 @@ def test_paint_is_read_in_any_order_of_columns(tmp_path):
 @pytest.mark.parametrize("text", ["12\xa0340", "1.2340E+04"])
 def test_chainages_as_spreadsheets_write_them(text):
     assert read_chainage(text, "") == 12340
+
+
+def relabelled(factor, heading, *, column="distance_m", unit=None):
+    """The clean scan, with the columns that start with `column` under another heading and unit."""
+    header, *rows = roads.as_rows(CLEAN)
+    chosen = [x.startswith(column) for x in header]
+
+    def each(row, change):
+        return [change(x) if is_chosen else x for x, is_chosen in zip(row, chosen, strict=True)]
+
+    under = [[unit if x else "" for x in chosen]] if unit else []
+    rows = [each(row, lambda x: f"{float(x) / factor:.12f}") for row in rows]
+    return [each(header, heading.format), *under, *rows]
+
+
+@pytest.mark.parametrize(
+    ("heading", "metres"),
+    [
+        ("Distance (feet)", 0.3048),
+        ("distance_ft", 0.3048),
+        ("DistanceInFeet", 0.3048),
+        ("Distance en pieds", 0.3048),
+        ("Entfernung [Fuß]", 0.3048),
+        ('"Distance\n(ft.)"', 0.3048),
+        ("distance/yd", 0.9144),
+        ("Distance (yards)", 0.9144),
+        ("Distance (miles from start)", 1609.344),
+        ("Dist [km]", 1000),
+        ("Distance (kilomètres)", 1000),
+        ("Distancia (centímetros)", 0.01),
+        ("Distance (in)", 0.0254),
+        ("Distance (in m)", 1),
+    ],
+)
+def test_the_unit_in_the_heading_of_the_distance_is_used(tmp_path, heading, metres):
+    assert_clean(read(tmp_path, relabelled(metres, heading)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"),
+    [
+        (relabelled(0.3048, "Distance", unit="[ft]"), None),
+        ([["Units: feet"], *relabelled(0.3048, "Distance")], None),
+        (relabelled(0.9144, "OdoYards"), "distance: OdoYards"),
+        (relabelled(0.9144, "Odo (yd)"), "distance: Odo"),
+        (relabelled(0.3048, "Distance (wheel)"), "distance_unit: feet"),
+        (relabelled(1000, "{} (cd/(m²·lx))", column="rl_"), None),
+        (relabelled(1000, "{}_cd", column="rl_"), None),
+        (relabelled(1000, "{}", column="rl_", unit="cd.m-2.lx-1"), None),
+        (relabelled(1000, "{}", column="rl_"), "rl_unit: cd/m2/lx"),
+        (relabelled(1, "{} [mcd/m2/lux]", column="rl_"), None),
+        (relabelled(1000, "{} (kcd/m²)", column="l_"), None),
+        (relabelled(1, "{}_deg", column="latitude"), None),
+        (relabelled(57.29577951308, "{} (rad)", column="longitude"), None),
+    ],
+)
+def test_a_unit_is_used_wherever_it_is_given(tmp_path, rows, columns):
+    found = read(tmp_path, rows, columns)
+    assert_clean(found._replace(rl=found.rl.round(2), luminance=found.luminance.round(2)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "message"),
+    [
+        (relabelled(1, "Distance (chains)"), None, "'chains' is not known"),
+        (relabelled(1, "Distance (0.5 m)"), None, "'0.5 m' is not known"),
+        (relabelled(1, "distance_m", unit="ft"), None, "in m and in ft"),
+        (relabelled(1, "Distance (ft)"), "distance_unit: m", "in ft and in m.*mapping"),
+        (relabelled(1, "{} (%)", column="rl_"), None, "'%' is not known.*rl_unit"),
+        (relabelled(1, "{} (cd/m²/lx)", column="rl_"), None, "too high to be in cd"),
+    ],
+)
+def test_a_unit_that_is_unknown_or_contradicted_is_refused(tmp_path, rows, columns, message):
+    with pytest.raises(TsrError, match=message):
+        read(tmp_path, rows, columns)
+
+
+def test_a_scan_in_a_workbook_is_the_same_and_its_faults_have_their_row(tmp_path):
+    header, *rows = roads.as_rows(CLEAN)
+    book = openpyxl.Workbook()
+    book.active.append(["distance", 130])
+    sheet = book.create_sheet("Readings")
+    for row in (["Drive of", datetime.date(2026, 5, 4)], [], header, ["m", "°", "°"]):
+        sheet.append(row)
+    for row in rows:
+        sheet.append(list(map(float, row)))
+    book.save(tmp_path / "scan.xlsx")
+    assert_clean(read_readings(tmp_path / "scan.xlsx", Columns()))
+    sheet["E9"] = "#REF!"
+    book.save(tmp_path / "scan.xlsx")
+    with pytest.raises(TsrError, match="sheet Readings, line 9, column rl_01: '#REF!'"):
+        read_readings(tmp_path / "scan.xlsx", Columns())
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "cp1251", "utf-8-sig", "utf-16"])
+def test_words_in_any_code_page_do_not_stop_a_long_scan(tmp_path, encoding):
+    rows = (f"{x * 0.4:.1f},{'Дорога' * 9},11,210,220,12\n" for x in range(5000))
+    (tmp_path / "a.csv").write_text("distance,note,rl0,rl1,rl2,rl3\n" + "".join(rows), encoding)
+    assert read_readings(tmp_path / "a.csv", Columns()).rl[:, 2].tolist() == [220] * 5000

@@ -1,24 +1,42 @@
 """Finds a scan's columns in a header, by their usual headings or by a user's mapping."""
 
 import dataclasses
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from tsr_jax.data.number_tables import NumberTable
 from tsr_jax.data.tables import heading_key
 from tsr_jax.data.yaml_files import known_keys, read_yaml
 from tsr_jax.errors import TsrError
+from tsr_jax.markings.scans import units
 from tsr_jax.markings.scans.scan import CHANNELS, WIDTH_M
 
-_METRES = {"m": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "mi": 1609.344}
 _USUAL = {
-    "distance": [name + unit for name in ("distance", "dist") for unit in (*_METRES, "")],
-    "time": ["time", "timestamp", "datetime", "times"],
+    "distance": ["distance", "dist", "distanz", "entfernung", "distancia", "distanza", "afstand"],
+    "time": ["time", "timestamp", "datetime", "timeutc"],
     "latitude": ["latitude", "lat"],
     "longitude": ["longitude", "lon", "long", "lng"],
 }
+_SCALES: dict[str, units.Scale] = {
+    "distance": units.metres,
+    "time": units.seconds,
+    "latitude": units.degrees,
+    "longitude": units.degrees,
+    "rl": units.mcd,
+    "luminance": units.cd_m2,
+}
+# A mapping's key for the unit of a column, and some of its values.
+_UNIT_KEYS = {
+    "distance": ("distance_unit", "m, km, cm, mm, ft, yd or mi"),
+    "rl": ("rl_unit", "mcd/m²/lx or cd/m²/lx"),
+    "luminance": ("l_unit", "cd/m², mcd/m², kcd/m² or fL"),
+}
+_UNIT_IN_TITLE = re.compile(r"\b(?:unit[eé]?s?|einheit(?:en)?)[^\w\r\n]+(?:in )?(\w+)", re.I)
 _FEWEST_CHANNELS, _MOST_CHANNELS = 4, 256
+_log = logging.getLogger(__name__)
 
 
 class Places(NamedTuple):
@@ -30,7 +48,6 @@ class Places(NamedTuple):
     longitude: list[int]
     rl: list[int]
     luminance: list[int]
-    metres: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +62,8 @@ class Columns:
     rl: Any = "rl_{}"
     l: Any = None  # noqa: E741
     width_m: float = WIDTH_M
+    rl_unit: str | None = None
+    l_unit: str | None = None
 
     @classmethod
     def read(cls, path: Path | None) -> Self:
@@ -60,13 +79,17 @@ class Columns:
         width = given.get("width_m", str(WIDTH_M)).replace(",", ".")
         if not (re.fullmatch(r"\d*\.?\d+", width) and 0.25 <= float(width) <= 8):
             raise TsrError(f"{path}: width_m is the width of all channels, from 0.25 to 8.")
-        if given.get("distance_unit", "m").lower() not in _METRES:
-            raise TsrError(f"{path}: distance_unit must be one of {', '.join(_METRES)}.")
+        for name, (key, choices) in _UNIT_KEYS.items():
+            if key in given and not _SCALES[name](given[key]):
+                raise TsrError(f"{path}: {key} must be one of {choices}.")
         return dataclasses.replace(cls(**given), width_m=float(width))
 
     def rate(self, header: Sequence[str]) -> int:
         """How much of a scan's header a row is."""
-        return len(_numbered(header, self.rl)) + bool(self._single(header, "distance"))
+        return self.count_channels(header) + bool(self._single(header, "distance"))
+
+    def count_channels(self, header: Sequence[str]) -> int:
+        return len(_numbered(header, self.rl))
 
     def find(self, path: Path, header: Sequence[str]) -> Places:
         single = {name: self._single(header, name) for name in _USUAL}
@@ -90,16 +113,48 @@ class Columns:
                 f"{path} has {len(rl)} channel(s) of R_L, and a scan has {_FEWEST_CHANNELS} to "
                 f"{_MOST_CHANNELS}; export the raw readings, not their means."
             )
-        words = re.findall(r"[a-z]+", header[single["distance"][0]].lower())
-        unit = (self.distance_unit or (words or ["m"])[-1]).lower()
-        return Places(**single, rl=rl, luminance=luminance, metres=_METRES.get(unit, 1))
+        return Places(**single, rl=rl, luminance=luminance)
+
+    def factor(self, table: NumberTable, name: str, places: Sequence[int]) -> float:
+        """What turns one of the `Places` into metres, degrees, mcd/m²/lx or cd/m²."""
+        origin, scale = f"{table.path}, column {table.header[places[0]]}", _SCALES[name]
+        stated = stated_units(table, name, places)
+        if name not in _UNIT_KEYS:  # Fixes are checked against the distance later.
+            for text in (x for x in stated if not scale(x)):
+                _log.warning("%s: %r is no known unit, so degrees are assumed.", origin, text)
+            return units.agreed(origin, filter(scale, stated), scale, None, "")
+        key, choices = _UNIT_KEYS[name]
+        if name == "distance" and not (stated or self.distance_unit):
+            stated = list(filter(scale, _UNIT_IN_TITLE.findall("".join(table.title))))
+        how = f"write {choices} there, or as {key} in a --columns file"
+        return units.agreed(origin, stated, scale, getattr(self, key), how)
 
     def _single(self, header: Sequence[str], name: str) -> list[int]:
-        given = getattr(self, name)
-        for key in _USUAL[name] if given is None else filter(None, [heading_key(given)]):
-            if places := [i for i, x in enumerate(header) if key in (heading_key(x), _bare(x))]:
-                return places
+        given, scale = getattr(self, name), _SCALES[name]
+        key = heading_key(given or "")
+        if key and (exact := [i for i, x in enumerate(header) if heading_key(x) == key]):
+            return exact
+
+        def rank(heading: str, stem: str) -> tuple[bool, bool, float]:
+            """Of several distances one in metres is best, and of several times the plain one."""
+            factor = next(map(scale, units.in_heading(heading, scale, [stem])), None) or 0
+            return bool(factor) != (name == "distance"), factor != 1, factor
+
+        for stem in _USUAL[name] if given is None else filter(None, [units.split(given)[0]]):
+            found = (x for x in enumerate(header) if units.after(x[1], stem, scale) is not None)
+            if ranks := {place: rank(heading, stem) for place, heading in found}:
+                return [place for place, x in ranks.items() if x == min(ranks.values())]
         return []
+
+
+def stated_units(table: NumberTable, name: str, places: Sequence[int]) -> list[str]:
+    """What the headings of one of the `Places`, and the row under them, give as its unit."""
+    stated = []
+    for place in places:
+        heading = table.header[place]
+        stems = _USUAL.get(name) or re.findall(r"^\D*\d+", units.split(heading)[0])
+        stated += [*units.in_heading(heading, _SCALES[name], stems), table.units[place]]
+    return list(dict.fromkeys(filter(units.is_stated, stated)))
 
 
 def channels(path: Path, header: Sequence[str], pattern: str | list[str]) -> list[int]:
@@ -123,14 +178,17 @@ def _numbered(header: Sequence[str], pattern: str | list[str]) -> list[tuple[int
         wanted = {_bare(heading): number for number, heading in enumerate(pattern)}
         return [(wanted[key], place) for place, key in enumerate(keys) if key in wanted]
     before, _, after = map(_bare, pattern.partition("{}"))
-    form = re.compile(rf"{re.escape(before)}(\d{{1,4}}){re.escape(after)}")
+    form = re.compile(rf"{re.escape(before)}(\d{{1,4}}){re.escape(after)}(\D.*)?")
     matches = enumerate(map(form.fullmatch, keys)) if pattern else ()
-    return [(int(match[1]), place) for place, match in matches if match]
+    return [
+        (int(match[1]), place)
+        for place, match in matches
+        if match and (not match[2] or units.mcd(match[2]) or units.cd_m2(match[2]))
+    ]
 
 
 def _bare(heading: str) -> str:
-    """Without a unit in brackets."""
-    return heading_key(re.sub(r"[(\[]\D[^(\[]*$", "", heading))
+    return units.split(heading)[0]
 
 
 def _heading(pattern: str | list[str], number: int) -> str:

@@ -13,11 +13,11 @@ from tsr_jax.data.files import PathFinder
 from tsr_jax.data.number_tables import NumberTable, as_table, write_numbers
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import gpx, positions, regular
-from tsr_jax.markings.scans.columns import Columns, Places
+from tsr_jax.markings.scans.columns import Columns, Places, stated_units
 from tsr_jax.markings.scans.scan import PITCH_M, Readings
 
 _WANTED = (
-    "distance_m and rl_00, rl_01 and so on. A scan is a CSV file with such headings; rename "
+    "distance_m and rl_00, rl_01 and so on. A scan is a table with such headings; rename "
     "yours, or give them in a YAML file as --columns, with lines such as `distance: PK` and "
     "`rl: Retro {}`"
 )
@@ -39,14 +39,24 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
     table = NumberTable(path, columns.rate, _WANTED)
     places = columns.find(path, table.header)
     kinds = {"distance": np.float64, "rl": np.float32, "luminance": np.float32}
-    groups = {name: x for name, x in places._asdict().items() if isinstance(x, list) and x}
+    groups = {name: x for name, x in places._asdict().items() if x}
+    factors = {name: columns.factor(table, name, x) for name, x in groups.items() if name != "time"}
+    used = {place for x in groups.values() for place in x}
+    if unused := [x for place, x in enumerate(table.header) if x and place not in used]:
+        _log.info("%s: these columns are not used: %s.", path, ", ".join(unused))
     found = table.read({name: (x, kinds.get(name, str)) for name, x in groups.items()})
+    sample = found["rl"][:: 1 + len(found["rl"]) // 10_000]
+    is_too_high = (sample * factors["rl"] >= _HIGHEST["rl"]) & (sample < _HIGHEST["rl"])
+    if is_too_high.mean() > 0.01:
+        raise TsrError(f"{path}: R_L is far too high to be in cd/m²/lx; correct its unit.")
     for name in _HIGHEST.keys() & found.keys():
         for part in (found[name][x] for x in spill.in_blocks(len(found[name]))):
+            part *= factors[name]
             part[(part < _LOWEST) | (part >= _HIGHEST[name])] = np.nan
             np.maximum(part, 0, out=part)
 
-    rows, logged_m = _rows_with_readings(found["rl"]), found["distance"][:, 0] * places.metres
+    rows = _rows_with_readings(found["rl"])
+    logged_m = found["distance"][:, 0] * factors["distance"]
     if len(rows) < len(found["rl"]):
         for name in found:
             blocks = (found[name][rows[x]] for x in spill.in_blocks(len(rows)))
@@ -56,15 +66,18 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
     if (mean_rl := np.nanmean(found["rl"][:: 1 + len(rows) // 10_000])) < _LEAST_MEAN_RL:
         raise TsrError(
             f"{path}: R_L averages {mean_rl:.2g}, where bare road has about 10; "
-            "give it in mcd/m²/lx, and not in cd/m²/lx."
+            "if it is in cd/m²/lx, say so in its headings, or as rl_unit in a --columns file."
         )
 
     position, beside = None, track_beside(path)
     if places.latitude and not track:
-        fixes = np.stack([_degrees(found.pop(x)) for x in ("latitude", "longitude")], -1)
+        fixes = np.stack(
+            [_degrees(found.pop(x)) * factors[x] for x in ("latitude", "longitude")], -1
+        )
         position = positions.from_fixes(str(path), distance_m, fixes)
     if position is None and (track := track or beside):
-        fixes = gpx.fixes(track, distance_m, found.get("time"))
+        time_units = stated_units(table, "time", places.time)
+        fixes = gpx.fixes(track, distance_m, found.get("time"), time_units)
         position = positions.from_fixes(str(path), distance_m, fixes)
     luminance = found.get("luminance")
     luminance = luminance if luminance is not None and (luminance > 0).any() else None
@@ -115,7 +128,7 @@ def _check_distance(table: NumberTable, places: Places, distance_m: Any, rows: A
     if not _PITCHES_M[0] <= (pitch_m := regular.pitch(distance_m)) <= _PITCHES_M[1]:
         raise TsrError(
             f"{table.path}: by the column {heading}, rows are {pitch_m:.3g} m apart, where "
-            f"about {PITCH_M} m is usual; give its distance_unit in a --columns file."
+            f"about {PITCH_M} m is usual; {positions.UNIT_REMEDY}."
         )
     if pitch_m > _COARSE_M:
         _log.warning(

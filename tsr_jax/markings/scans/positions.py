@@ -16,6 +16,7 @@ FIX_EVERY_M = 2.0
 # A fix may be this wrong, and a position is given this far from the nearest one.
 _ERROR_M, _LONGEST_GUESS_M = 40.0, 250.0
 _CHORD_M = 60.0
+UNIT_REMEDY = "put the right unit in its heading, or give a distance_unit in a --columns file"
 _log = logging.getLogger(__name__)
 
 
@@ -31,15 +32,20 @@ def km_from(origin: Any, points: Any) -> Any:
     return np.stack([turned.real, turned.imag], -1)
 
 
+def is_fix(fixes: Any) -> Any:
+    """A receiver without one writes zeros, or numbers that are no degrees."""
+    return (abs(fixes) <= (90, 180)).all(1) & fixes.all(1)
+
+
 def from_fixes(name: str, distance_m: Any, fixes: Any) -> Any:
     """Gives `rows 2`, or `None` if no fix is of use. Longitudes run on past 180 degrees."""
     driven = np.maximum.accumulate(regular.progress(distance_m))
-    rows = np.flatnonzero((abs(fixes) <= (90, 180)).all(1) & fixes.all(1))
+    rows = np.flatnonzero(is_fix(fixes))
     rows = rows[(np.diff(fixes[rows], axis=0, prepend=np.nan) != 0).any(1)]  # A fix may be held.
     rows = np.union1d(rows[np.diff(driven[rows] // FIX_EVERY_M, prepend=np.nan) != 0], rows[-1:])
     if len(rows) > 1:
         _check_scale(name, distance_m, driven[rows], fixes[rows])
-        believed = _reachable(driven[rows], fixes[rows])
+        believed = reachable(driven[rows], fixes[rows])
         if not believed.all():
             _log.warning("%s: left out %d GPS fixes that jump.", name, (~believed).sum())
         rows = rows[believed]
@@ -71,18 +77,17 @@ def _check_scale(name: str, distance_m: Any, driven: Any, fixes: Any) -> None:
     scale = float(np.median(chords / (driven[ahead[starts]] - driven[starts])))
     if not 0.5 < scale < 2 and 0.09 < scale * regular.pitch(distance_m) < 1.2:
         raise TsrError(
-            f"{name}: a metre of the distance column is {scale:.2f} m by GPS; "
-            "give its distance_unit in a --columns file."
+            f"{name}: a metre of the distance column is {scale:.2f} m by GPS; {UNIT_REMEDY}."
         )
     if not 0.8 < scale < 1.25:
         _log.warning("%s: a metre of the distance column is %.3g m by GPS.", name, scale)
 
 
-def _reachable(driven: Any, fixes: Any) -> Any:
+def reachable(driven: Any, fixes: Any, error_m: float = _ERROR_M) -> Any:
     """Cuts the track where it jumps, and keeps the pieces that the longest can be reached from."""
 
     def is_near(a: Any, b: Any) -> Any:
-        return lengths_m(fixes[a], fixes[b]) <= _ERROR_M + 1.5 * abs(driven[a] - driven[b])
+        return lengths_m(fixes[a], fixes[b]) <= error_m + 1.5 * abs(driven[a] - driven[b])
 
     each = np.arange(len(driven))
     runs = np.split(each, 1 + np.flatnonzero(~is_near(each[:-1], each[1:])))

@@ -1,0 +1,86 @@
+"""Tells the scans in a folder from the files that lie among them."""
+
+import collections
+import logging
+import re
+from pathlib import Path
+
+from tsr_jax.data import files, tables
+from tsr_jax.errors import TsrError
+from tsr_jax.markings.label_files import (
+    COLUMNS_SUFFIX,
+    PAINT_SUFFIX,
+    SEGMENTS_SUFFIX,
+    mapping_beside,
+)
+from tsr_jax.markings.scans import units
+from tsr_jax.markings.scans.columns import Columns
+from tsr_jax.storage import Location
+
+_COMPANIONS = (PAINT_SUFFIX, SEGMENTS_SUFFIX, COLUMNS_SUFFIX, ".gpx", *files.IMAGE_SUFFIXES)
+_EXCEL_LOCK = "~$"
+# So many numbered headings, or numbers in a row, mark a scan whose headings we do not know.
+_MANY_CHANNELS, _MANY_NUMBERS, _FEWEST_NUMBERS = 8, 16, 5
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
+_log = logging.getLogger(__name__)
+
+
+def scans_at(path: Path, columns: Location | None = None) -> list[Path]:
+    """The file itself, or the scans in a folder and its subfolders. Other files are named.
+
+    A damaged scan is among them, so that reading it gives the cause. `columns` is a mapping.
+    """
+    if not path.is_dir():
+        return [path]
+    given = None if columns is None else Columns.read(Path(columns).expanduser())
+    found, others = [], []
+    for file in files.find_files(path, lambda x: not x.name.lower().endswith(_COMPANIONS)):
+        name = file.relative_to(path)
+        if any(x.suffix == ".review" for x in name.parents):  # The workbench's own copies.
+            continue
+        is_table = file.suffix.lower() in tables.TABLE_SUFFIXES
+        if is_table and not file.name.startswith(_EXCEL_LOCK) and _may_be_scan(file, given):
+            found.append(file)
+        else:
+            others.append(name.as_posix())
+    if others:
+        _log.warning(
+            "%s: skipped as not scans, which are tables with channels of R_L: %s.",
+            path,
+            ", ".join(others),
+        )
+    if not found:
+        raise TsrError(
+            f"{path} holds no scans; give CSV or Excel files with the columns distance_m, rl_00 "
+            "and so on, or name their headings in a --columns file."
+        )
+    return found
+
+
+def _may_be_scan(path: Path, columns: Columns | None) -> bool:
+    if not path.is_file() or mapping_beside(path):
+        return True
+
+    def is_header(cells: list[str]) -> bool:
+        return any(x.count_channels(cells) for x in (Columns(), columns) if x) or _numbered(cells)
+
+    def rate(cells: list[str]) -> int:
+        numbers = sum(bool(_NUMBER.fullmatch(x)) for x in cells)
+        is_readings = numbers >= max(_FEWEST_NUMBERS, 0.9 * len(cells) - 1)
+        return 3 if is_header(cells) else is_readings + (is_readings and numbers >= _MANY_NUMBERS)
+
+    try:
+        table = tables.find_table(path, rate, "", of_numbers=True)
+    except TsrError as error:
+        return not isinstance(error, tables.NoHeaderError)
+    # A few columns of numbers are another table if they have headings of their own.
+    return rate(table.header) > 1 or not "".join(table.title).strip()
+
+
+def _numbered(cells: list[str]) -> bool:
+    """Whether many headings differ only in a number that counts from 0 or 1."""
+    numbers = collections.defaultdict(set)
+    for cell in cells:
+        if match := re.fullmatch(r"(\D+)(\d{1,3})(\D*)", units.split(cell)[0]):
+            numbers[match[1], match[3]].add(int(match[2]))
+    return any(len(x) >= _MANY_CHANNELS and min(x) <= 1 for x in numbers.values())

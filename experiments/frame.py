@@ -2,6 +2,7 @@
 
 import json
 import resource
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +27,10 @@ def run(main: Callable[[], None]) -> None:
         except tsr_jax.TsrError as error:
             raise SystemExit(error) from None
 
+    # absl's --help lists only the key flags of the main module.
+    for module, defined in flags.FLAGS.flags_by_module_dict().items():
+        for flag in defined if module.startswith("experiments.") else ():
+            flags.FLAGS.register_key_flag_for_module(sys.argv[0], flag)
     app.run(quietly)
 
 

@@ -1,13 +1,17 @@
 """Sets up a process for speed. Call `prepare_process` before JAX runs anything."""
 
+import contextlib
 import ctypes
 import gc
 import importlib.util
 import math
 import os
+import pkgutil
 import platform
+from pathlib import Path
 
 from tsr_jax import storage
+from tsr_jax.errors import TsrError
 
 _MAX_CPU_DEVICES = 8
 _CPU_FLAGS = (
@@ -16,6 +20,8 @@ _CPU_FLAGS = (
     # By default XLA aborts when a device waits 40 s for another, as after Ctrl-Z or a sleep.
     "--xla_cpu_collective_call_terminate_timeout_seconds=604800",
 )
+# JAX starts its CUDA plugin only if one of these is there (jax._src.hardware_utils).
+_NVIDIA_DEVICES = (Path("/dev/nvidia0"), Path("/dev/nvidiactl"), Path("/dev/dxg"))
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
@@ -28,16 +34,28 @@ def prepare_process(batch_size: int = _MAX_CPU_DEVICES) -> None:
     Args:
         batch_size: The number of CPU devices will divide this.
     """
-    on_cpu = not any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
-    if on_cpu or os.environ.get("JAX_PLATFORMS") == "cpu":
+    if not _may_have_accelerator():
         keep_freed_memory()
         _use_a_device_per_core(batch_size)
 
     import jax
 
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(storage.cache_folder("xla")))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+        with contextlib.suppress(TsrError):  # Without a cache, a start is only slower.
+            jax.config.update("jax_compilation_cache_dir", str(storage.cache_folder("xla")))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def _may_have_accelerator() -> bool:
+    """Asking JAX would start its backends, after which the CPU's can no longer be set up."""
+    if os.environ.get("JAX_PLATFORMS") == "cpu":
+        return False
+    package = importlib.util.find_spec("jax_plugins")
+    folders = list(package.submodule_search_locations or ()) if package else []
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    has_nvidia = not is_hidden and any(x.exists() for x in _NVIDIA_DEVICES)
+    is_usable = (has_nvidia or "cuda" not in x.name for x in pkgutil.iter_modules(folders))
+    return any(is_usable) or importlib.util.find_spec("libtpu") is not None
 
 
 def keep_freed_memory() -> None:

@@ -9,12 +9,17 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
+from absl import flags
 
 import tsr_jax
 from experiments import frame
 from experiments.margins import geometry, subset
 
+_WORKERS = flags.DEFINE_integer(
+    "workers", None, "Trials at once, on a device each. By default 1, or up to 2 if quick."
+)
 _LOGITS = "test_logits.npz"
 _PAPER_SPACE = "m1=0.5:1,m2=0.1:0.5"
 SEARCHES = {
@@ -29,7 +34,7 @@ FIXED: dict[str, dict[str, Any]] = {
 }
 # 133 steps are one pass over the subset.
 TRIALS: dict[str, dict[str, Any]] = {
-    "quick": {"trials": 24, "trial_steps": 270, "workers": 2},
+    "quick": {"trials": 24, "trial_steps": 270},
     "paper": {"trials": 50, "trial_steps": 1330, "network": "resnet18", "image_size": 64},
 }
 FINAL_STEPS = {"quick": 400, "paper": 13_300}
@@ -42,10 +47,16 @@ def table() -> Path:
     return path
 
 
+def workers() -> int:
+    most = 2 if frame.BUDGET.value == "quick" else 1
+    return min(most, jax.local_device_count()) if _WORKERS.value is None else _WORKERS.value
+
+
 def search(arm: str) -> dict[str, Any]:
     def measure() -> dict[str, Any]:
         folder = frame.workdir() / f"search_{arm}-{frame.BUDGET.value}"
         settings = {**FIXED["fixed"], **TRIALS[frame.BUDGET.value], **SEARCHES[arm]}
+        settings["workers"] = workers()
         found = tsr_jax.tune(folder, table(), final=False, shared_warmup=0, **settings)
         trials = [[*t.point.values(), t.score and round(t.score, 4)] for t in found.trials]
         return {"chosen": found.chosen.point, "m1_m2_accuracy": trials}

@@ -44,6 +44,24 @@ def test_a_slurm_job_waits_for_the_save_and_requeues_when_out_of_time(tmp_path, 
     assert job.returncode == 143
 
 
+@pytest.mark.parametrize(
+    ("job", "tasks"),
+    [
+        ({"JOB_NUM_NODES": "8", "TASKS_PER_NODE": "16(x8)"}, 8),
+        ({"JOB_NUM_NODES": "1", "TASKS_PER_NODE": "16"}, 1),
+        ({"JOB_NUM_NODES": "2", "NTASKS_PER_NODE": "4"}, 8),
+        ({"JOB_NUM_NODES": "4", "GPUS_PER_TASK": "1", "TASKS_PER_NODE": "2(x3),1"}, 7),
+        ({"JOB_NUM_NODES": "2", "NTASKS": "3"}, 3),
+    ],
+)
+def test_srun_gets_the_job_s_tasks_and_cores_and_several_get_a_coordinator(tmp_path, job, tasks):
+    script(tmp_path / "srun", 'echo "$SLURM_NTASKS $SRUN_CPUS_PER_TASK $*"')
+    slurm = {f"SLURM_{x}": y for x, y in (job | {"JOB_ID": "7", "CPUS_PER_TASK": "8"}).items()}
+    slurm["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    said = subprocess.check_output([LAUNCH / "slurm.sh", "tsr"], env=slurm, text=True)
+    assert said == f"{tasks} 8 tsr{' --coordinator=auto' * (tasks > 1)}\n"
+
+
 def test_a_sweep_ends_in_means_and_spreads_over_seeds(tmp_path):
     body = (
         's=${2#*=} m=${3#*=}; [ "$m" != bad ] && echo "{\\"net-seed$s\\": {\\"f1\\": $((m + s))}}"'

@@ -17,6 +17,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from tsr_jax.errors import TsrError
+from tsr_jax.training import task_gpus
 
 AUTO = "auto"
 _HEARTBEAT_S = 60
@@ -40,6 +41,7 @@ def joined(coordinator: str, count: int | None, index: int | None) -> Iterator[N
             address,
             count,
             index,
+            local_device_ids=task_gpus.local_device_ids(os.environ),
             heartbeat_timeout_seconds=_HEARTBEAT_S,
             coordinator_bind_address=address if is_local else None,
         )

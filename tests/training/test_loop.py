@@ -66,7 +66,7 @@ class Line:
 
 
 def average(path, checkpoint="latest"):
-    step, variables, _ = read_average(Workdir(path).checkpoints, checkpoint)
+    step, variables, *_ = read_average(Workdir(path).checkpoints, checkpoint)
     return step, variables["params"]["slope"]
 
 

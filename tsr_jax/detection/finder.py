@@ -1,5 +1,6 @@
 """Runs a detection network over a whole frame."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -9,9 +10,12 @@ from jaxtyping import Array, Float
 
 from tsr_jax.data.images import Pixels
 from tsr_jax.detection import boxes, tiles
-from tsr_jax.detection.recipe import Architecture
+from tsr_jax.detection.recipe import SIDE_MULTIPLE, Architecture, DetectorRecipe
 from tsr_jax.models import detector
 from tsr_jax.models.layers import Mode
+from tsr_jax.training import probe
+from tsr_jax.training.card import Card
+from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.task import Variables
 
 MOST_BOXES = 256
@@ -33,6 +37,28 @@ class Found(NamedTuple):
 def build_model(architecture: Architecture, class_count: int) -> detector.Detector:
     scale = architecture.logit_scale if architecture.head == "angular" else None
     return detector.build(architecture.network, architecture.width, class_count, scale)
+
+
+def model_of(card: Card) -> detector.Detector:
+    return build_model(DetectorRecipe().override(card.recipe).architecture, len(card.classes))
+
+
+def check_code(stored: StoredModel) -> None:
+    stored.check_code(functools.partial(run_probe, model_of(stored.card)))
+
+
+def run_probe(model: detector.Detector, variables: Variables) -> tuple[Array, Array, Array]:
+    """Every cell's answer. The choice among boxes is left out, since rounding can change it."""
+    return _every_cell(model, variables, probe.pixels(1, SIDE_MULTIPLE, SIDE_MULTIPLE, 3))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _every_cell(
+    model: detector.Detector, variables: Variables, pixels: Array
+) -> tuple[Array, Array, Array]:
+    cells: Any = model.apply(variables, normalise(pixels / 255), Mode())
+    logits: Any = model.apply(variables, cells.embedding[0], method="name_cells")
+    return cells.objectness, cells.boxes_xyxy, logits
 
 
 def normalise(image: Float[Array, "... 3"]) -> Float[Array, "... 3"]:

@@ -14,7 +14,7 @@ from tsr_jax.data.batches import Feed, shuffled_batches
 from tsr_jax.data.boxes.store import Stored
 from tsr_jax.detection import boxes, painting, scoring, targets
 from tsr_jax.detection.cuts import Cut, Cutter, Mined
-from tsr_jax.detection.finder import Finder, build_model, normalise
+from tsr_jax.detection.finder import Finder, build_model, normalise, run_probe
 from tsr_jax.detection.naming import Candidates
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.detection.targets import Targets
@@ -61,6 +61,7 @@ class DetectionTask:
         self._size = recipe.architecture.crop_size
         self._finder = Finder(self.model, recipe.architecture.largest_px)
         self._fresh = jax.jit(self.fresh)
+        self.run_probe = functools.partial(run_probe, self.model)
 
     @property
     def constants(self) -> dict[str, float]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tsr_jax.data.boxes.scenes import Scenes, SceneSet
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.detection import evaluation, mining, report, training_data
+from tsr_jax.detection import evaluation, finder, mining, report, training_data
 from tsr_jax.detection.cuts import Mined
 from tsr_jax.detection.detector import Detector
 from tsr_jax.detection.recipe import NAMED_BY, OWN_HEAD, DetectorRecipe
@@ -81,7 +81,7 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
 
     def fit() -> StoredModel:
         task = DetectionTask(recipe, data, *_scout(plan, data, workdir, card, seen, classifier))
-        return runs.best_of(task, recipe.training, workdir)
+        return runs.best_of(task, recipe.training, workdir, task.run_probe)
 
     def score(stored: StoredModel, namer: SignClassifier | None) -> evaluation.Scores:
         return evaluation.score(Detector(stored, namer), held, data.name, "validation")
@@ -99,6 +99,7 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
         return dataclasses.replace(stored, calibration=marks) if own > theirs else stored
 
     with runs.finished(workdir, card, recipe, seen, fit, with_the_better_namer) as stored:
+        finder.check_code(stored)
         namer = None if OWN_HEAD in stored.calibration else classifier
         if can_score and cluster.led(lambda: not workdir.report.exists()):
             cluster.led(lambda: report.write_report(workdir.report, score(stored, namer)))
@@ -122,7 +123,7 @@ def _scout(
     folder = Workdir(workdir.path / "scout")
     with folder.claim(dataclasses.replace(card, recipe=short.to_dict()), short, seen):
         task = DetectionTask(short, dataclasses.replace(data, validation=()), plan.parent)
-        stored = runs.best_of(task, short.training, folder)
+        stored = runs.best_of(task, short.training, folder, task.run_probe)
     pixels = config.steps * config.batch_size * recipe.architecture.crop_size**2
     return stored, mining.mine(Detector(stored, classifier), data, pixels)
 

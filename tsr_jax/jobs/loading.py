@@ -1,6 +1,7 @@
 """Opens a stored model as the kind that it is."""
 
 import dataclasses
+import json
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 _CHECKERS = ("checker_fr", "checker_de", "checker_uk", "checker_us")
 SHIPPED = ("signs", "signs_drawn", "detector", "markings", *_CHECKERS)
+# For the files that hold no probe output, by the digest of their weights.
+SHIPPED_PROBES = Path(__file__).with_name("shipped") / "probes.json"
 Model = Location  # Or the name of a shipped one.
 # What each kind is called, and how it is used.
 _USES = dict.fromkeys(KINDS, ("a classifier of crops", "`tsr predict`, or as --classifier")) | {
@@ -99,8 +102,9 @@ def read(model: Model, checkpoint: str | int = "best") -> StoredModel:
 
 
 def _shipped(name: str, checkpoint: str | int) -> StoredModel:
-    file = Path(__file__).with_name("shipped") / f"{name}.safetensors"
-    return dataclasses.replace(read_model(file, checkpoint), path=Path(name))
+    stored = read_model(SHIPPED_PROBES.with_name(f"{name}.safetensors"), checkpoint)
+    probed = stored.probe_output or json.loads(SHIPPED_PROBES.read_bytes()).get(stored.digest(), [])
+    return dataclasses.replace(stored, path=Path(name), probe_output=probed)
 
 
 def _for_markings(stored: StoredModel) -> Any:
@@ -112,13 +116,14 @@ def _for_markings(stored: StoredModel) -> Any:
 
 def _detector(stored: StoredModel, classifier: Model | None) -> "Detector":
     from tsr_jax.detection.detector import Detector  # Users of crops need no FFmpeg.
+    from tsr_jax.detection.finder import check_code
 
     if stored.card.kind in KINDS:
         raise TsrError(
             f"{stored.path} is a classifier, not a detector; to have it name a detector's boxes, "
             f"give --model=detector --classifier={stored.path}."
         )
-    of_kind(stored, DetectorRecipe.KIND)
+    check_code(of_kind(stored, DetectorRecipe.KIND))
     if classifier is not None:
         return Detector(stored, None if classifier == "own" else load_classifier(classifier))
     usual = OWN_HEAD not in stored.calibration and stored.card.preprocessing[NAMED_BY]

@@ -14,6 +14,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.jobs import recipes
 from tsr_jax.jobs.loading import load_classifier, load_detector, of_kind, read, shipped_classifier
 from tsr_jax.markings import train as markings
+from tsr_jax.markings.probing import probe_of
 from tsr_jax.markings.recipe import MarkingRecipe
 from tsr_jax.signs import train as signs
 from tsr_jax.signs.classifier import SignClassifier
@@ -108,6 +109,7 @@ def _plan_markings(
 ) -> markings.Plan:
     parent = None if init is None else of_kind(read(init), recipe.KIND)
     if parent:
+        parent.check_code(probe_of(parent.card))
         kept = {name: parent.card.recipe[name] for name in (*recipe.ARCHITECTURE, "country")}
         recipe = recipe.override(kept)
     if "country" in settings:

@@ -9,6 +9,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.markings import training_data
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.consistency.task import CheckerTask
+from tsr_jax.markings.probing import probe_of
 from tsr_jax.markings.recipe import MarkingRecipe, SegmenterRecipe
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import SegmenterTask
@@ -66,6 +67,7 @@ class MarkingSubject:
         card, seen = Card(recipe.KIND, recipe.to_dict(), *described), data.seen
         if self._parent:
             card, seen = self._parent.as_parent_of(card, seen)
-        fit = functools.partial(runs.best_of, task, recipe.training, workdir)
+        fit = functools.partial(runs.best_of, task, recipe.training, workdir, probe_of(card))
         with runs.finished(workdir, card, recipe, seen, fit) as stored:
+            stored.check_code(probe_of(card))
             return Segmenter(stored) if isinstance(recipe, SegmenterRecipe) else Checker(stored)

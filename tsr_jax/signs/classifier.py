@@ -22,7 +22,7 @@ from tsr_jax.signs import unknown
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward, build_model
 from tsr_jax.signs.recipe import KINDS, SignRecipe
-from tsr_jax.training import devices
+from tsr_jax.training import devices, probe
 from tsr_jax.training.stored import StoredModel
 
 Images = images.ImageSource | Iterable[images.ImageSource]
@@ -58,11 +58,16 @@ class SignClassifier:
         if isinstance(self.recipe, SignRecipe):
             model = build_model(self.recipe.architecture, len(self.classes))
             outputs = functools.partial(model.apply, mode=Mode(), method="outputs")
-            variables = folding.fold(model, stored.variables, self.preprocessing.shape)
+            with probe.fitting(stored.path):
+                variables = folding.fold(model, stored.variables, self.preprocessing.shape)
         self._forward = Forward(lambda *given: outputs(*given).logits, self.preprocessing)
         self._with_embedding = Forward(outputs, self.preprocessing)
         self.batch_size = self._forward.batch_size
         self._variables = devices.replicate(variables)
+        probe.check(stored.path, stored.probe_output, self.run_probe)
+
+    def run_probe(self) -> Float[np.ndarray, "n classes"]:
+        return self._forward.on_probe(self._variables)
 
     @property
     def network_recipe(self) -> SignRecipe:

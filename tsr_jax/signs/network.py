@@ -11,11 +11,12 @@ from tsr_jax.data.decoded import Decoded
 from tsr_jax.models import classifier, heads
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Architecture
-from tsr_jax.training import devices
+from tsr_jax.training import devices, probe
 from tsr_jax.training.task import Tree, Variables
 
 _IMAGES_PER_DEVICE = {"cpu": 16}
 _IMAGES_PER_ACCELERATOR = 256
+_PROBE_IMAGES = 4
 
 
 def build_model(architecture: Architecture, class_count: int) -> classifier.Classifier:
@@ -40,6 +41,12 @@ class Forward:
         each = _IMAGES_PER_DEVICE.get(jax.default_backend(), _IMAGES_PER_ACCELERATOR)
         self._inference = devices.Inference(apply, each * devices.local_count())
         self.batch_size = self._inference.batch_size
+        self._size = preprocessing.stored_size
+
+    def on_probe(self, replicated: Tree) -> Tree:
+        """It is a batch like any other, so it compiles nothing more."""
+        images = probe.pixels(_PROBE_IMAGES, self._size, self._size, 3)
+        return next(self.on_batches(replicated, [images]))
 
     def on_batches(
         self, replicated: Tree, batches: Iterable[UInt8[np.ndarray, "n s s 3"]]

@@ -22,7 +22,7 @@ from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.training_data import TrainingData
 from tsr_jax.training import devices
 from tsr_jax.training.stored import StoredModel
-from tsr_jax.training.task import Loss, Validation, Variables
+from tsr_jax.training.task import Loss, Tree, Validation, Variables
 
 
 class Labelled(NamedTuple):
@@ -70,6 +70,9 @@ class SignTask:
     def fresh(self, key: PRNGKeyArray) -> Variables:
         blank = jnp.zeros(self.data.train.store.shape[1:], jnp.uint8)
         return dict(self.model.init(key, self.preprocessing.plain(blank)[None], Mode()))
+
+    def run_probe(self, variables: Variables) -> Tree:
+        return self._forward.on_probe(devices.replicate(variables))
 
     def batches(self, feed: Feed) -> Generator[Any, None, None]:
         train = self.data.train

@@ -78,5 +78,5 @@ def run(
 
 def run_task(task: SignTask, workdir: Workdir) -> SignClassifier:
     """Trains or resumes, then leaves the best weights as one file, and a validation report."""
-    fit = functools.partial(best_of, task, task.recipe.training, workdir)
+    fit = functools.partial(best_of, task, task.recipe.training, workdir, task.run_probe)
     return runs.conduct(task.recipe, task.data, task.preprocessing, workdir, task.parent, fit)

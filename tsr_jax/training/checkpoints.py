@@ -15,6 +15,7 @@ import orbax.checkpoint as ocp
 from orbax.checkpoint import checkpoint_managers as policies
 
 from tsr_jax.errors import TsrError
+from tsr_jax.training.probe import ProbeOutput
 from tsr_jax.training.step import State
 from tsr_jax.training.task import Variables
 
@@ -25,6 +26,7 @@ class Average(NamedTuple):
     step: int
     variables: Variables
     calibration: dict[str, float]
+    probe_output: ProbeOutput
 
 
 def _rank(metrics: Any) -> Any:
@@ -63,7 +65,13 @@ class Checkpoints:
     def latest_step(self) -> int | None:
         return self._manager.latest_step()
 
-    def save(self, state: State, rank: tuple[float, ...], calibration: Mapping[str, float]) -> None:
+    def save(
+        self,
+        state: State,
+        rank: tuple[float, ...],
+        calibration: Mapping[str, float],
+        probe_output: ProbeOutput,
+    ) -> None:
         """An empty rank loses to any other. Orbax sorts stably, so the later of equals wins."""
         step, before = int(state.step), self.latest_step
         items = {
@@ -72,6 +80,7 @@ class Checkpoints:
         }
         args = ocp.args.Composite(
             calibration=ocp.args.JsonSave(dict(calibration)),
+            probe=ocp.args.JsonSave({"output": probe_output}),
             **{name: ocp.args.StandardSave(tree) for name, tree in items.items()},
         )
         try:
@@ -107,11 +116,16 @@ class Checkpoints:
 
     def restore_average(self, step: int) -> Average:
         restored = self._restore(step, average=None)
-        return Average(step, restored["average"], restored["calibration"])
+        probed = restored.get("probe") or {"output": []}
+        return Average(step, restored["average"], restored["calibration"], probed["output"])
 
     def _restore(self, step: int, **like: Any) -> Any:
         on_host = functools.partial(jax.tree.map, np.asarray)
-        args = {name: ocp.args.StandardRestore(on_host(tree)) for name, tree in like.items()}
+        args: dict[str, Any] = {
+            name: ocp.args.StandardRestore(on_host(tree)) for name, tree in like.items()
+        }
+        if (self._folder / str(step) / "probe").exists():  # The first release saved none.
+            args["probe"] = ocp.args.JsonRestore()
         try:
             return self._manager.restore(
                 step, args=ocp.args.Composite(calibration=ocp.args.JsonRestore(), **args)

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import itertools
 import logging
 import time
@@ -14,7 +15,7 @@ import numpy as np
 
 from tsr_jax.data.batches import Feed
 from tsr_jax.errors import TsrError
-from tsr_jax.training import checkpoints, cluster, devices
+from tsr_jax.training import checkpoints, cluster, devices, probe
 from tsr_jax.training.config import Training
 from tsr_jax.training.interruption import StoppedError, deferred_signals
 from tsr_jax.training.metrics import MetricsLog
@@ -38,15 +39,25 @@ class Update(NamedTuple):
     waited_s: float
 
 
-def fit(task: Task, config: Training, workdir: Workdir) -> None:
+def fit(
+    task: Task, config: Training, workdir: Workdir, run_probe: probe.Probe = lambda _: ()
+) -> None:
     """Trains to `config.steps`, from the workdir's latest checkpoint if it has one.
+
+    Each checkpoint holds what `run_probe` gives for its averaged weights.
 
     Raises:
         StoppedError: On Ctrl-C or SIGTERM, after saving.
-        TsrError: If training diverges or cannot write. The checkpoints so far stay whole.
+        TsrError: If training diverges or cannot write, or the network's code has changed. The
+            checkpoints so far stay whole.
     """
     devices.check_batch_size(config.batch_size)
     with checkpoints.Checkpoints(workdir.checkpoints, config.keep_checkpoints) as saved:
+        if saved.latest_step is not None:
+            last = saved.restore_average(saved.latest_step)
+            probe.check(
+                workdir.path, last.probe_output, functools.partial(run_probe, last.variables)
+            )
         if saved.latest_step == config.steps:
             return
         state = initial_state(task, config)
@@ -69,7 +80,8 @@ def fit(task: Task, config: Training, workdir: Workdir) -> None:
                 if config.profile_steps:
                     training = _traced(training, config.profile_steps, workdir.path / "profile")
                 stack.enter_context(contextlib.closing(training))
-                _run(task, config, int(state.step), training, saved, write)
+                save = functools.partial(_save, task, run_probe, saved, write)
+                _run(config, int(state.step), training, saved, write, save)
         except OSError as error:
             raise TsrError(
                 f"{workdir.path}: {error}. {checkpoints.describe(saved.latest_step)} "
@@ -114,12 +126,12 @@ def _traced(
 
 
 def _run(
-    task: Task,
     config: Training,
     first_step: int,
     training: Iterable[Update],
     saved: checkpoints.Checkpoints,
     write: Write,
+    save: Callable[[State, bool], None],
 ) -> None:
     window: list[Tree] = []
     with (
@@ -150,14 +162,19 @@ def _run(
             write(step, "train", means)
             bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
             if saving:
-                _save(task, devices.first_copy(state), saved, write, ranked=validating)
+                save(devices.first_copy(state), validating)
             if stopping:
                 raise StoppedError(f"at step {step}", signal)
             window, window_start, waiting_s = [], time.perf_counter(), 0.0
 
 
 def _save(
-    task: Task, state: State, saved: checkpoints.Checkpoints, write: Write, *, ranked: bool
+    task: Task,
+    run_probe: probe.Probe,
+    saved: checkpoints.Checkpoints,
+    write: Write,
+    state: State,
+    ranked: bool,
 ) -> None:
     step = int(state.step)
     _check_finite(state, step, saved)
@@ -175,7 +192,8 @@ def _save(
         scores = ", ".join(f"{name} {value:.4f}" for name, value in validation.metrics.items())
         _log.info("Step %d, validation: %s", step, scores)
     calibration = validation.calibration if validation else {}
-    saved.save(state, validation.rank if validation and ranked else (), calibration)
+    probed = probe.record(functools.partial(run_probe, state.average))
+    saved.save(state, validation.rank if validation and ranked else (), calibration, probed)
 
 
 def _means(window: list[Tree]) -> dict[str, float]:

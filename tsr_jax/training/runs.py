@@ -9,13 +9,14 @@ from tsr_jax.config import Config
 from tsr_jax.training import cluster, loop
 from tsr_jax.training.card import Card
 from tsr_jax.training.config import Training
+from tsr_jax.training.probe import Probe
 from tsr_jax.training.stored import StoredModel, read_model
 from tsr_jax.training.task import Task
 from tsr_jax.training.workdir import Workdir
 
 
-def best_of(task: Task, config: Training, workdir: Workdir) -> StoredModel:
-    loop.fit(task, config, workdir)
+def best_of(task: Task, config: Training, workdir: Workdir, run_probe: Probe) -> StoredModel:
+    loop.fit(task, config, workdir, run_probe)
     return read_model(workdir.path)
 
 

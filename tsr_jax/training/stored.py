@@ -1,6 +1,7 @@
 """A trained model, read from a workdir or from the single file that a finished run leaves."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import os
@@ -15,6 +16,7 @@ from safetensors.numpy import load_file, save
 
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
+from tsr_jax.training import probe
 from tsr_jax.training.card import Card
 from tsr_jax.training.task import Variables
 from tsr_jax.training.workdir import Workdir
@@ -27,6 +29,7 @@ class StoredModel:
     Attributes:
         calibration: What the task fitted to these weights.
         seen: Digests of the images in its `train` and `validation` data.
+        probe_output: What the network gave for the probe input, if that was recorded.
     """
 
     path: Path
@@ -35,14 +38,24 @@ class StoredModel:
     variables: Variables
     calibration: Mapping[str, float]
     seen: Mapping[str, np.ndarray]
+    probe_output: probe.ProbeOutput = dataclasses.field(default_factory=list)
 
     @classmethod
     def of(
-        cls, workdir: Workdir, step: int, variables: Variables, calibration: Mapping[str, float]
+        cls,
+        workdir: Workdir,
+        step: int,
+        variables: Variables,
+        calibration: Mapping[str, float],
+        probe_output: probe.ProbeOutput | None = None,
     ) -> Self:
         """Weights of the run that has claimed a workdir."""
         card, seen = workdir.read_card(), load_file(workdir.seen)
-        return cls(workdir.path, card, step, variables, calibration, seen)
+        return cls(workdir.path, card, step, variables, calibration, seen, probe_output or [])
+
+    def check_code(self, run_probe: probe.Probe) -> None:
+        """Refuses weights that were trained with other code than the network has."""
+        probe.check(self.path, self.probe_output, functools.partial(run_probe, self.variables))
 
     def as_parent_of(
         self, card: Card, seen: Mapping[str, np.ndarray]
@@ -64,6 +77,7 @@ class StoredModel:
             "card": self.card.to_json(),
             "step": str(self.step),
             "calibration": json.dumps(self.calibration),
+            "probe_output": json.dumps(self.probe_output),
         }
         with storage.replacing(path) as scratch:
             # safetensors writes an array's memory as it lies, whatever its strides.
@@ -105,4 +119,5 @@ def _read_file(path: Path) -> StoredModel:
     card = Card.from_json(metadata.get("card", ""), path)
     tree = traverse_util.unflatten_dict(load_file(path), sep="/")
     step, calibration = int(metadata["step"]), json.loads(metadata["calibration"])
-    return StoredModel(path, card, step, tree["variables"], calibration, tree["seen"])
+    probed = json.loads(metadata.get("probe_output", "[]"))
+    return StoredModel(path, card, step, tree["variables"], calibration, tree["seen"], probed)

@@ -13,7 +13,7 @@ from tsr_jax.markings.country import UNKNOWN, Country
 from tsr_jax.markings.identification import Gap, Segment
 from tsr_jax.markings.recipe import CheckerRecipe
 from tsr_jax.models.sequences import SequenceChecker, Verdicts
-from tsr_jax.training import devices
+from tsr_jax.training import devices, probe
 from tsr_jax.training.stored import StoredModel
 
 # The keys in a card's preprocessing.
@@ -36,12 +36,22 @@ class Judge:
 _judge = functools.cache(Judge)
 
 
+def run_probe(model: SequenceChecker, variables: Any) -> Verdicts:
+    sequences = probe.pixels(16, 2 * SEQUENCE, 3, 1)[..., 0].astype(np.int32)
+    return _judge(model)(devices.replicate(variables), sequences % model.vocabulary_size)
+
+
 class Checker:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.recipe = CheckerRecipe().override(stored.card.recipe)
-        self._judge = _judge(SequenceChecker(len(stored.card.classes), self.recipe.attention_heads))
-        self._variables = devices.replicate(stored.variables)
+        self._model = SequenceChecker(len(stored.card.classes), self.recipe.attention_heads)
+
+    @functools.cached_property
+    def _variables(self) -> Any:
+        """A checker that is only asked whether it serves a country needs none."""
+        self.stored.check_code(functools.partial(run_probe, self._model))
+        return devices.replicate(self.stored.variables)
 
     def serves(self, country: Country) -> bool:
         return bool(self.stored.card.preprocessing[FINGERPRINT] == country.fingerprint)
@@ -55,7 +65,7 @@ class Checker:
             )
 
     def judge(self, sequences: Any) -> Verdicts:
-        return self._judge(self._variables, sequences)
+        return _judge(self._model)(self._variables, sequences)
 
     def faults(self, segments: Sequence[Segment], country: Country) -> dict[int, str]:
         """Judges each segment in the middle of a sequence. The rules say what was expected."""

@@ -14,10 +14,11 @@ from tsr_jax.markings.recipe import SegmenterRecipe
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.models import folding, unet
 from tsr_jax.models.layers import Mode
-from tsr_jax.training import devices
+from tsr_jax.training import devices, probe
 from tsr_jax.training.stored import StoredModel
 
 _PIECE_ROWS = 1536
+_PROBE_CHANNELS = 32
 
 
 def normalise(readings: Float[Array, "... rows channels 2"]) -> Float[Array, "... rows channels 3"]:
@@ -57,6 +58,11 @@ class Runner:
 
         self._infer, self._piece_rows = devices.Inference(paint, 1), piece_rows
 
+    def on_probe(self, replicated: Any) -> Any:
+        """It has the shape of a piece of a usual scan, so it compiles nothing more."""
+        readings = probe.pixels(1, _PIECE_ROWS, _PROBE_CHANNELS, 2).astype(np.float32)
+        return next(self._infer(replicated, [readings]))
+
     def __call__(self, replicated: Any, scan: Scan) -> Float[np.ndarray, "rows channels"]:
         count, width = scan.rl.shape
         channels = np.arange(-(-width // unet.SIDE_MULTIPLE) * unet.SIDE_MULTIPLE)
@@ -76,6 +82,15 @@ class Runner:
 _runner = functools.cache(Runner)
 
 
+def run_probe(model: unet.UNet, variables: Any) -> Any:
+    return _runner(model).on_probe(_for_inference(model, variables))
+
+
+def _for_inference(model: unet.UNet, variables: Any) -> Any:
+    shape = (unet.SIDE_MULTIPLE, unet.SIDE_MULTIPLE, 3)
+    return devices.replicate(folding.fold(model, variables, shape))
+
+
 class Segmenter:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
@@ -85,8 +100,13 @@ class Segmenter:
     @functools.cached_property
     def _variables(self) -> Any:
         """The workbench opens a surveyed scan without them."""
-        shape = (unet.SIDE_MULTIPLE, unet.SIDE_MULTIPLE, 3)
-        return devices.replicate(folding.fold(self._model, self.stored.variables, shape))
+        stored = self.stored
+        with probe.fitting(stored.path):
+            variables = _for_inference(self._model, stored.variables)
+        probe.check(
+            stored.path, stored.probe_output, lambda: _runner(self._model).on_probe(variables)
+        )
+        return variables
 
     def segment(self, scan: Scan) -> Float[np.ndarray, "rows channels"]:
         """The share of each pixel that is paint."""

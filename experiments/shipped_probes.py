@@ -1,0 +1,45 @@
+"""Records the probe output of each shipped model whose file does not hold one.
+
+    python -m experiments.shipped_probes
+
+Run it only with the code that the models were trained with. A rebuilt model holds its own.
+"""
+
+import functools
+import json
+from collections.abc import Sequence
+
+from absl import app
+
+from tsr_jax import storage
+from tsr_jax.detection import finder
+from tsr_jax.detection.recipe import DetectorRecipe
+from tsr_jax.jobs import loading
+from tsr_jax.markings.probing import probe_of
+from tsr_jax.markings.recipe import CheckerRecipe, SegmenterRecipe
+from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.training import probe
+from tsr_jax.training.stored import StoredModel, read_model
+
+
+def output_of(stored: StoredModel) -> probe.ProbeOutput:
+    card, variables = stored.card, stored.variables
+    if card.kind == DetectorRecipe.KIND:
+        return probe.record(functools.partial(finder.run_probe, finder.model_of(card), variables))
+    if card.kind in (SegmenterRecipe.KIND, CheckerRecipe.KIND):
+        return probe.record(functools.partial(probe_of(card), variables))
+    return probe.record(SignClassifier(stored).run_probe)
+
+
+def main(_: Sequence[str]) -> None:
+    models = map(read_model, sorted(loading.SHIPPED_PROBES.parent.glob("*.safetensors")))
+    outputs = {
+        x.digest(): [[float(f"{value:.6g}") for value in row] for row in output_of(x)]
+        for x in models
+        if not x.probe_output
+    }
+    storage.write_text(loading.SHIPPED_PROBES, json.dumps(outputs, separators=(",", ":")) + "\n")
+
+
+if __name__ == "__main__":
+    app.run(main)

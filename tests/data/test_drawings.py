@@ -101,3 +101,46 @@ def test_text_is_drawn_even_if_its_font_is_missing(tmp_path, log):
     (tmp_path / "a.svg").write_text(svg(RING.format(45, "white", 10) + text))
     assert (drawings.read(tmp_path / "a.svg") == (0, 0, 0, 255)).all(-1).mean() > 0.02
     assert "another font" in log.text
+
+
+def disc(tmp_path, attributes, style=""):
+    (tmp_path / "a.svg").write_text(
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 10 10"><style>{style}</style>'
+        f'<circle cx="5" cy="5" r="5" {attributes}/><path d="M2 4h6v2h-6z" fill="#fff"/></svg>'
+    )
+    return drawings.read(tmp_path / "a.svg")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "style"),
+    [
+        ('fill="var(--rim)"', ":root{--rim:var(--Red);--Red:#f00}"),
+        ('style="fill:var(--none, rgb(255, 0, 0))"', ""),
+        ('class="a"', ".a{--n:255;fill:rgb(var(--n) 0 0 / 100%) !important}"),
+        ('fill="oklab(62.8% 0.2249 0.1258)"', ""),
+        ('fill="currentColor" color="oklch(0.628 0.2577 29.23)"', ""),
+        ('fill="lab(54.29 80.8 69.89)"', ""),
+        ('fill="hwb(0 0% 0%)"', ""),
+        ('fill="color(srgb 1 0 0)"', ""),
+        ('fill="#f00 icc-color(CMYK, 0, 1, 1, 0)"', ""),
+        ('style="fill:light-dark(rgb(255, 0, 0), #00f)"', ""),
+    ],
+)
+def test_each_way_to_write_red_in_css_is_red(tmp_path, attributes, style):
+    np.testing.assert_allclose(
+        disc(tmp_path, attributes, style)[100, 256], (255, 0, 0, 255), atol=2
+    )
+
+
+@pytest.mark.parametrize(
+    ("fill", "style"),
+    [
+        ("var(--rim)", ""),
+        ("var(--rim)", ".a{--rim:red} .b{--rim:blue}"),
+        ("var(--rim)", ":root{--rim:var(--rim)}"),
+        ("device-cmyk(0 1 1 0)", ""),
+    ],
+)
+def test_a_colour_that_cannot_be_worked_out_is_refused(tmp_path, fill, style):
+    with pytest.raises(UnreadableImageError, match=r"--rim|device-cmyk"):
+        disc(tmp_path, f'fill="{fill}"', style)

@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -91,3 +92,25 @@ def test_a_truncated_file_is_never_filled_in(format_name, share):
     whole = encoded(Image.fromarray(noise), format_name)
     with pytest.raises(images.UnreadableImageError):
         images.decode(whole[: int(share * len(whole))])
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_heic_photo_is_read_upright(tmp_path, orientation):
+    upright = np.zeros((64, 96, 3), np.uint8)
+    upright[:32, :32] = 200, 30, 30
+    stored, exif = Image.fromarray(np.rot90(upright, orientation == 6)), Image.Exif()
+    exif[0x0112] = orientation
+    pillow_heif.register_heif_opener()
+    stored.save(tmp_path / "a.HEIC", quality=95, exif=exif.tobytes())
+    assert images.header(tmp_path / "a.HEIC")[:2] == (96, 64)
+    assert abs(images.decode(tmp_path / "a.HEIC").astype(int) - upright).mean() < 3
+    (tmp_path / "a.HEIC").write_bytes((tmp_path / "a.HEIC").read_bytes()[:-40])
+    with pytest.raises(images.UnreadableImageError):
+        images.decode(tmp_path / "a.HEIC")
+
+
+def test_further_pages_are_named_as_not_read(tmp_path, log):
+    pages = [Image.new("RGB", (4, 4), x) for x in ("red", "blue")]
+    pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:])
+    assert images.decode(tmp_path / "a.tif")[0, 0].tolist() == [255, 0, 0]
+    assert "a.tif holds several pictures" in log.text

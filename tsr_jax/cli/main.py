@@ -15,6 +15,7 @@ import importlib
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from types import ModuleType
 
@@ -127,6 +128,7 @@ def _log_to_stderr() -> None:
     logging.getLogger("absl").disabled = True
     # When several of a save's writes fail, Orbax raises one error, and asyncio logs the others.
     logging.getLogger("asyncio").disabled = True
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's; we have our own.
     sys.unraisablehook = _report_unless_abandoned
     flags.FLAGS.mark_as_parsed()
 

@@ -43,7 +43,7 @@ def _rewrite(root: Element, change: Callable[[str, str], str]) -> None:
         if new == old:
             return text if isinstance(text, str) else _text(text)
         pairs = zip(found, new, strict=True)
-        return ";".join(f"{x.name}:{value}{' !important' * x.important}" for x, value in pairs)
+        return ";".join(f"{x.name}:{y}{' !important' * x.important}" for x, y in pairs if y)
 
     for element in root.iter():
         for name, value in element.attrib.items():
@@ -58,7 +58,9 @@ def _rewrite(root: Element, change: Callable[[str, str], str]) -> None:
 
 
 def _resolved(name: str, value: str, variables: Variables) -> str:
-    if name.startswith("--") or name.endswith("href") or "(" not in value:
+    if name.startswith("--"):
+        return ""  # resvg skips the rest of a rule from a variable on.
+    if name.endswith("href") or "(" not in value:
         return value
     if "var(" in value.lower():
         value = _substituted(_tokens(value), variables, iter(range(_MOST_LOOKUPS)))

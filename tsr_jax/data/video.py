@@ -167,10 +167,11 @@ class Video:
             raise UnreadableImageError("it holds no picture")
         chosen = max(streams, key=lambda x: x.codec_context.width * x.codec_context.height)
         for other in (x for x in streams if x is not chosen):
+            size = f"{other.codec_context.width}x{other.codec_context.height}"
             _log.warning(
-                "%s: its video stream %d (%dx%d) is not read, only stream %d. If that is another "
+                "%s: its video stream %d (%s) is not read, only stream %d. If that is another "
                 "camera, save it apart with `ffmpeg -i FILE -map 0:%d -c copy other.mp4`.",
-                *(self.path, other.index, other.width, other.height, chosen.index, other.index),
+                *(self.path, other.index, size, chosen.index, other.index),
             )
         return chosen
 

@@ -1,38 +1,13 @@
 """The whole workbench, from the command to Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import tsr_jax
 from tests import samples
+from tests.review.pages import drag, expect_alarms, point
 
-expect.set_options(timeout=30_000)
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.browser
-_POINT = """async ([metres, column]) => {
-  const { columns, yOf } = await import("./view/scan/camera.js");
-  const { x, y } = document.getElementById("strips").getBoundingClientRect();
-  return [x + columns()[column].x + 15.5 * columns()[column].step, y + yOf(metres / 0.4 + 0.5)];
-}"""
-
-
-@pytest.fixture
-def tabs():
-    assert CHROMIUM, "Install Chromium."
-    errors = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-
-        def open_(address):
-            page = browser.new_page(viewport={"width": 1366, "height": 720})
-            page.on("pageerror", lambda error: errors.append(error))
-            page.goto(address)
-            return page
-
-        yield open_
-    assert not errors
 
 
 def start(start_tsr, *arguments):
@@ -40,18 +15,6 @@ def start(start_tsr, *arguments):
     address = server.stdout.readline().split()[-1]
     assert address.startswith("http://127.0.0.1:")
     return server, address
-
-
-def drag(page, from_m, to_m, column=0):
-    page.mouse.move(*page.evaluate(_POINT, [from_m, column]))
-    page.mouse.down()
-    page.mouse.move(*page.evaluate(_POINT, [to_m, column]), steps=3)
-    page.mouse.up()
-
-
-def expect_alarms(page, count):
-    expect(page.locator("#alarm-count")).to_have_text(str(count))
-    expect(page.locator("#saved")).to_have_text("Saved")
 
 
 def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
@@ -62,7 +25,7 @@ def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
     expect_alarms(page, 1)
     page.keyboard.press("n")
     expect(page.locator("#dismiss")).to_be_enabled()
-    page.mouse.move(*page.evaluate(_POINT, [97.2, 1]))
+    page.mouse.move(*point(page, 97.2, 1))
     expect(page.locator("#values")).to_contain_text("0+097.2")
     expect(page.locator("#values")).to_contain_text("T1 (3 m dashes")
 
@@ -79,13 +42,13 @@ def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
     page.keyboard.press("3")
     expect(page.locator("#selection")).to_contain_text("T2, set by hand")
     page.keyboard.press("d")
-    expect(page.locator("#dismiss")).to_contain_text("Restore")
+    expect(page.locator("#restore")).to_be_enabled()
     expect(page.locator("#saved")).to_have_text("Saved")
 
     server.kill()
     server.wait()
     page.keyboard.press("c")
-    expect(page.locator("#saved")).to_have_text("Last edit not saved")
+    expect(page.locator("#saved")).to_have_text("1 edit not saved yet")
     page.close(), other.close()
     page = tabs(start(start_tsr, *flags)[1])
     expect(page.locator("#alarms .dismissed")).to_have_count(1)
@@ -106,7 +69,7 @@ def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
         page.get_by_label(name).check()
     page.get_by_role("button", name="Accept").click()
     expect(page.locator("#models")).to_contain_text("paint_1.safetensors · checker_1.safetensors")
-    model = page.locator("#outcome code", has_text="--model=").inner_text().partition("=")[2]
+    model = page.locator("#outcome code", has_text="paint_1").inner_text()
     page.get_by_role("button", name="Close").click()
 
     page.get_by_role("button", name="Export", exact=True).click()

@@ -1,9 +1,11 @@
+import errno
 from pathlib import Path
 
 import pytest
 
 import tsr_jax
 from tests import samples
+from tsr_jax import storage
 from tsr_jax.data.readers import open_dataset, unlabelled
 
 
@@ -38,6 +40,16 @@ def test_decisions_become_labels_that_training_reads(tmp_path, workbench):
     assert labels(crops).keys() == {"1_0", "2_0"}
 
 
+def test_a_track_takes_along_only_what_was_decided_with_the_chosen_crop(tmp_path, workbench):
+    crops = samples.write_harvest(tmp_path / "crops")
+    with workbench(crops) as api:
+        decide(api, "accept", 0)
+        decide(api, "accept", 1)
+        decide(api, "accept", 2, by_track=True)
+        decide(api, "relabel", 0, 2, label="mine", by_track=True)
+    assert labels(crops) == {"1_0": "mine", "1_1": "stop", "2_0": "mine", "2_1": "mine"}
+
+
 def test_a_rejected_crop_leaves_the_pool_until_that_is_undone(tmp_path, workbench):
     crops = samples.write_harvest(tmp_path / "crops")
 
@@ -63,6 +75,17 @@ def test_a_person_s_own_labels_are_never_written_over(tmp_path, workbench):
     with pytest.raises(tsr_jax.TsrError, match="not made here"), workbench(crops):
         pass
     assert (crops / "labels.csv").read_text() == own
+
+
+def test_a_decision_whose_labels_cannot_be_written_is_not_made(tmp_path, workbench, monkeypatch):
+    def full(path):
+        raise OSError(errno.ENOSPC, "No space left on device", str(path))
+
+    with workbench(samples.write_harvest(tmp_path / "crops")) as api:
+        monkeypatch.setattr(storage, "replacing", full)
+        assert "No space" in decide(api, "accept", 0).json()["detail"]
+        state = api.get("state").json()
+    assert (state["labelled"], state["can_undo"]) == (0, False)
 
 
 def test_a_harvest_serves_no_file_outside_its_folder(tmp_path, workbench):

@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 import sqlite3
 import time
@@ -10,6 +11,7 @@ from PIL import ExifTags, Image
 import tsr_jax
 from tests import roads
 from tsr_jax.jobs.surveyor import Surveyor
+from tsr_jax.markings.corrections.dismissal import Dismissal
 from tsr_jax.markings.corrections.overview import Overview
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.review.model.photos import place_photos
@@ -64,7 +66,7 @@ def test_consistency_follows_edits_and_so_does_the_survey(scan, workbench):
     with workbench(scan) as api:
         assert alarms(api.get("state").json()) == [96]
         assert alarms(post(api, "brush", **dash(83, 86))) == []
-        state = post(api, "fill", **pixel(32), **span(0, 90), by_daylight=False)
+        state = post(api, "fill", **pixel(32), **span(0, 90), erase=True, by_daylight=False)
         assert alarms(state) == [44]
         assert alarms(post(api, "step", back=True, seen=state["revision"])) == []
         assert "Another tab" in refusal(api, "step", back=True, seen=state["revision"])
@@ -77,9 +79,9 @@ def test_consistency_follows_edits_and_so_does_the_survey(scan, workbench):
 
 def test_fill_paints_a_dash_again_and_not_the_road(scan, workbench):
     with workbench(scan) as api:
-        click = span(0, 90) | {"by_daylight": False}
-        for _ in range(2):
-            post(api, "fill", **pixel(32.5), **click)
+        click = span(0, 90) | {"by_daylight": False, "erase": False}
+        for erase in (True, True, False, False):
+            post(api, "fill", **pixel(32.5), **click | {"erase": erase})
         assert api.get("segment", params=pixel(32)).json()["length_m"] == pytest.approx(3, abs=0.3)
         assert "stands out" in refusal(api, "fill", **pixel(26), **click)
         assert "outside the scan" in refusal(api, "brush", **dash(399, 402))
@@ -189,10 +191,69 @@ def test_corrections_of_format_1_open_and_a_newer_format_is_named(scan):
     assert (len(segments), segments[2]["type"]) == (26, "T2")
 
     database = sqlite3.connect(folder / "corrections.db")
-    database.execute("PRAGMA user_version = 2")
+    database.execute("PRAGMA user_version = 3")
     database.close()
     with pytest.raises(tsr_jax.TsrError, match="upgrade tsr_jax"):
         tsr_jax.survey(scan)
+
+
+@pytest.mark.parametrize("format_", ["format_1", "format_2"])
+def test_a_stored_dismissal_covers_its_alarm_and_no_other(scan, workbench, format_):
+    """The dash at 31 m is typed T2, and its alarm as a stray is dismissed."""
+    folder = shutil.copytree(Path(__file__).with_name(format_), scan.with_suffix(".review"))
+    stored = (folder / "corrections.db").read_bytes()
+    with workbench(scan) as api:
+        assert [round(x["at_m"]) for x in api.get("state").json()["alarms"]] == [31]
+        assert alarms(api.get("state").json()) == []
+        assert (folder / "corrections.db").read_bytes() == stored
+        assert alarms(post(api, "type_segment", **pixel(32), kind="T3")) == [31]
+    assert column(scan, "consistent")[2] is False
+    with workbench(scan) as api:
+        assert alarms(state := api.get("state").json()) == [31]
+        assert alarms(post(api, "step", back=True, seen=state["revision"])) == []
+    assert column(scan, "review")[2] == "dismissed"
+    with contextlib.closing(sqlite3.connect(folder / "corrections.db")) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected", "is_covered"),
+    [
+        ("T1", "a gap of 10 m, not 23.0 m: 1 dash is missing", True),
+        ("T1", "a gap of 10 m, not 23.4 m: 1 dash is missing", True),
+        ("T1", "a gap of 10 m, not 25.0 m: 1 dash is missing", False),
+        ("T1", "a dash of 3 m, not 23.0 m", False),
+        ("T2", "a gap of 10 m, not 23.0 m: 1 dash is missing", False),
+    ],
+)
+def test_an_alarm_is_the_same_if_only_a_row_s_length_differs(kind, expected, is_covered):
+    dismissal = Dismissal("T1", "a gap of 10 m, not 23.0 m: 1 dash is missing")
+    assert dismissal.covers(kind, expected) == is_covered
+
+
+def test_a_request_that_comes_again_or_late_is_not_applied(scan, workbench):
+    def send(number, path, **body):
+        return api.post(path, json=body, headers={"Idempotency-Key": f"tab:{number}"})
+
+    with workbench(scan) as api:
+        first = send(1, "brush", **dash(83, 86)).json()
+        assert alarms(post(api, "brush", **dash(82, 87, erase=True))) == [96]
+        assert send(1, "brush", **dash(83, 86)).json() == first
+        send(2, "check", **span(0, 10), is_checked=True)
+        assert "overtaken" in send(1, "brush", **dash(83, 86)).json()["detail"]
+        assert alarms(api.get("state").json()) == [96]
+
+
+def test_a_model_on_offer_goes_only_when_it_is_discarded(scan, workbench):
+    result = scan.with_suffix(".review") / "retraining/result.json"
+    result.parent.mkdir(parents=True)
+    result.write_text('{"paint": {}}')
+    with workbench(scan) as api:
+        post(api, "stop")
+        assert "on offer" in refusal(api, "retrain")
+        assert result.exists()
+        post(api, "discard")
+    assert not result.exists()
 
 
 def test_exports_hold_the_corrections(scan, workbench):
@@ -219,7 +280,9 @@ def test_looking_again_near_each_edit_equals_looking_at_everything(tmp_path):
         rows, channels = np.nonzero(bench.overview.kinds % 255)
         y, x = rng.choice(np.stack([rows, channels], -1)).tolist()
         edits = [
-            lambda tools, y=y, x=x: tools.fill(y, x, slice(y - 20, y + 20), by_daylight=False),
+            lambda tools, y=y, x=x: tools.fill(
+                y, x, slice(y - 20, y + 20), erase=True, by_daylight=False
+            ),
             lambda tools, y=y, x=x: tools.type_of_segment(y, x, "T3"),
             lambda tools, y=y, x=x: tools.brush(
                 [(y - i, x) for i in range(min(y, 20))], erase=False

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 from tsr_jax.errors import TsrError
 
-FORMAT_VERSION = 1
+# Format 1 has the same tables, and is read as it is. Its edits lack some fields.
+FORMAT_VERSION = 2
+_SET_VERSION = f"PRAGMA user_version = {FORMAT_VERSION}"
 FILE_NAME = "corrections.db"
 # An edit is done, undone, or dropped: undone and then followed by a new one. None is deleted.
 _TABLES = (
@@ -19,7 +21,7 @@ _TABLES = (
     "CREATE TABLE edits (number INTEGER PRIMARY KEY, id TEXT, time TEXT, state TEXT, "
     "fields TEXT, data BLOB)",
     "CREATE INDEX by_state ON edits (state, number)",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    _SET_VERSION,
 )
 _DROP_UNDONE = "UPDATE edits SET state = 'dropped' WHERE state = 'undone'"
 
@@ -67,6 +69,7 @@ class EditLog:
         entry, now = Entry(uuid.uuid4().hex, fields, data), datetime.datetime.now(datetime.UTC)
         values = entry.id, now.isoformat(timespec="seconds"), json.dumps(fields), data
         with self._transaction() as database:
+            database.execute(_SET_VERSION)
             database.execute(_DROP_UNDONE)
             database.execute("INSERT INTO edits VALUES (NULL, ?, ?, 'done', ?, ?)", values)
         return entry
@@ -75,20 +78,21 @@ class EditLog:
         with self._transaction() as database:
             database.execute(_DROP_UNDONE)
 
-    def undo(self) -> Entry:
-        return self._move("max", "done", "undone", "undo")
+    def last_done(self) -> Entry | None:
+        return self._one("state = 'done' ORDER BY number DESC")
 
-    def redo(self) -> Entry:
-        return self._move("min", "undone", "done", "redo")
+    def first_undone(self) -> Entry | None:
+        return self._one("state = 'undone' ORDER BY number")
 
-    def _move(self, pick: str, old: str, new: str, verb: str) -> Entry:
+    def mark(self, entry: Entry, state: str) -> None:
         with self._transaction() as database:
-            query = f"SELECT {pick}(number), id, fields, data FROM edits WHERE state = ?"
-            number, name, fields, data = database.execute(query, [old]).fetchone()
-            if number is None:
-                raise TsrError(f"There is nothing to {verb}.")
-            database.execute("UPDATE edits SET state = ? WHERE number = ?", [new, number])
-            return Entry(name, json.loads(fields), data)
+            database.execute("UPDATE edits SET state = ? WHERE id = ?", [state, entry.id])
+
+    def _one(self, which: str) -> Entry | None:
+        with self._transaction() as database:
+            query = f"SELECT id, fields, data FROM edits WHERE {which} LIMIT 1"
+            row = database.execute(query).fetchone()
+        return Entry(row[0], json.loads(row[1]), row[2]) if row else None
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -1,5 +1,6 @@
 """A scan's paint with an operator's edits laid over it, and what is then found in it."""
 
+import copy
 import dataclasses
 import itertools
 from collections.abc import Iterable
@@ -9,7 +10,9 @@ import numpy as np
 
 from tsr_jax.data import spill
 from tsr_jax.errors import TsrError
+from tsr_jax.markings.consistency import rules
 from tsr_jax.markings.consistency.checker import Checker, check
+from tsr_jax.markings.corrections.dismissal import Dismissal
 from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.identification import Identified, identify
@@ -25,7 +28,7 @@ class Findings(NamedTuple):
     Attributes:
         scan: Those rows, the first of which is `first_row` of the whole.
         alarms: `None` if the country has no rules.
-        dismissed: The segments whose alarms are false.
+        dismissed: The segments that had an alarm dismissed, and have no other.
     """
 
     scan: Scan
@@ -49,6 +52,8 @@ class Corrected:
         typed: For each pixel, 1 more than the index of the type that it was given, or 0.
         is_dismissed: For each pixel.
         is_checked: For each row.
+        dismissals: By the row and channel of each pixel that `is_dismissed`.
+        inferred: The alarms of the dismissals that do not name theirs, by the edit's id.
     """
 
     scan: Scan
@@ -57,6 +62,10 @@ class Corrected:
     typed: Any
     is_dismissed: Any
     is_checked: Any
+    dismissals: dict[tuple[int, int], frozenset[Dismissal]] = dataclasses.field(
+        default_factory=dict
+    )
+    inferred: dict[str, frozenset[Dismissal]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, scan: Scan, country: Country, coverage: Any, edits: Iterable[Edit] = ()) -> Self:
@@ -83,10 +92,22 @@ class Corrected:
             note[rows][is_touched & ~is_paint] = 0
         if edit.action is Action.TYPE:
             self.typed[rows][is_paint] = self.type_number(edit.kind)
-        elif edit.action in (Action.DISMISS, Action.RESTORE):
-            self.is_dismissed[rows][is_paint] = edit.action is Action.DISMISS
+        elif edit.action is Action.DISMISS:
+            alarms = self._alarms_of(edit)
+            for row, channel in (np.argwhere(is_paint) + np.array([rows.start, 0])).tolist():
+                earlier = self.dismissals[row, channel] if self.is_dismissed[row, channel] else ()
+                self.dismissals[row, channel] = alarms.union(earlier)
+            self.is_dismissed[rows][is_paint] = True
+        elif edit.action is Action.RESTORE:
+            self.is_dismissed[rows][is_paint] = False
         elif edit.action is Action.CHECK:
             self.is_checked[rows] |= is_touched.any(1)
+
+    def snapshot(self) -> Self:
+        """What later edits will not change."""
+        changing = (x for x in vars(self).items() if isinstance(x[1], np.ndarray | dict))
+        copies: dict[str, Any] = {name: copy.copy(x) for name, x in changing}
+        return dataclasses.replace(self, **copies)
 
     def redo_rows(self, rows: slice, predicted: Any, edits: Iterable[Edit]) -> None:
         self.coverage[rows] = predicted[rows]
@@ -110,14 +131,41 @@ class Corrected:
         rows = self.scan.measured_ends(rows or slice(0, len(self.coverage)))
         scan = self.scan.part(rows)
         found = identify(scan, self.coverage[rows], self.country, self.typed[rows])
-        is_dismissed = self.is_dismissed[rows][found.pieces.pixel_rows, found.pieces.pixel_channels]
-        dismissed = (
-            found.segment_of_pixel()[is_dismissed] if is_dismissed.any() else np.zeros(0, int)
-        )
         alarms = check(found.segments, self.country, checker)
         if checker and (found.pieces.given >= 0).any():
             # A checker has learnt only what identification gives, and an operator may give more.
             by_rule = check(found.segments, self.country, None) or {}
             is_typed = (found.pieces.given[found.segments[x].pieces[0]] >= 0 for x in by_rule)
             alarms = dict(itertools.compress(by_rule.items(), is_typed)) | (alarms or {})
-        return Findings(scan, rows.start, found, alarms, frozenset(dismissed.tolist()))
+        return Findings(scan, rows.start, found, alarms, self._dismissed(rows, found, alarms or {}))
+
+    def _dismissed(self, rows: slice, found: Identified, alarms: dict[int, str]) -> frozenset[int]:
+        pixels = rows.start + found.pieces.pixel_rows, found.pieces.pixel_channels
+        if not (is_dismissed := self.is_dismissed[pixels]).any():
+            return frozenset()
+        marked = (x[is_dismissed].tolist() for x in (found.segment_of_pixel(), *pixels))
+        pairs = {(x, y) for x, *pixel in zip(*marked, strict=True) for y in self.dismissals[*pixel]}
+        return frozenset(
+            number
+            for number, dismissal in pairs
+            if number not in alarms or dismissal.covers(found.segments[number].kind, alarms[number])
+        )
+
+    def _alarms_of(self, edit: Edit) -> frozenset[Dismissal]:
+        """One that names no alarm is about that which the edits before it leave on its segment."""
+        if edit.expected:
+            return frozenset([Dismissal(edit.kind, edit.expected)])
+        if edit.id not in self.inferred:
+            _, first_row, found, alarms, _ = self.findings(None, self.around(edit.rows))
+            is_own = np.zeros(found.pieces.pixel_rows.shape, bool)
+            rows = first_row + found.pieces.pixel_rows - edit.rows.start
+            within = (rows >= 0) & (rows < len(edit.shares))
+            is_own[within] = edit.shares[rows[within], found.pieces.pixel_channels[within]] >= HALF
+            own = {
+                x: found.segments[x] for x in found.segment_of_pixel()[is_own].tolist() if x >= 0
+            }
+            self.inferred[edit.id] = frozenset(
+                Dismissal(x.kind, (alarms or {}).get(number) or rules.expectation(x, self.country))
+                for number, x in own.items()
+            )
+        return self.inferred[edit.id]

@@ -25,18 +25,23 @@ class Edit(NamedTuple):
 
     Attributes:
         shares: `rows channels`, with NaN for a pixel that the edit leaves alone.
-        kind: For `TYPE`. It is empty to have the type worked out again.
+        kind: For `TYPE`, where it is empty to have the type worked out again, and for `DISMISS`.
+        expected: For `DISMISS`, what the alarm said. Format 1 did not store it.
+        id: That of its entry in the log, once it has one.
     """
 
     action: Action
     rows: slice
     shares: Any
     kind: str = ""
+    expected: str = ""
+    id: str = ""
 
     def stored(self, scan: Scan) -> tuple[Mapping[str, str], bytes]:
         file, shares = io.BytesIO(), self.shares.astype(np.float16)
         np.savez_compressed(file, distance_m=scan.distance_m[self.rows], shares=shares)
-        return {"action": self.action, "type": self.kind}, file.getvalue()
+        alarm = {"expected": self.expected} if self.expected else {}
+        return {"action": self.action, "type": self.kind, **alarm}, file.getvalue()
 
     @classmethod
     def of(cls, entry: Entry, scan: Scan) -> Self:
@@ -51,7 +56,8 @@ class Edit(NamedTuple):
         shares = shares[rows][:, ((np.arange(count) + 0.5) * shares.shape[1] / count).astype(int)]
         shares[abs(along_m[rows] - here_m) > PITCH_M] = np.nan
         action, kind = Action(entry.fields["action"]), entry.fields["type"]
-        return cls(action, slice(first, last + 1), shares, kind)
+        expected = entry.fields.get("expected", "")
+        return cls(action, slice(first, last + 1), shares, kind, expected, entry.id)
 
 
 def _nearest(ordered: Any, values: Any) -> Any:

@@ -31,6 +31,7 @@ class Step(BaseModel):
 
 def make_app(page: str, api: APIRouter) -> FastAPI:
     app = FastAPI(openapi_url=None)
+    app.state.tabs = {}  # For `IdempotentRoute`.
 
     def refuse(_: Request, error: Exception) -> Response:
         return JSONResponse({"detail": storage.as_text(error)}, 400)

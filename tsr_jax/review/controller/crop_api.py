@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from tsr_jax.review.controller.app import Step, picture
+from tsr_jax.review.controller.idempotency import IdempotentRoute
 from tsr_jax.review.model.crop_bench import CropBench
 
 _CROP_PX = 224
@@ -16,10 +17,11 @@ class Decision(BaseModel):
     verdict: Literal["accept", "reject", "relabel"]
     label: str = Field("", max_length=200)
     by_track: bool
+    seen: dict[int, str | None] = {}
 
 
 def crop_api(bench: CropBench) -> APIRouter:
-    api = APIRouter()
+    api = APIRouter(route_class=IdempotentRoute)
 
     @api.get("/state")
     def state() -> Any:
@@ -39,12 +41,10 @@ def crop_api(bench: CropBench) -> APIRouter:
 
     @api.post("/decide")
     def decide(x: Decision) -> Any:
-        bench.decide(x.numbers, x.verdict, x.label, by_track=x.by_track)
-        return bench.state()
+        return bench.decide(x.numbers, x.verdict, x.label, by_track=x.by_track, seen=x.seen)
 
     @api.post("/step")
     def step(x: Step) -> Any:
-        bench.step(back=x.back, seen=x.seen)
-        return bench.state()
+        return bench.step(back=x.back, seen=x.seen)
 
     return api

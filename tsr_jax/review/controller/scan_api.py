@@ -11,6 +11,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.markings.corrections.edits import Edit
 from tsr_jax.markings.survey.places import read_chainage
 from tsr_jax.review.controller.app import Step, picture
+from tsr_jax.review.controller.idempotency import IdempotentRoute
 from tsr_jax.review.model import scenery
 from tsr_jax.review.model.errands import Errands
 from tsr_jax.review.model.photos import Photo
@@ -41,6 +42,7 @@ class Range(BaseModel):
 
 
 class Fill(Pixel, Range):
+    erase: bool
     by_daylight: bool
 
 
@@ -54,6 +56,7 @@ class RangeType(Range):
 
 class Dismissal(Pixel):
     is_false: bool
+    seen: str = ""
 
 
 class Check(Range):
@@ -106,13 +109,10 @@ def looking(bench: ScanBench, photos: list[Photo]) -> APIRouter:
 
 
 def editing(bench: ScanBench) -> APIRouter:
-    api = APIRouter()
+    api = APIRouter(route_class=IdempotentRoute)
 
-    def answer(rows: slice) -> Response:
-        return JSONResponse(bench.state() | {"rows": (rows.start, rows.stop)})
-
-    def edit(make: Callable[[Tools], Edit]) -> Response:
-        return answer(bench.edit(make))
+    def edit(make: Callable[[Tools], Edit | None]) -> Response:
+        return JSONResponse(bench.edit(make))
 
     @api.post("/brush")
     def brush(x: Stroke) -> Response:
@@ -120,7 +120,8 @@ def editing(bench: ScanBench) -> APIRouter:
 
     @api.post("/fill")
     def fill(x: Fill) -> Response:
-        return edit(lambda tools: tools.fill(x.row, x.channel, x.rows, by_daylight=x.by_daylight))
+        how = {"erase": x.erase, "by_daylight": x.by_daylight}
+        return edit(lambda tools: tools.fill(x.row, x.channel, x.rows, **how))
 
     @api.post("/type_segment")
     def type_segment(x: SegmentType) -> Response:
@@ -132,7 +133,7 @@ def editing(bench: ScanBench) -> APIRouter:
 
     @api.post("/dismiss")
     def dismiss(x: Dismissal) -> Response:
-        return edit(lambda tools: tools.dismiss(x.row, x.channel, is_false=x.is_false))
+        return edit(lambda tools: tools.dismiss(x.row, x.channel, is_false=x.is_false, seen=x.seen))
 
     @api.post("/check")
     def check(x: Check) -> Response:
@@ -140,13 +141,13 @@ def editing(bench: ScanBench) -> APIRouter:
 
     @api.post("/step")
     def step(x: Step) -> Response:
-        return answer(bench.step(back=x.back, seen=x.seen))
+        return JSONResponse(bench.step(back=x.back, seen=x.seen))
 
     return api
 
 
 def errand_running(bench: ScanBench, errands: Errands) -> APIRouter:
-    api = APIRouter()
+    api = APIRouter(route_class=IdempotentRoute)
 
     @api.get("/pulse")
     def pulse() -> Any:
@@ -170,7 +171,7 @@ def errand_running(bench: ScanBench, errands: Errands) -> APIRouter:
     def accept(x: Acceptance) -> None:
         errands.accept(x.parts)
 
-    for errand in (errands.export_stretches, errands.retrain, errands.discard):
+    for errand in (errands.export_stretches, errands.retrain, errands.stop, errands.discard):
         api.post(f"/{errand.__name__}")(errand)
     return api
 

@@ -5,7 +5,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,8 @@ _COLUMNS = {
     "fate": ["fate"],
 }
 _WRITTEN = "labels_sha256"
+# The crops that were selected, where an edit has those of their tracks too. Not in format 1.
+_CHOSEN = "chosen"
 _log = logging.getLogger(__name__)
 
 
@@ -65,11 +67,26 @@ class CropBench:
             self._by_track[crop.track].append(number)
             self._by_class[crop.proposed].append(number)
         self._entries = {x.id: self._decided_by(x) for x in history.log.done()}
-        self._check_labels_are_ours()
-        self._follow()
+        self.decisions = self._write_labels(self._entries.values())
 
-    def decide(self, numbers: Sequence[int], verdict: str, label: str, *, by_track: bool) -> None:
-        """`verdict` is accept, reject or relabel. A track takes its chosen crop's class."""
+    def decide(
+        self,
+        numbers: Sequence[int],
+        verdict: str,
+        label: str,
+        *,
+        by_track: bool,
+        seen: Mapping[int, str | None],
+    ) -> dict[str, Any]:
+        """Gives the state after it. What is so already is not logged.
+
+        Args:
+            numbers: The chosen crops.
+            verdict: Accept, reject or relabel.
+            label: For relabel.
+            by_track: A track takes its chosen crop's class.
+            seen: The decisions that the page showed. No other is written over.
+        """
         if verdict == "relabel" and not (label.strip() and label.isprintable()):
             raise TsrError("Type the name of a class.")
         with self.history.lock:
@@ -78,22 +95,38 @@ class CropBench:
             decided: dict[int, str] = {}
             for crop, number in ((self._crop(x), x) for x in numbers):
                 given = {"accept": crop.proposed, "reject": "", "relabel": label}[verdict]
-                members = self._by_track[crop.track] if by_track and crop.track else [number]
-                # A crop that was decided apart from the chosen one stays as it is.
                 so_far = self.decisions.get(number)
-                decided |= {x: given for x in members if self.decisions.get(x, so_far) == so_far}
-            self._check_labels_are_ours()
+                if so_far not in (None, given, seen.get(number, so_far)):
+                    other = self._in_words({number: so_far or ""})
+                    raise TsrError(f"Another tab was first, in {other}. That is left as it is.")
+                members = self._by_track[crop.track] if by_track and crop.track else [number]
+                decided |= {x: given for x in members if not self._was_decided_apart(x, number)}
+            if decided.items() <= self.decisions.items():
+                return self.state()
             rows = [(self.crops[x].name, self._digest(x), y) for x, y in decided.items()]
-            self._entries[self.history.log.add({crop_decisions.CROPS: rows}).id] = decided
-            self._follow()
+            fields = {crop_decisions.CROPS: rows, _CHOSEN: [self.crops[x].name for x in numbers]}
+            decisions = self._write_labels([*self._entries.values(), decided])
+            entry = self.history.log.add(fields)
+            self._entries[entry.id], self.decisions = decided, decisions
+            self.history.advance()
+            return self.state() | {"edit": entry.id}
 
-    def step(self, *, back: bool, seen: int) -> None:
+    def step(self, *, back: bool, seen: int) -> dict[str, Any]:
+        """Undoes or redoes. Gives the state after it, with the edit and where its crops are."""
         with self.history.lock:
-            self._check_labels_are_ours()
-            entry = self.history.step(back=back, seen=seen)
-            if self._entries.pop(entry.id, None) is None:
-                self._entries[entry.id] = self._decided_by(entry)
-            self._follow()
+            entry, entries = self.history.next_step(back=back, seen=seen), dict(self._entries)
+            if back:
+                decided = entries.pop(entry.id)
+            else:
+                decided = entries[entry.id] = self._decided_by(entry)
+            decisions = self._write_labels(entries.values())
+            self.history.step(entry, self._in_words(decided), back=back)
+            self._entries, self.decisions = entries, decisions
+            names = set(entry.fields.get(_CHOSEN, ()))
+            chosen = {x for x in decided if self.crops[x].name in names} or set(decided)
+            group = self.crops[min(chosen)].proposed if chosen else ""
+            places = [i for i, x in enumerate(self._by_class.get(group, ())) if x in chosen]
+            return self.state() | {"edit": entry.id, "group": group, "places": places}
 
     def classes(self) -> list[str]:
         own = [*self._by_class, *filter(None, self.decisions.values()), "unknown"]
@@ -161,12 +194,27 @@ class CropBench:
                 f"rename it. Labels in the label column of {HARVESTED} are taken as decisions."
             )
 
-    def _follow(self) -> None:
-        self.decisions = {number: x.label for number, x in enumerate(self.crops) if x.label}
-        for decided in self._entries.values():
-            self.decisions |= decided
-        self.history.revision += 1
-        labelled = ((self.crops[x], y) for x, y in sorted(self.decisions.items()) if y)
+    def _was_decided_apart(self, number: int, chosen: int) -> bool:
+        if number not in self.decisions or number == chosen:
+            return False
+        last = next((x for x in reversed(self._entries.values()) if number in x or chosen in x), {})
+        is_alike = self.decisions[number] == self.decisions.get(chosen)
+        return not is_alike or (number in last) != (chosen in last)
+
+    def _in_words(self, decided: Mapping[int, str]) -> str:
+        if not decided:
+            return "a decision on crops that have changed or gone since"
+        what = f"{len(decided):,} crops" if len(decided) > 1 else self.crops[min(decided)].name
+        labels = sorted(set(decided.values()))
+        return f"labelling {what} as {', '.join(labels)}" if any(labels) else f"rejecting {what}"
+
+    def _write_labels(self, edits: Iterable[dict[int, str]]) -> dict[int, str]:
+        """Gives the decisions after those edits. It comes before the log, as it may be refused."""
+        self._check_labels_are_ours()
+        decisions = {number: x.label for number, x in enumerate(self.crops) if x.label}
+        for decided in edits:
+            decisions |= decided
+        labelled = ((self.crops[x], y) for x, y in sorted(decisions.items()) if y)
         rows = [(x.name, label, x.track) for x, label in labelled]
         path, text = self.folder / LABELS, tables.table_text([("path", "label", "track"), *rows])
         if rows or os.path.exists(path):
@@ -175,6 +223,7 @@ class CropBench:
             self.history.log.remember(_WRITTEN, [hashlib.sha256(x).hexdigest() for x in versions])
             with storage.replacing(path) as scratch:
                 scratch.write_bytes(versions[0])
+        return decisions
 
 
 def _read_crops(table: Path) -> list[Crop]:

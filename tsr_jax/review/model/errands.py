@@ -60,6 +60,8 @@ class Errands:
         self._export("checked", write)
 
     def retrain(self) -> None:
+        if self.state()["proposal"]:
+            raise TsrError("A new model is on offer; accept it or discard it first.")
         self._start("Retraining", self._retrain)
 
     def accept(self, parts: Collection[str]) -> None:
@@ -83,9 +85,12 @@ class Errands:
 
         self._start("Applying the new model", take_on)
 
-    def discard(self) -> None:
-        """Stops a retraining, or drops its proposal."""
+    def stop(self) -> None:
+        """Stops a retraining. One that has ended keeps its proposal."""
         self._stop.set()
+
+    def discard(self) -> None:
+        """Drops the proposal. A retraining that is under way goes on."""
         if self._busy.acquire(blocking=False):
             shutil.rmtree(self._run, ignore_errors=True)
             self._state = {}

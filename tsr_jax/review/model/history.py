@@ -11,7 +11,10 @@ from tsr_jax.errors import TsrError
 
 
 class History:
-    """`revision` counts the changes, so that a tab can tell when it is behind."""
+    """`revision` counts the changes, so that a tab can tell when it is behind.
+
+    If the last one was an undo or a redo, `news` says of what.
+    """
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -23,16 +26,26 @@ class History:
                 f"Another `tsr review` has {folder} open; use its address, or stop it."
             ) from None
         self.log, self.lock, self.revision = EditLog(folder), threading.RLock(), 0
+        self.news = ""
 
-    def step(self, *, back: bool, seen: int) -> Entry:
-        """Undoes or redoes, unless the tab has yet to see what that would be."""
+    def next_step(self, *, back: bool, seen: int) -> Entry:
+        """What would be undone or redone, unless the tab has yet to see that."""
         if seen != self.revision:
-            raise TsrError("Another tab has made a change, which is now shown. Try again.")
-        return self.log.undo() if back else self.log.redo()
+            raise TsrError("Another tab has made a change, so nothing was done. Try again.")
+        if not (entry := self.log.last_done() if back else self.log.first_undone()):
+            raise TsrError(f"There is nothing to {'undo' if back else 'redo'}.")
+        return entry
+
+    def step(self, entry: Entry, what: str, *, back: bool) -> None:
+        self.log.mark(entry, "undone" if back else "done")
+        self.advance(f"{'Undone' if back else 'Redone'}: {what}.")
+
+    def advance(self, news: str = "") -> None:
+        self.revision, self.news = self.revision + 1, news
 
     def state(self) -> dict[str, Any]:
-        can_undo, can_redo = self.log.has("done"), self.log.has("undone")
-        return {"revision": self.revision, "can_undo": can_undo, "can_redo": can_redo}
+        can = {"can_undo": self.log.has("done"), "can_redo": self.log.has("undone")}
+        return {"revision": self.revision, "news": self.news, **can}
 
     def close(self) -> None:
         self._file_lock.release()

@@ -1,24 +1,28 @@
 """A scan under review: its edits, and the types and alarms that follow from them."""
 
 import contextlib
-import copy
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tsr_jax import storage
-from tsr_jax.data.edit_log import Entry
 from tsr_jax.jobs.surveyor import Surveyor
 from tsr_jax.markings.corrections import files
 from tsr_jax.markings.corrections.corrected import Corrected
-from tsr_jax.markings.corrections.edits import Edit
+from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.corrections.overview import Overview
 from tsr_jax.markings.corrections.stretches import runs
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.review.model.history import History
 from tsr_jax.review.model.tools import Tools
+
+_WORDS = {
+    Action.DISMISS: "dismissing the alarm",
+    Action.RESTORE: "restoring the alarm",
+    Action.CHECK: "marking the road as checked",
+    Action.UNCHECK: "taking the check mark off",
+}
 
 
 class ScanBench:
@@ -62,34 +66,43 @@ class ScanBench:
         with self.history.lock:
             self.corrected = laid_over(self._edits)
             self.surveyor, self.overview, self._predicted = surveyor, overview, predicted
+            self.history.advance()
             self._follow()
 
     def look(self, use: Callable[[Tools], Any]) -> Any:
         with self.history.lock:
             return use(Tools(self.corrected, self.overview.alarms))
 
-    def edit(self, make: Callable[[Tools], Edit]) -> slice:
+    def edit(self, make: Callable[[Tools], Edit | None]) -> dict[str, Any]:
+        """Gives the state after it. What is so already, or repeats the last edit, is not logged."""
         with self.history.lock:
-            return self._add(self.history.log.add(*self.look(make).stored(self.scan)))
+            edit, last = self.look(make), self.history.log.last_done()
+            if not edit or (stored := edit.stored(self.scan)) == (last and last[1:]):
+                return self.state()
+            entry = self.history.log.add(*stored)
+            self.history.advance()
+            # By what was stored, so that the page shows what a restart would.
+            self._add(Edit.of(entry, self.scan))
+            return self.state() | {"edit": entry.id}
 
-    def step(self, *, back: bool, seen: int) -> slice:
-        """Undoes or redoes, and says where."""
+    def step(self, *, back: bool, seen: int) -> dict[str, Any]:
+        """Undoes or redoes. Gives the state after it, with the edit and its rows."""
         with self.history.lock:
-            entry = self.history.step(back=back, seen=seen)
-            if not back:
-                return self._add(entry)
-            rows = self._edits.pop(entry.id).rows
-            self.corrected.redo_rows(rows, self._predicted, self._edits.values())
-            self._follow()
-            return rows
+            entry = self.history.next_step(back=back, seen=seen)
+            edit = Edit.of(entry, self.scan)
+            self.history.step(entry, self._in_words(edit), back=back)
+            if back:
+                del self._edits[edit.id]
+                self.corrected.redo_rows(edit.rows, self._predicted, self._edits.values())
+                self._follow()
+            else:
+                self._add(edit)
+            return self.state() | {"edit": edit.id, "rows": (edit.rows.start, edit.rows.stop)}
 
     def snapshot(self) -> tuple[Surveyor, Corrected, int]:
         """What later edits will not change, with the number of edits so far."""
         with self.history.lock:
-            arrays = {
-                x: copy.copy(y) for x, y in vars(self.corrected).items() if hasattr(y, "shape")
-            }
-            return self.surveyor, dataclasses.replace(self.corrected, **arrays), len(self._edits)
+            return self.surveyor, self.corrected.snapshot(), len(self._edits)
 
     def state(self) -> dict[str, Any]:
         with self.history.lock:
@@ -117,13 +130,21 @@ class ScanBench:
                 self.surveyor.kept(self._stamps).keep_overview(self.overview)
             self.history.close()
 
-    def _add(self, entry: Entry) -> slice:
-        """Goes by what was stored, so that the page shows what a restart would."""
-        edit = self._edits[entry.id] = Edit.of(entry, self.scan)
+    def _in_words(self, edit: Edit) -> str:
+        what = _WORDS | {
+            Action.PAINT: "painting" if (edit.shares > 0).any() else "erasing",
+            Action.TYPE: f"setting the type to {edit.kind or 'automatic'}",
+        }
+        ends_m = sorted(self.chainage([edit.rows.start, edit.rows.stop - 1]))
+        low, high = (
+            f"{'-' * (x < 0)}{abs(x) // 1000}+{abs(x) % 1000:03}" for x in map(round, ends_m)
+        )
+        return f"{what[edit.action]} {f'at {low}' if low == high else f'from {low} to {high}'}"
+
+    def _add(self, edit: Edit) -> None:
+        self._edits[edit.id] = edit
         self.corrected.apply(edit)
         self._follow()
-        return edit.rows
 
     def _follow(self) -> None:
-        self.history.revision += 1
         self.overview.follow(self.corrected, self.surveyor.checker, self._edits)

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.corrections.corrected import CONTEXT_ROWS, Corrected, Findings
+from tsr_jax.markings.corrections.dismissal import Dismissal
 from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.corrections.overview import ALARM_ROWS, Alarm
 from tsr_jax.markings.country import ARROW, CONTINUOUS
@@ -21,6 +22,8 @@ _TOUCHING = np.ones((3, 3), bool)
 
 
 class Tools(NamedTuple):
+    """A tool gives `None` if what it is asked for is so already."""
+
     corrected: Corrected
     alarms: Sequence[Alarm]
 
@@ -32,15 +35,19 @@ class Tools(NamedTuple):
         shares[rows - span.start, channels] = not erase
         return Edit(Action.PAINT, span, shares)
 
-    def fill(self, row: int, channel: int, within: slice, *, by_daylight: bool) -> Edit:
-        """Wipes a piece of paint, closes a hole in one, or paints a bright region."""
+    def fill(
+        self, row: int, channel: int, within: slice, *, erase: bool, by_daylight: bool
+    ) -> Edit | None:
+        """Wipes a piece of paint, or else closes a hole in one or paints a bright region."""
         scan, within = self.corrected.scan, self._rows(within)
         self._checked(row, channel)
         within = slice(min(within.start, row), max(within.stop, row + 1))
         is_paint, seed = self.corrected.coverage[within] >= HALF, (row - within.start, channel)
+        if is_paint[seed] != erase:
+            return None
         image = scan.luminance if by_daylight and scan.luminance is not None else scan.rl
         rows, channels = np.nonzero(filling.region(image[within], is_paint, seed))
-        return self.brush(np.stack([within.start + rows, channels], -1), erase=is_paint[seed])
+        return self.brush(np.stack([within.start + rows, channels], -1), erase=erase)
 
     def check(self, rows: slice, *, is_checked: bool) -> Edit:
         action, rows = Action.CHECK if is_checked else Action.UNCHECK, self._rows(rows)
@@ -56,13 +63,24 @@ class Tools(NamedTuple):
             rows, kind, lambda x: _meant(x.found.segments, x.scan.to_along(ends_m), kind)
         )
 
-    def dismiss(self, row: int, channel: int, *, is_false: bool) -> Edit:
+    def dismiss(self, row: int, channel: int, *, is_false: bool, seen: str = "") -> Edit | None:
+        """`seen` is what the alarm said when the operator judged it."""
         findings = self._near(slice(row, row + 1))
         pixels = findings.found.segment_of_pixel() == self._at(findings, row, channel)
+        if not (alarm := self._alarm_on(findings, pixels)):
+            raise TsrError("That segment has no alarm.")
+        if seen and not Dismissal(alarm.kind, seen).covers(alarm.kind, alarm.expected):
+            raise TsrError(
+                f"That alarm has changed, and is left as it is: expected {alarm.expected}."
+            )
+        if alarm.is_dismissed == is_false:
+            return None
+        if not is_false:
+            return self._about(Action.RESTORE, findings, pixels)
         rows = findings.found.pieces.pixel_rows
-        if is_false:
-            pixels &= rows < rows[pixels].min() + ALARM_ROWS
-        return self._about(Action.DISMISS if is_false else Action.RESTORE, findings, pixels)
+        pixels &= rows < rows[pixels].min() + ALARM_ROWS
+        edit = self._about(Action.DISMISS, findings, pixels, alarm.kind)
+        return edit._replace(expected=alarm.expected)
 
     def describe(self, row: int, channel: int) -> dict[str, Any]:
         findings = self._near(slice(row, row + 1))
@@ -84,11 +102,13 @@ class Tools(NamedTuple):
             "is_longer": self._runs_out(findings, number),
             "rl_mean": rl if np.isfinite(rl) else None,
             "contrast": contrast if np.isfinite(contrast) else None,
-            "expected": next(
-                (x.expected for x in self.alarms if x[:2] == (rows[0], channels[0])), None
-            ),
-            "is_dismissed": number in findings.dismissed,
+            "alarm": alarm._asdict() if (alarm := self._alarm_on(findings, own)) else None,
         }
+
+    def _alarm_on(self, findings: Findings, pixels: Any) -> Alarm | None:
+        pieces, first = findings.found.pieces, pixels.argmax()
+        start = findings.first_row + pieces.pixel_rows[first], pieces.pixel_channels[first]
+        return next((x for x in self.alarms if x[:2] == start), None)
 
     def _near(self, rows: slice, margin: int = CONTEXT_ROWS) -> Findings:
         return self.corrected.findings(None, self.corrected.around(self._rows(rows), margin))

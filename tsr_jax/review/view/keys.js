@@ -12,7 +12,11 @@ function nameOf(event) {
   return control + (event.shiftKey && isLetter ? "Shift+" : "") + key;
 }
 
-// A shortcut is its keys, what it does in words, a function of the key, and perhaps a button's id.
+// A key that is held down, or a double click, acts once. The second time would be about something else.
+export const once = (act) => (key, event) => event.repeat || event.detail > 1 || act(key);
+
+// A shortcut is its keys, what it does in words, a function of the key and the event, and
+// perhaps a button's id.
 export function bind(shortcuts) {
   shortcuts = [...shortcuts, [["?"], "This list", () => $("keys").showModal(), "help"]];
   addEventListener("keydown", (event) => {
@@ -23,11 +27,11 @@ export function bind(shortcuts) {
     const act = shortcuts.find(([keys]) => keys.includes(name))?.[2];
     if (act) {
       event.preventDefault();
-      act(name);
+      act(name, event);
     }
   });
   for (const [keys, text, act, button] of shortcuts) {
-    if (button) Object.assign($(button), { onclick: () => act(keys[0]), title: `${text} (${keys[0]})` });
+    if (button) Object.assign($(button), { onclick: (event) => act(keys[0], event), title: `${text} (${keys[0]})` });
     const shown = keys.length > 4 ? [`${keys[0]} … ${keys.at(-1)}`] : keys;
     const caps = shown.map((x) => el("kbd", {}, x));
     $("key-list").append(el("dt", {}, ...caps), el("dd", {}, text));

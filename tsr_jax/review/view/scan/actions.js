@@ -1,12 +1,14 @@
 // What the operator can do: select, edit, and go somewhere.
 
 import { toast } from "../dom.js";
-import { Refusal, get, inTurn, post, save } from "../server.js";
-import { camera, inView, moveTo, redraw } from "./camera.js";
+import { Refusal, get, inTurn, post, postStep, save } from "../server.js";
+import { camera, inView, isSelectionInView, moveTo, overlap, redraw, selectedRows } from "./camera.js";
 import { showSelection, showState } from "./panels.js";
 import { choice, state } from "./shared.js";
+import { sketch } from "./strips.js";
 import * as tiles from "./tiles.js";
 
+const OUT_OF_VIEW = "The selection is out of view, so nothing was changed. Go back to it, or select something here.";
 let lastAlarmRow = null;
 // A segment that is selected, and not yet described.
 let arriving = null;
@@ -16,19 +18,24 @@ export async function adopt(next) {
   tiles.forgetKinds();
   const { start, stop } = inView();
   const { pixel } = choice.segment ?? {};
-  const again = pixel && describe(pixel).then((x) => choice.segment?.pixel === pixel && select(x));
+  const again = pixel && describe(pixel).then((x) => choice.segment?.pixel === pixel && (choice.segment = x));
   await Promise.allSettled([...tiles.load(start, stop), again]);
   showState();
+  showSelection();
   redraw();
 }
 
-export const edit = (path, body) => save(async () => adopt(await post(path, body)));
+export function edit(path, body) {
+  sketch.changed = null;
+  return save(async () => adopt(await post(path, body)));
+}
 
 const describe = (pixel) => get("segment", pixel).then((x) => ({ ...x, pixel }), () => null);
 
 export function select(segment = null, range = null) {
   Object.assign(choice, { segment, range });
-  arriving = null;
+  choice.shown = overlap(selectedRows() ?? [0, 0]);
+  arriving = sketch.changed = null;
   showSelection();
   redraw();
 }
@@ -39,33 +46,42 @@ export function selectAt({ row, channel }) {
   inTurn(() => describe(own.pixel)).then((segment) => arriving === own && select(segment));
 }
 
+const isInView = () => (arriving ? overlap([arriving.pixel.row, arriving.pixel.row + 1]) > 0 : isSelectionInView());
+
 export function setType(kind) {
   const pixel = arriving?.pixel ?? choice.segment?.pixel;
-  if (pixel) edit("type_segment", { ...pixel, kind });
-  else if (choice.range) edit("type_range", { ...choice.range, kind });
-  else toast("Click a segment, or drag over a range, first.");
+  if (!pixel && !choice.range) toast("Click a segment, or drag over a range, first.");
+  else if (!isInView()) toast(OUT_OF_VIEW);
+  else edit(pixel ? "type_segment" : "type_range", { ...(pixel ?? choice.range), kind });
 }
 
-// It goes by the segment as it is when its turn comes, since earlier edits may change the alarm.
-export function dismiss() {
-  const pixel = arriving?.pixel ?? choice.segment?.pixel;
+// It is about the alarm that the page shows. With none yet, it is about that which the edits before it raise.
+export function dismiss(isFalse = true) {
+  const [pixel, shown, view] = [arriving?.pixel ?? choice.segment?.pixel, choice.segment?.alarm, inView()];
+  if (pixel && !isInView()) return toast(OUT_OF_VIEW);
   save(async () => {
-    const segment = pixel && (await describe(pixel));
-    if (!segment?.expected) throw new Refusal("Select a segment with an alarm first. N goes to the next.");
-    await adopt(await post("dismiss", { ...pixel, is_false: !segment.is_dismissed }));
+    const alarm = shown ?? (pixel && (await describe(pixel)))?.alarm;
+    if (!alarm) throw new Refusal("Select a segment with an alarm first. N goes to the next.");
+    if (!overlap([alarm.row, alarm.end_row], view)) throw new Refusal("Its alarm is out of view, at the segment's start.");
+    await adopt(await post("dismiss", { ...pixel, is_false: isFalse, seen: alarm.expected }));
   });
 }
 
+// The range stays selected, so that a second press is about it too, and not about the view.
 export function check(isChecked) {
-  edit("check", { ...(choice.range ?? inView()), is_checked: isChecked });
-  select();
+  const [view, isRange] = [inView(), choice.range && overlap(selectedRows())];
+  if (isRange && !isSelectionInView()) toast(OUT_OF_VIEW);
+  else if (!isRange && !tiles.hasCome(view.start, view.stop)) toast("This stretch is not drawn yet, so nothing was changed.");
+  else edit("check", { ...(isRange ? choice.range : view), is_checked: isChecked });
 }
 
 export const step = (back) =>
   save(async () => {
-    const next = await post("step", { back, seen: state.revision });
-    const { start, stop } = inView();
-    if (next.rows[1] < start || next.rows[0] > stop) moveTo(next.rows[0]);
+    const next = await postStep(back, state.revision);
+    const [[first, end], { start, stop }] = [next.rows, inView()];
+    const most = Math.min(end - first, stop - start);
+    if (overlap(next.rows) < 0.9 * most) moveTo(first + most / 2);
+    sketch.changed = next.rows;
     await adopt(next);
   });
 

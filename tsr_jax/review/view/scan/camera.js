@@ -1,7 +1,7 @@
 // Which rows are in view, and where on the canvas each pixel of the scan lies.
 
 import { $, clamp } from "../dom.js";
-import { outline } from "./shared.js";
+import { choice, outline } from "./shared.js";
 
 export const HEADER = 30;
 export const RULER = 70;
@@ -55,6 +55,18 @@ export const inView = () => ({
   start: Math.max(Math.ceil(rowAt(HEADER + height())), 0),
   stop: Math.min(Math.floor(rowAt(HEADER)), outline.rows),
 });
+
+export const overlap = ([start, stop], view = inView()) =>
+  Math.max(Math.min(stop, view.stop) - Math.max(start, view.start), 0);
+
+export const selectedRows = () => choice.segment?.rows ?? (choice.range && [choice.range.start, choice.range.stop]);
+
+// One that is longer than the view cannot be seen whole, so it is enough that it has not been
+// scrolled away from: about as much is in view as when it was made, or it fills the view.
+export function isSelectionInView() {
+  const [rows, { start, stop }] = [selectedRows(), inView()];
+  return Boolean(rows) && overlap(rows) > 0.9 * Math.min(choice.shown, stop - start);
+}
 
 export function columns() {
   const layers = ["rl", ...(outline.has_l ? ["l"] : []), "result"];

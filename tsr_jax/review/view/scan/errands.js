@@ -1,14 +1,16 @@
 // The dialogs for exporting and retraining.
 
 import { $, el, number, toast } from "../dom.js";
-import { get, post } from "../server.js";
+import { once } from "../keys.js";
+import { get, inTurn, post } from "../server.js";
 
-const NAMES = { paint: ["Paint model", "pixels", "--model"], checker: ["Checker", "alarms", "--checker"] };
+const NAMES = { paint: ["Paint model", "pixels"], checker: ["Checker", "alarms"] };
 let last;
 
+// In turn, so that it takes in the edits that are still on their way.
 async function start(path, body) {
   try {
-    await post(path, body);
+    await inTurn(() => post(path, body));
     showErrand((await get("pulse")).errand);
   } catch (error) {
     $("errand-error").textContent = error.message;
@@ -54,8 +56,8 @@ function comparison(name, figures) {
 
 function outcome({ models, folder, files }) {
   if (models) {
-    const flags = Object.entries(models).map(([name, path]) => `${NAMES[name][2]}=${path}`);
-    return [el("p", {}, "It is now in use here, until its file is moved away. To use it in tsr survey, give:"), ...flags.map((x) => el("code", {}, x))];
+    const text = "It is now in use for this scan, here and in tsr survey, until its file is moved away:";
+    return [el("p", {}, text), ...Object.values(models).map((x) => el("code", {}, x))];
   }
   if (!folder) return [];
   const link = (name) => el("a", { href: `api/exported/${encodeURIComponent(name)}`, download: name }, name);
@@ -91,10 +93,15 @@ function open(mode) {
 $("errand").onclose = () => ($("errand-error").textContent = "");
 $("retrain").onclick = () => open("retrain");
 $("export").onclick = () => open("export");
-$("start").onclick = () => start("retrain");
-$("discard").onclick = $("stop").onclick = () => start("discard");
-$("accept").onclick = () => start("accept", { parts: ticked() });
-$("export-stretches").onclick = () => start("export_stretches");
-$("export-report").onclick = () =>
-  $("interval").reportValidity() &&
-  start("export_report", { interval_m: $("interval").valueAsNumber, pixels: $("pixels").checked });
+
+// These buttons take each other's places, so the second half of a double click would hit another.
+const onClick = (id, act) => ($(id).onclick = (event) => once(act)(id, event));
+onClick("start", () => start("retrain"));
+onClick("stop", () => start("stop"));
+onClick("discard", () => start("discard"));
+onClick("accept", () => start("accept", { parts: ticked() }));
+onClick("export-stretches", () => start("export_stretches"));
+onClick("export-report", () => {
+  const body = { interval_m: $("interval").valueAsNumber, pixels: $("pixels").checked };
+  if ($("interval").reportValidity()) start("export_report", body);
+});

@@ -2,7 +2,7 @@
 
 import { $, clamp, el } from "../dom.js";
 import { bind, undoing } from "../keys.js";
-import { banner, get, inTurn, watch } from "../server.js";
+import { banner, watch } from "../server.js";
 import * as act from "./actions.js";
 import { moveTo, onMove, redraw, scroll, zoom } from "./camera.js";
 import { showErrand } from "./errands.js";
@@ -41,7 +41,8 @@ bind([
   [["[", "]"], "Narrower, wider", (key) => choose({ size: choice.size + (key === "]" ? 1 : -1) })],
   [DIGITS, "Set the selection's type", (key) => act.setType(outline.types[DIGITS.indexOf(key)].name)],
   [["A"], "Have its type worked out again", () => act.setType(""), "automatic"],
-  [["D"], "Dismiss a false alarm, or restore it", act.dismiss, "dismiss"],
+  [["D"], "Dismiss a false alarm", () => act.dismiss(), "dismiss"],
+  [["R"], "Restore a dismissed alarm", () => act.dismiss(false), "restore"],
   [["C"], "Mark the range, or else the view, as checked", () => act.check(true), "check"],
   [["Shift+C"], "Take that mark off", () => act.check(false)],
   [["Escape"], "Select nothing", () => act.select()],
@@ -82,8 +83,11 @@ choose({});
 showState();
 showSelection();
 moveTo(Number(sessionStorage.camera ?? 0));
-watch(async ({ revision, errand, has_changed: hasChanged }) => {
-  showErrand(errand);
-  if (hasChanged) banner("The scan's file has changed on disk. This page still shows it as it was opened.");
-  await inTurn(async () => revision > state.revision && act.adopt(await get("state")));
+watch({
+  revision: () => state.revision,
+  adopt: act.adopt,
+  onPulse({ errand, has_changed: hasChanged }) {
+    showErrand(errand);
+    if (hasChanged) banner("The scan's file has changed on disk. This page still shows it as it was opened.");
+  },
 });

@@ -2,7 +2,7 @@
 
 import { $, el, number } from "../dom.js";
 import { goToAlarm } from "./actions.js";
-import { camera, inView } from "./camera.js";
+import { camera, inView, isSelectionInView, overlap, selectedRows } from "./camera.js";
 import { chainage, choice, nearest, outline, state } from "./shared.js";
 import { sketch } from "./strips.js";
 import { valuesAt } from "./tiles.js";
@@ -36,10 +36,15 @@ export function showSelection() {
   }
   $("selection").replaceChildren(...facts.flatMap(([x, y]) => [el("dt", {}, x), el("dd", {}, y)]));
   $("hint").hidden = Boolean(segment || range);
-  for (const button of $("types").children) button.disabled = !(segment || range);
-  $("dismiss").disabled = !segment?.expected;
-  $("dismiss").firstChild.textContent = segment?.is_dismissed ? "Restore alarm" : "Dismiss alarm";
-  $("check").firstChild.textContent = range ? "Mark range checked" : "Mark view checked";
+  showButtons();
+}
+
+function showButtons() {
+  const [isInView, alarm] = [isSelectionInView(), choice.segment?.alarm];
+  for (const button of $("types").children) button.disabled = !isInView;
+  $("dismiss").disabled = !(isInView && alarm && !alarm.is_dismissed);
+  $("restore").disabled = !(isInView && alarm?.is_dismissed);
+  $("check").firstChild.textContent = `Mark ${choice.range && overlap(selectedRows()) ? "range" : "view"} checked`;
 }
 
 // A long route has thousands, so only those near the view are in the page.
@@ -86,6 +91,7 @@ function showValues() {
 }
 
 export function followView() {
+  showButtons();
   showAlarms();
   showPhoto();
   showValues();

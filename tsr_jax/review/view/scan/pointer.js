@@ -5,10 +5,12 @@ import { edit, select, selectAt } from "./actions.js";
 import { HEADER, SCROLLBAR, camera, inView, moveTo, onMove, pixelAt, redraw, scroll, zoom } from "./camera.js";
 import { choice, outline } from "./shared.js";
 import { sketch } from "./strips.js";
+import { valuesAt } from "./tiles.js";
 
 const canvas = $("strips");
 let drag = null;
 let pointer = null;
+let clicks = 0;
 
 // The road may move under a pointer that lies still.
 onMove(() => (sketch.hover = pointer && pixelAt(pointer.offsetX, pointer.offsetY, drag?.column)));
@@ -36,9 +38,12 @@ const GESTURES = {
       end: () => isRange || (first.column ? selectAt(first) : select()),
     };
   },
-  fill: ({ row, channel, column }) => ({
-    end: () => edit("fill", { row, channel, ...inView(), by_daylight: column.layer === "l" }),
-  }),
+  // Whether it wipes or paints goes by what the page shows, and a double click does it once.
+  fill({ row, channel, column }) {
+    const shown = valuesAt(row, channel);
+    const body = { row, channel, ...inView(), erase: shown?.isPaint, by_daylight: column.layer === "l" };
+    return { end: () => shown && clicks < 2 && edit("fill", body) };
+  },
   brush: (first) => stroke(first, false),
   eraser: (first) => stroke(first, true),
 };
@@ -50,10 +55,13 @@ function stroke(first, erase) {
   return {
     move(pixel, { shiftKey }) {
       const next = shiftKey ? { ...pixel, channel: first.channel } : pixel;
+      const { start, stop } = inView();
       const steps = Math.max(Math.abs(next.row - last.row), Math.abs(next.channel - last.channel), 1);
       for (let i = 0; i <= steps; i++) {
         const between = (x) => Math.round(last[x] + ((next[x] - last[x]) * i) / steps);
         const [row, left] = [between("row"), between("channel") - Math.floor(choice.size / 2)];
+        // The pointer may leave the strips, and the view may jump under it.
+        if (row < start - 1 || row > stop) continue;
         for (let x = Math.max(left, 0); x < Math.min(left + choice.size, outline.channels); x++) {
           own.pixels.set(row * outline.channels + x, [row, x]);
         }
@@ -61,7 +69,7 @@ function stroke(first, erase) {
       last = next;
     },
     async end() {
-      await edit("brush", { pixels: [...own.pixels.values()], erase });
+      if (own.pixels.size) await edit("brush", { pixels: [...own.pixels.values()], erase });
       sketch.strokes.delete(own);
       redraw();
     },
@@ -84,6 +92,7 @@ canvas.onpointerdown = (event) => {
   canvas.setPointerCapture(event.pointerId);
   move(event);
 };
+canvas.onmousedown = ({ detail }) => (clicks = detail);
 canvas.onpointermove = move;
 canvas.onlostpointercapture = () => {
   drag?.end?.();

@@ -5,9 +5,10 @@ import { get } from "../server.js";
 export const [outline, state] = await Promise.all([get("outline"), get("state")]);
 
 // The operator's choices. `segment` and `range` are the selection, and at most one is set.
-export const choice = { tool: "select", size: 5, overlay: false, segment: null, range: null };
+// `shown` is how many of its rows were in view when it was made.
+export const choice = { tool: "select", size: 5, overlay: false, segment: null, range: null, shown: 0 };
 
-export const COLOURS = { alarm: "#ff5c61", checked: "#3ecf8e", accent: "#5aa9ff", faint: "#8b95a5" };
+export const COLOURS = { alarm: "#ff5c61", checked: "#3ecf8e", accent: "#5aa9ff", changed: "#ffc55a", faint: "#8b95a5" };
 
 export function chainage(metres, digits = 0) {
   const [whole, part] = Math.abs(metres).toFixed(digits).padStart(4 + (digits && digits + 1), "0").split(".");

@@ -8,8 +8,8 @@ import * as tiles from "./tiles.js";
 const TITLES = { rl: "Retroreflection", l: "Luminance", result: "Result" };
 const STEPS_M = [1, 2, 5, 10, 20, 50, 100, 200, 500];
 
-// Strokes that are not saved yet, and the pixel under the pointer.
-export const sketch = { strokes: new Set(), hover: null };
+// Strokes that are not saved yet, the pixel under the pointer, and the rows of an undo or redo.
+export const sketch = { strokes: new Set(), hover: null, changed: null };
 
 export function draw() {
   const { pen, width, height } = fitted($("strips"));
@@ -63,6 +63,11 @@ function drawColumn(pen, column, start, stop) {
     pen.fillStyle = `${COLOURS.accent}26`;
     pen.fillRect(...box(column, [range.start, range.stop]));
     outlined(pen, COLOURS.accent, box(column, [range.start, range.stop]));
+  }
+  if (sketch.changed) {
+    pen.setLineDash([6, 4]);
+    outlined(pen, COLOURS.changed, box(column, sketch.changed), 2);
+    pen.setLineDash([]);
   }
   if (sketch.hover?.column) {
     const { row, channel } = sketch.hover;

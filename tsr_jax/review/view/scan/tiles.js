@@ -62,12 +62,14 @@ async function refresh(tile, index, asked) {
 export const loaded = (start, stop) =>
   indices(start, stop).map((x) => tiles.get(x)).filter((x) => x?.kinds);
 
+export const hasCome = (start, stop) => indices(start, stop - 1).every((x) => tiles.get(x)?.kinds);
+
 export function valuesAt(row, channel = 0) {
   const tile = tiles.get(Math.floor(row / ROWS));
   if (!tile?.kinds || row >= outline.rows) return null;
   const at = (row - tile.first) * channels + channel;
   const type = outline.types[tile.kinds[at] - 1];
-  return { chainage: tile.chainage[row - tile.first], rl: tile.rl[at], l: tile.l?.[at], type };
+  return { chainage: tile.chainage[row - tile.first], rl: tile.rl[at], l: tile.l?.[at], type, isPaint: tile.kinds[at] > 0 };
 }
 
 const level = (rl) => clamp(Math.log(Math.max(rl, 1) / 8) / Math.log(brightest / 8), 0, 1);

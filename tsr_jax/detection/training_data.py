@@ -1,7 +1,7 @@
 """The scenes, backgrounds and drawings of a detector's run."""
 
-import collections
 import dataclasses
+import functools
 import hashlib
 import json
 import logging
@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from tsr_jax.data import files
+from tsr_jax.data import files, splits
+from tsr_jax.data.boxes import holdout
 from tsr_jax.data.boxes.scenes import Annotated, Annotations, Scene, SceneSet
 from tsr_jax.data.boxes.store import Stored, store_all
 from tsr_jax.data.class_names import class_key, distinct_classes
@@ -73,8 +74,17 @@ class TrainingData:
         }
 
 
-def load(dataset: SceneSet | None, artwork: Artwork | None, recipe: DetectorRecipe) -> TrainingData:
-    data = _load_real(dataset, recipe) if dataset else TrainingData("", ())
+def load(
+    dataset: SceneSet | None, artwork: Artwork | None, recipe: DetectorRecipe, begun_on: str = ""
+) -> TrainingData:
+    """`begun_on` is the fingerprint of the data of a run that is resumed, or its start."""
+    return splits.as_begun(functools.partial(_load, dataset, artwork, recipe), begun_on)
+
+
+def _load(
+    dataset: SceneSet | None, artwork: Artwork | None, recipe: DetectorRecipe, infers_groups: bool
+) -> TrainingData:
+    data = _load_real(dataset, recipe, infers_groups) if dataset else TrainingData("", ())
     if not artwork:
         if not data.classes:
             raise TsrError(f"{data.name} has no box with a class to train on; label some.")
@@ -92,7 +102,7 @@ def load(dataset: SceneSet | None, artwork: Artwork | None, recipe: DetectorReci
     )
 
 
-def _load_real(dataset: SceneSet, recipe: DetectorRecipe) -> TrainingData:
+def _load_real(dataset: SceneSet, recipe: DetectorRecipe, infers_groups: bool) -> TrainingData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
     scenes = dataset.read("train")
     train = store_all(scenes.examples)
@@ -101,10 +111,11 @@ def _load_real(dataset: SceneSet, recipe: DetectorRecipe) -> TrainingData:
         validation = [x for x in given if x.digest not in known]
         if repeats := len(given) - len(validation):
             _log.warning("Left out: %d validation scenes that repeat training ones.", repeats)
+        if infers_groups and validation:
+            validation = holdout.without_near_duplicates(validation, train)
     else:
-        held = _held_out(train, recipe.validation_share, recipe.split_seed)
-        validation = [x for x in train if x.digest in held]
-        train = [x for x in train if x.digest not in held]
+        share, seed = recipe.validation_share, recipe.split_seed
+        train, validation = holdout.divide(train, share, seed, infers_groups=infers_groups)
     labels = [label for x in train for label in x.scene.labels]
     classes = tuple(x for x in distinct_classes(labels) if class_key(x) != UNKNOWN)
     _log.info(
@@ -115,18 +126,6 @@ def _load_real(dataset: SceneSet, recipe: DetectorRecipe) -> TrainingData:
     return TrainingData(
         dataset.name, classes, labelled, train, validation, "test" in dataset.splits
     )
-
-
-def _held_out(scenes: Sequence[Stored], share: float, seed: int) -> set[int]:
-    """Follows the pixels, not the files' names, and leaves every class a scene to train on."""
-    labels = {x.digest: set(map(class_key, x.scene.labels)) for x in scenes}
-    left = collections.Counter(label for each in labels.values() for label in each)
-    held: set[int] = set()
-    for digest in sorted(labels, key=lambda x: hashlib.md5(b"%d %d" % (seed, x)).digest()):
-        if len(held) < round(share * len(labels)) and all(left[x] > 1 for x in labels[digest]):
-            held.add(digest)
-            left.subtract(labels[digest])
-    return held
 
 
 def _photos(folder: str) -> list[Stored]:

@@ -1,6 +1,7 @@
 """The training and validation examples of a run."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import logging
@@ -9,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from tsr_jax.data import class_names, splits
-from tsr_jax.data.decoded import Decoded, decode_all, no_images
-from tsr_jax.data.listing import Dataset
+from tsr_jax.data import class_names, similarity, splits
+from tsr_jax.data.decoded import Decoded, decode_all, joined, no_images
+from tsr_jax.data.listing import Dataset, Listing
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.drawings import Drawings
 from tsr_jax.signs.inputs import Preprocessing
@@ -68,11 +69,26 @@ def load(
     artwork: Artwork | None,
     recipe: Recipe,
     preprocessing: Preprocessing,
+    begun_on: str = "",
+) -> TrainingData:
+    """`begun_on` is the fingerprint of the data of a run that is resumed, or its start."""
+    load_split = functools.partial(_load, dataset, artwork, recipe, preprocessing)
+    return splits.as_begun(load_split, begun_on)
+
+
+def _load(
+    dataset: Dataset | None,
+    artwork: Artwork | None,
+    recipe: Recipe,
+    preprocessing: Preprocessing,
+    infers_groups: bool,
 ) -> TrainingData:
     size = preprocessing.stored_size
     drawn = artwork.load_drawings(preprocessing.image_size) if artwork else None
     nothing = no_images(size)
-    data = _load_real(dataset, recipe, size) if dataset else TrainingData("", (), nothing, nothing)
+    data = TrainingData("", (), nothing, nothing)
+    if dataset:
+        data = _load_real(dataset, recipe, size, infers_groups)
     if artwork and drawn:
         classes = joined_classes(data.name, data.classes, artwork, drawn)
         data = dataclasses.replace(data, name=data.name or artwork.drawings, classes=classes)
@@ -95,7 +111,7 @@ def load(
             data = dataclasses.replace(data, validation=generated, synthetic_validation=True)
     if not data.validation:
         _log.warning(
-            "Nothing is held out (that takes about three tracks or distinct images of a class), "
+            "Nothing is held out (that takes about three different signs of a class), "
             "so the best checkpoint is the latest, and no answer will be unknown."
         )
     return data
@@ -128,18 +144,32 @@ def joined_classes(
     return class_names.distinct_classes([*real, *new])
 
 
-def _load_real(dataset: Dataset, recipe: Recipe, stored_size: int) -> TrainingData:
+def _load_real(dataset: Dataset, recipe: Recipe, size: int, infers_groups: bool) -> TrainingData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
-    whole = decode_all(dataset.read("train"), stored_size)
+    listing = dataset.read("train")
+    whole = decode_all(listing, size)
     classes = class_names.distinct_classes(whole.labels)
     for spelling in sorted(set(whole.labels) - set(classes)):
         same = classes[class_names.class_indices([spelling], classes)[0]]
         _log.warning("The label %s is taken as the class %s.", spelling, same)
     if "validation" in dataset.splits:
-        given = decode_all(dataset.read("validation"), stored_size)
-        train, validation = whole, _usable_for_validation(given, whole, classes)
+        given_listing = dataset.read("validation")
+        given = decode_all(given_listing, size)
+        kept = np.flatnonzero(_usable_for_validation(given, whole, classes))
+        if infers_groups:
+            both = joined(
+                _comparable(listing, whole), _comparable(given_listing, given).select(kept)
+            )
+            is_near = splits.near_duplicates(both, len(whole))
+            kept = kept[
+                splits.without_near_duplicates(is_near, [given.examples[x].name for x in kept])
+            ]
+        train, validation = whole, given.select(kept)
     else:
-        held = splits.choose_validation(whole, recipe.validation_share, recipe.split_seed)
+        share, groups = recipe.validation_share, None
+        if infers_groups and share and splits.lacking_tracks(whole).any():
+            groups = splits.inferred_groups(_comparable(listing, whole), share)
+        held = splits.choose_validation(whole, share, recipe.split_seed, groups)
         train, validation = whole.select(~held), whole.select(held)
     _log.info(
         "%s: %d classes, %d images to train on and %d to validate on.",
@@ -151,7 +181,12 @@ def _load_real(dataset: Dataset, recipe: Recipe, stored_size: int) -> TrainingDa
     return TrainingData(dataset.name, classes, train, validation, "test" in dataset.splits)
 
 
-def _usable_for_validation(given: Decoded, train: Decoded, classes: tuple[str, ...]) -> Decoded:
+def _comparable(listing: Listing, data: Decoded) -> Decoded:
+    """The same images at the one size at which they are compared."""
+    return data if data.store.shape[1] == similarity.SIZE else decode_all(listing, similarity.SIZE)
+
+
+def _usable_for_validation(given: Decoded, train: Decoded, classes: tuple[str, ...]) -> np.ndarray:
     unknown = class_names.class_indices(given.labels, classes) < 0
     repeated = np.isin(given.digests, train.digests)
     tracks = {example.track for example in train.examples} - {""}
@@ -168,4 +203,4 @@ def _usable_for_validation(given: Decoded, train: Decoded, classes: tuple[str, .
             _log.warning(
                 "Left out: %d validation images that %s, such as %s.", mask.sum(), reason, first
             )
-    return given.select(~(unknown | repeated))
+    return np.asarray(~(unknown | repeated))

@@ -1,0 +1,69 @@
+"""What files' names say of copies of one picture, and of runs of frames."""
+
+import collections
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from tsr_jax.data.files import fold
+
+# Roboflow's `NAME_jpg.rf.HASH`, and what file managers and augmenting scripts add.
+_COPY = re.compile(
+    r"(_[a-z]{3,4})?\.rf\.\w+$|^aug(mented)?[-_](\d+[-_])?"
+    r"|[-_ ]+(copy|aug|augmented|[hv]?flip|flipped|mirror|rot|rotated)[-_ (]*\d*\)?$"
+)
+_FRAME = re.compile(r"(.*)(?:frame|(?<![a-z])(?:frm|fr|f|mp4|avi|mov))[-_. ]?(\d{1,18})(?![a-z\d])")
+_LAST_NUMBER = re.compile(r"(.*?)(\d{1,18})\D*$")
+# A step this many times the usual one starts another run.
+_GAP = 10
+
+
+class Series(NamedTuple):
+    """Files whose names differ only in a number.
+
+    Attributes:
+        members: Their places among the names, in the order of the numbers.
+        are_frames: The names call the number a frame, as `frame_012` does.
+        is_named: The names say which of several series this is, as `sign3_012` and
+            `gate_frame012` do, and `012` and `IMG_0012` do not.
+    """
+
+    members: Int[np.ndarray, " k"]
+    are_frames: bool
+    is_named: bool
+
+    @property
+    def is_run(self) -> bool:
+        return self.are_frames or self.is_named
+
+
+def original(path: str) -> str:
+    """The path without its suffix, and without what marks it as a copy."""
+    folder, name = os.path.split(os.path.splitext(path)[0])
+    return os.path.join(folder, _COPY.sub("", _COPY.sub("", fold(name))))
+
+
+def roboflow_source(path: str) -> str:
+    """The name of the picture that Roboflow made this one from, in whichever split, if it did."""
+    source, mark, _ = os.path.basename(path).partition(".rf.")
+    return source if mark else ""
+
+
+def series(paths: Sequence[str]) -> Iterator[Series]:
+    found = collections.defaultdict(list)
+    for index, path in enumerate(paths):
+        folder, name = os.path.split(original(path))
+        if match := _FRAME.match(name) or _LAST_NUMBER.match(name):
+            found[folder, match[1], match.re is _FRAME].append((int(match[2]), index))
+    for (_, start, are_frames), numbered in found.items():
+        numbers, members = np.array(sorted(numbered)).T
+        if len(members) > 1:
+            steps = np.diff(numbers)
+            usual = np.median(steps[steps > 0]) if steps.any() else 0
+            is_named = bool(re.search(r"[^\W_]" if are_frames else r"\d", start))
+            for part in np.split(members, 1 + np.flatnonzero(steps > _GAP * usual)):
+                yield Series(part, are_frames, is_named)

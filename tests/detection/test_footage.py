@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import signal
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from PIL import Image
 
 import tsr_jax
 from tests import samples, scenes
+from tests.processes import wait_for
 from tsr_jax.cli.main import main
 from tsr_jax.data import video
 from tsr_jax.detection import boxes
@@ -116,3 +119,71 @@ def test_from_drawings_and_footage_to_a_detector_that_names_a_new_sign(tmp_path,
     capsys.readouterr()
     rows, _ = detect(capsys, film, f"--classifier={tmp_path / 'adapted'}")
     assert {x["label"] for x in rows} == {"halt", "'=star", "left", "yield"}
+
+
+def test_close_signs_against_the_sky_get_one_box_each_and_the_frame_none():
+    names = ["speed_limit_80", "no_stopping", "pedestrian_crossing"]
+    detector = tsr_jax.load("detector")
+    for count, side in [(3, 80), (3, 100), (2, 60), (1, 90), (0, 0)]:
+        signs = [(x, 70, 40 + (side + 8) * n, side) for n, x in enumerate(names[:count])]
+        found = detector.detect(scenes.road(300, 400, *signs))
+        assert [x.label for x in sorted(found, key=lambda x: x.box_xyxy[1])] == names[:count]
+
+
+def test_a_time_lapse_gives_one_track_for_each_sign(tmp_path):
+    names, places = ["no_entry", "give_way"], [(120, 80, 27), (150, 55, 40), (174, 5, 74)]
+    nothing = [scenes.road(*SIZE)] * 2
+    frames = [
+        x for name in names for x in [scenes.road(*SIZE, (name, *y)) for y in places] + nothing
+    ]
+    scenes.write_video(tmp_path / "a.mp4", frames)
+    found = tsr_jax.load("detector").detect(tmp_path / "a.mp4")
+    assert [(x.track, x.label) for x in found] == [(1, names[0])] * 3 + [(2, names[1])] * 3
+
+
+def test_photos_are_harvested_beside_a_video(tmp_path):
+    scenes.write_video(tmp_path / "a.mp4", drive("stop", "give_way"))
+    photo = scenes.road(*SIZE, ("turn_left", 20, 20, 44), ("no_entry", 120, 30, 50))
+    Image.fromarray(photo).save(tmp_path / "b.png")
+    for _ in range(2):  # The second finds the crops in the folder, and must not harvest those.
+        proposed, crops, unreadable = tsr_jax.harvest(tmp_path, tmp_path / "crops", per_track=3)
+        assert sorted(proposed) == ["give_way", "no_entry", "stop", "turn_left"]
+        assert (crops, len(list(tmp_path.glob("crops/*.png"))), unreadable) == (8, 8, [])
+
+
+@pytest.mark.parametrize(
+    ("command", "table", "how"),
+    [("detect", "signs.csv", signal.SIGKILL), ("harvest", "crops.csv", signal.SIGTERM)],
+)
+def test_a_killed_run_keeps_its_finished_videos_and_resumes(
+    tmp_path, start_tsr, capsys, monkeypatch, command, table, how
+):
+    first, second, out = tmp_path / "a.mp4", tmp_path / "b.mp4", tmp_path / "out"
+    scenes.write_video(first, drive("stop", "give_way"))
+    os.mkfifo(second)  # The command waits there.
+    arguments = [command, str(first), str(second)]
+    process = start_tsr(*arguments, f"--out={out}")
+    wait_for(out, table, process)
+    assert main([*arguments[:2], f"--out={out}"]) == 1
+    assert "Another command is writing" in capsys.readouterr().err
+    process.send_signal(how)
+    process.wait()
+    assert "give_way" in (out / table).read_text()
+    assert (out / "UNFINISHED.txt").exists()
+
+    second.unlink()
+    scenes.write_video(second, drive("turn_left", "no_entry"))
+    opened, original = [], video.Video
+    monkeypatch.setattr(video, "Video", lambda path: opened.append(path) or original(path))
+    assert main([*arguments, f"--out={out}"]) == 0
+    assert opened == [second]
+    resumed = capsys.readouterr().out
+    assert main([*arguments, f"--out={tmp_path / 'unbroken'}"]) == 0
+    assert capsys.readouterr().out.replace("unbroken", "out") == resumed
+    files = [
+        {x.name: x.read_bytes() for x in y.glob("[!.]*")} for y in (out, tmp_path / "unbroken")
+    ]
+    assert files[0].keys() == files[1].keys()
+    assert files[0][table] == files[1][table]
+    assert main([command, str(second), f"--out={out}"]) == 1
+    assert "on other inputs" in capsys.readouterr().err

@@ -16,7 +16,7 @@ from tsr_jax.detection.cuts import Cut, Cutter, Mined, Spots
 from tsr_jax.detection.recipe import Camera
 from tsr_jax.models import detector
 
-_survivors = jax.jit(lambda x: boxes.survivors(x, np.ones(20, bool), most_iou=0.4, most_inside=0.8))
+_nms = jax.jit(lambda x: boxes.nms(x, np.ones(20, bool), max_iou=0.4))
 
 
 def test_overlaps_by_hand():
@@ -30,10 +30,9 @@ def test_suppression_is_the_greedy_one(seed):
     corners, sides = np.random.default_rng(seed).uniform(5, 40, (2, 20, 2)).astype("f")
     found, kept = np.hstack([corners, corners + sides]), []
     for index, box in enumerate(found):
-        inside = boxes.shared_area(box, found[kept]) / boxes.areas(box)
-        if not ((boxes.iou(box, found[kept]) > 0.4) | (inside > 0.8)).any():
+        if not (boxes.iou(box, found[kept]) > 0.4).any():
             kept.append(index)
-    assert np.flatnonzero(_survivors(found)).tolist() == kept
+    assert np.flatnonzero(_nms(found)).tolist() == kept
 
 
 @given(

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tsr_jax.data.boxes.scenes import Scene
 from tsr_jax.detection import mining, naming, scoring, tracks
 from tsr_jax.detection.evaluation import Scores
 from tsr_jax.detection.naming import Candidates
+from tsr_jax.detection.nesting import suppress_nested
 from tsr_jax.detection.training_data import TrainingData
 from tsr_jax.training.stored import StoredModel
 
@@ -114,3 +117,55 @@ def test_signs_that_the_data_does_not_label_are_no_hard_negatives():
     drawn = TrainingData("", CLASSES, labelled=["a", "b"], synthetic=object())
     assert mining.spared(stray, CLASSES, drawn).tolist() == [False, True, True, False]
     assert not mining.spared(stray, CLASSES, TrainingData("", CLASSES, ["a", "b"])).any()
+
+
+@given(st.floats(0.3, 8), st.integers(0, 1000), st.booleans())
+def test_each_sign_of_a_drive_is_one_track_however_far_apart_the_frames(step_m, seed, is_rear):
+    """A pinhole camera passes signs of 0.7 m, which stand 2 to 4 m from its path."""
+    rng, frames = np.random.default_rng(seed), []
+    signs = [
+        (40 + 25 * n, rng.choice([-1, 1]) * rng.uniform(2, 4), x) for n, x in enumerate((A, B))
+    ]
+    for along_m in np.arange(rng.uniform(0, step_m), 70, step_m):
+        frames.append([])
+        for at_m, across_m, name in signs:
+            if 4 < (range_m := at_m - along_m) < 30:
+                centre = 1000 * np.array([across_m, -1]) / range_m + [1200, 500]
+                half = 350 / range_m * rng.uniform(0.97, 1.03)
+                frames[-1].append(([*(centre - half), *(centre + half)], 0.9, name))
+    tracker, frame = tracks.Tracker(0.4), np.zeros((1000, 2400, 0), np.uint8)
+    frames = frames[::-1] if is_rear else frames
+    ended = [x for n, y in enumerate(frames) for x in tracker.update(n, n / 30, frame, found(*y))]
+    votes = sorted(x.probabilities.tolist() for x in ended + tracker.finish())
+    assert votes == [B.tolist(), A.tolist()]
+
+
+def test_signs_that_show_in_one_place_a_few_frames_apart_are_not_one():
+    frames = [[(square(50), 0.9, A)], [], [], [], [(square(52), 0.9, B)]]
+    tracker = tracks.Tracker(0.4)
+    for number, rows in enumerate(frames):
+        tracker.update(number, number / 30, FRAME, found(*rows))
+    assert [x.probabilities.argmax() for x in tracker.finish()] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ([], []),
+        # A board around two signs, a loose box around one, a part of a sign, and the whole frame.
+        ([(square(0, 0, 150), 0.99, UNKNOWN), (square(9), 0.8, A), (square(60), 0.7, B)], [1, 2]),
+        ([(square(40), 0.9, A), (square(10, 20, 100), 0.8, A)], [0]),
+        ([(square(40), 0.95, UNKNOWN), (square(10, 20, 100), 0.8, A)], [1]),
+        ([([0, 0, 400, 200], 0.99, UNKNOWN), (square(40), 0.8, UNKNOWN)], [1]),
+        ([([0, 0, 400, 200], 0.99, A)], [0]),
+        ([(square(10, 20, 100), 0.9, UNKNOWN), (square(40), 0.2, A)], [0]),
+    ],
+)
+def test_of_nested_boxes_one_stays_and_a_name_beats_none(rows, kept):
+    left = suppress_nested(found(*rows), (400, 200))
+    assert left.boxes_xyxy.tolist() == [rows[x][0] for x in kept]
+
+
+def test_an_unknown_name_halves_the_odds_that_a_box_is_a_sign():
+    both = found((square(0), 0.5, A), (square(99), 0.5, UNKNOWN))
+    assert both.confidence == pytest.approx([1 / 2, 1 / 3])

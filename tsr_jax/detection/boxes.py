@@ -45,14 +45,9 @@ def complete_iou(one: Float[Array, "... 4"], other: Float[Array, "... 4"]) -> Fl
     return overlap - distance - shape * jax.lax.stop_gradient(shape / (1 - overlap + shape + _TINY))
 
 
-def survivors(
-    boxes: Float[Array, "n 4"], is_real: Bool[Array, " n"], *, most_iou: float, most_inside: float
+def nms(
+    boxes: Float[Array, "n 4"], is_real: Bool[Array, " n"], *, max_iou: float
 ) -> Bool[Array, " n"]:
-    """Greedy suppression of boxes that are given best first, whatever their classes.
-
-    A box also goes if more than `most_inside` of it lies in a better one: it is a part of that.
-    """
-    inside = shared_area(boxes[:, None], boxes) / (areas(boxes) + _TINY)
-    beats = (iou(boxes[:, None], boxes) > most_iou) | (inside > most_inside)
-    beats = jnp.triu(beats, 1)
+    """Greedy non-maximum suppression of boxes that are given best first, whatever their classes."""
+    beats = jnp.triu(iou(boxes[:, None], boxes) > max_iou, 1)
     return jax.lax.fori_loop(0, len(boxes), lambda i, kept: kept & ~(kept[i] & beats[i]), is_real)

@@ -12,6 +12,7 @@ from tsr_jax.data.decoded import Unreadable, all_read
 from tsr_jax.detection import footage, naming
 from tsr_jax.detection.finder import Finder, Found, build_model
 from tsr_jax.detection.naming import Candidates, Seen
+from tsr_jax.detection.nesting import suppress_nested
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD, SIDE_MULTIPLE, DetectorRecipe
 from tsr_jax.detection.results import Detection
 from tsr_jax.models import folding
@@ -104,4 +105,5 @@ class Detector:
                 if self.classifier
                 else unknown.probabilities(found.logits, threshold)
             )
-            yield seen._replace(candidates=Candidates(*found[:2], probabilities))
+            named = Candidates(*found[:2], probabilities)
+            yield seen._replace(candidates=suppress_nested(named, seen.pixels.shape[1::-1]))

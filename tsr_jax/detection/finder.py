@@ -20,7 +20,7 @@ from tsr_jax.training.task import Variables
 
 MOST_BOXES = 256
 _CANDIDATES = 512  # Cells of a tile. A sign takes about three.
-_OVERLAPS = {"most_iou": 0.4, "most_inside": 0.8}
+_MAX_IOU = 0.4
 
 
 class Found(NamedTuple):
@@ -95,7 +95,7 @@ class Finder:
         scores = jax.nn.sigmoid(cells.objectness.ravel())
         scores *= tiles.believes(share_xyxy, sides_px, every)
         scores, best = jax.lax.top_k(scores, min(_CANDIDATES, len(scores)))
-        scores *= boxes.survivors(every[best], scores > 0, **_OVERLAPS)
+        scores *= boxes.nms(every[best], scores > 0, max_iou=_MAX_IOU)
         scores, kept = jax.lax.top_k(scores, min(MOST_BOXES, len(scores)))
         embedding = cells.embedding[0, best[kept] // cells.objectness.shape[-1]]
         logits = self._model.apply(variables, embedding, method="name_cells")
@@ -104,4 +104,4 @@ class Finder:
 
 @jax.jit
 def _merge(found: Float[Array, "n 4"]) -> Array:
-    return boxes.survivors(found, boxes.sizes(found).min(-1) >= 1, **_OVERLAPS)
+    return boxes.nms(found, boxes.sizes(found).min(-1) >= 1, max_iou=_MAX_IOU)

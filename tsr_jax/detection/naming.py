@@ -12,6 +12,8 @@ from tsr_jax.signs.unknown import UNKNOWN
 
 # GTSRB's crops leave this much around a sign, and so classifiers expect it.
 _MARGIN, _LEAST_MARGIN_PX = 0.1, 3
+# What is no sign is nearly always `unknown`, and a sign abroad about half of the time.
+_UNKNOWN_LIKELIHOOD_RATIO = 0.5
 
 
 def answer(probabilities: Float[np.ndarray, "... k"]) -> tuple[np.ndarray, np.ndarray]:
@@ -23,6 +25,14 @@ def answer(probabilities: Float[np.ndarray, "... k"]) -> tuple[np.ndarray, np.nd
     known = probabilities[..., :-1]
     best = known.max(-1)
     return np.where(best >= 0.5, known.argmax(-1), known.shape[-1]), np.maximum(best, 1 - best)
+
+
+def confidence(
+    objectness: Float[np.ndarray, "..."], probabilities: Float[np.ndarray, "... k"]
+) -> np.ndarray:
+    """The chance that a box is a sign, given both networks' answers, times that of its name."""
+    for_a_sign = objectness * (1 - (1 - _UNKNOWN_LIKELIHOOD_RATIO) * probabilities[..., -1])
+    return np.asarray(for_a_sign / (for_a_sign + 1 - objectness) * answer(probabilities)[1])
 
 
 def name_of(probabilities: Float[np.ndarray, " k"], classes: Sequence[str]) -> str:
@@ -44,7 +54,7 @@ class Candidates(NamedTuple):
 
     @property
     def confidence(self) -> Float[np.ndarray, " n"]:
-        return np.asarray(self.objectness * answer(self.probabilities)[1])
+        return confidence(self.objectness, self.probabilities)
 
     def select(self, chosen: Any) -> "Candidates":
         return Candidates(*(each[chosen] for each in self))

@@ -11,7 +11,7 @@ _MOST_INSIDE = 0.8
 _MOST_OF_THE_FRAME = 0.85
 
 
-def suppress_nested(found: Candidates, frame_shape: tuple[int, ...]) -> Candidates:
+def suppress_nested(found: Candidates, frame_size: tuple[int, ...]) -> Candidates:
     """Greedy, whichever of two boxes is the larger. One with a name beats one without.
 
     So a box around several signs cannot hide them, and a sign still hides its own parts.
@@ -21,7 +21,7 @@ def suppress_nested(found: Candidates, frame_shape: tuple[int, ...]) -> Candidat
     is_named &= found.confidence >= DEFAULT_THRESHOLD
     shared = boxes.shared_area(every[:, None], every)
     clashes = shared > _MOST_INSIDE * np.minimum(areas[:, None], areas)
-    is_free = is_named | (areas <= _MOST_OF_THE_FRAME * frame_shape[0] * frame_shape[1])
+    is_free = is_named | (areas <= _MOST_OF_THE_FRAME * np.prod(frame_size))
     kept = np.zeros_like(is_free)
     for index in np.lexsort((-found.objectness, ~is_named)):
         if is_free[index]:

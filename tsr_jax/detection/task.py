@@ -16,6 +16,7 @@ from tsr_jax.detection import boxes, painting, scoring, targets
 from tsr_jax.detection.cuts import Cut, Cutter, Mined
 from tsr_jax.detection.finder import Finder, build_model, normalise, run_probe
 from tsr_jax.detection.naming import Candidates
+from tsr_jax.detection.nesting import suppress_nested
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.detection.targets import Targets
 from tsr_jax.detection.training_data import TrainingData
@@ -153,4 +154,5 @@ class DetectionTask:
     ) -> list[Candidates]:
         find = functools.partial(self._finder, least=scoring.LEAST_OBJECTNESS)
         found = devices.in_turn(find, variables, (x.levels[0][:] for x in scenes))
-        return [Candidates(*x[:2], unknown.probabilities(x.logits, threshold)) for x in found]
+        named = (Candidates(*x[:2], unknown.probabilities(x.logits, threshold)) for x in found)
+        return [suppress_nested(x, y.scene.size) for x, y in zip(named, scenes, strict=True)]

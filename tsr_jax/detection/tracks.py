@@ -55,7 +55,9 @@ class Track:
     @property
     def confidence(self) -> float:
         best = heapq.nlargest(len(_TRUST), (x.objectness for x in self.sightings))
-        return float(np.mean(best) * _TRUST[len(best) - 1] * naming.answer(self.probabilities)[1])
+        return float(
+            _TRUST[len(best) - 1] * naming.confidence(np.array(np.mean(best)), self.probabilities)
+        )
 
     def add(self, view: "_View", most_crops: int) -> None:
         if view.crop is not None and len(self.sightings) % self._crop_step == 0:

@@ -1,5 +1,6 @@
 import csv
 import datetime
+import zipfile
 
 import openpyxl
 import pytest
@@ -134,6 +135,19 @@ def test_a_workbook_is_limited_by_its_unzipped_size(tmp_path, monkeypatch):
     path = workbook(tmp_path / "t.xlsx", A=[[f"{x:030000}"] for x in range(40)])
     with pytest.raises(TsrError, match="limit of 1 MiB for a workbook when unzipped"):
         read(path)
+
+
+def test_an_opendocument_sheet_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, x.split(',')))}</table:table-row>"
+        for x in CLEAN.split()
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
+    assert read(tmp_path / "t.ods") == [("a.png", "Überholverbot"), ("b.png", "stop")]
 
 
 def test_text_under_the_name_of_a_workbook_is_text(tmp_path):

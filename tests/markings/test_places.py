@@ -50,6 +50,7 @@ def listed(folder, text, encoding="utf-8"):
         ("Chainage [ft]\na.csv;1000", 304.8),
         ("Chainage [ft]\na.csv;10+00", 304.8),
         ("chainage\n;miles\na.csv;2", 3218.688),
+        ("chainage\n;-\na.csv;2", 2),
         ("chainage\na.csv;1.5 km", 1500),
     ],
 )
@@ -66,7 +67,7 @@ def test_a_chainage_of_unknown_unit_is_refused(tmp_path, table):
 
 
 def test_a_windows_listing_is_read_and_its_other_columns_are_named(tmp_path, log):
-    place = listed(tmp_path, "path;road;PK;country\na.csv;Départementale 7;12;de", "cp1252")
+    place = listed(tmp_path, "path;road;PK;country\na.csv;Départementale\xa07;12;de", "cp1252")
     assert place.road == "Départementale 7"
     assert "not used: PK, country." in log.text
 

@@ -1,11 +1,10 @@
 """The sheets of an Excel or OpenDocument workbook, as the text that a table is read from."""
 
-import contextlib
 import csv
 import datetime
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ DELIMITER = "\t"
 # A sheet is held in memory whole, which takes about twice its unzipped size.
 MAX_UNZIPPED_MIB = 512
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_Ranges = list[tuple[tuple[int, int], tuple[int, int]]]
 
 
 class Sheet(NamedTuple):
@@ -42,11 +42,11 @@ def sheets(path: Path) -> Iterator[Sheet]:
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
             for about in book.sheets_metadata:
                 if about.typ == calamine.SheetTypeEnum.WorkSheet:
-                    content = _content(book.get_sheet_by_name(about.name, load_merged_cells=True))
+                    content = _content(*_load(book, about.name))
                     if content:
                         is_visible = about.visible == calamine.SheetVisibleEnum.Visible
                         yield Sheet(about.name, is_visible, content)
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise TsrError(
             f"{path} cannot be read as a workbook ({error}); "
             "save it again, as .xlsx without a password or as CSV."
@@ -64,19 +64,28 @@ def _check_size(path: Path) -> None:
                 )
 
 
-def _content(sheet: calamine.CalamineSheet) -> bytes:
+def _load(book: calamine.CalamineWorkbook, name: str) -> tuple[calamine.CalamineSheet, _Ranges]:
+    """With its merged cells, which the library cannot give for OpenDocument."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        return sheet, sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+
+
+def _content(sheet: calamine.CalamineSheet, merged_ranges: _Ranges) -> bytes:
     if sheet.start is None:
         return b""
     # A cell that is merged downwards stands for each of its rows.
     last_rows: dict[int, dict[int, int]] = {}
-    with contextlib.suppress(calamine.MergedCellsNotSupported):
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-            last_rows.setdefault(top, {})[left - sheet.start[1]] = bottom
+    for (top, left), (bottom, _) in merged_ranges:
+        last_rows.setdefault(top, {})[left - sheet.start[1]] = bottom
     merged: dict[int, int] = {}
     above: list[str] = []
     with io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="") as text:
         writer = csv.writer(text, delimiter=DELIMITER, lineterminator="\n")
-        for number, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+        rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+        for number, row in enumerate(rows):
             cells = list(map(_as_text, row))
             merged = {x: last for x, last in merged.items() if number <= last}
             for column in (x for x in merged if 0 <= x < len(cells)):

@@ -45,7 +45,7 @@ def scans_at(path: Path, columns: Location | None = None) -> list[Path]:
             others.append(name.as_posix())
     if others:
         _log.warning(
-            "%s: skipped as not scans, which are tables with channels of R_L: %s.",
+            "%s: skipped what is not a CSV, TSV, TXT or Excel file with channels of R_L: %s.",
             path,
             ", ".join(others),
         )

@@ -7,7 +7,7 @@ import functools
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from tsr_jax.errors import TsrError
 
@@ -70,7 +70,7 @@ def split(heading: str) -> tuple[str, str]:
     return "".join(words(_BRACKETS.sub(" ", heading))), brackets[1].strip(")] ") if brackets else ""
 
 
-def _look_up(factors: dict[str, float], text: str) -> float | None:
+def _look_up(factors: Mapping[str, float], text: str) -> float | None:
     key = "".join(words(text))
     if not key or len(key) > 40:
         return None

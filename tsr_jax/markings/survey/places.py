@@ -118,7 +118,7 @@ def read_places(path: Path, usual: Place) -> list[Place]:
     finder, places, explained = files.PathFinder(), [], {usual.direction}
     for line, cells in rows:
         origin = f"{path}, line {line}"
-        given: dict[str, Any] = {name: text for name, text in cells.items() if text}
+        given: dict[str, Any] = {x: " ".join(text.split()) for x, text in cells.items() if text}
         for name in {"path"} | (given.keys() & {"gpx"}):
             given[name] = finder.find(path.parent, cells[name]) if cells[name] else None
             if not given[name]:
@@ -151,7 +151,7 @@ def _listed(path: Path) -> tuple[list[tables.Row], float]:
         return rows, 1
     heading = table.header[columns["chainage_m"]]
     stated = units.in_heading(heading, units.metres, _CHAINAGE_STEMS)
-    if rows and not rows[0].cells["path"] and units.metres(rows[0].cells["chainage_m"]):
+    if rows and not rows[0].cells["path"] and not re.search(r"\d", rows[0].cells["chainage_m"]):
         stated.append(rows.pop(0).cells["chainage_m"])
     stated = [x for x in stated if units.words(x) != ["km", "m"]]  # As in 12+340.
     origin, how = f"{table.name}, column {heading}", "write m, km, ft, yd or mi there"

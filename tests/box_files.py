@@ -32,6 +32,21 @@ def voc(more=""):
     return f'\n<?xml version="1.0"?><annotation><filename>old.jpg</filename>{sign}</annotation>'
 
 
+def labelme(*shapes, name="a.png"):
+    """Each shape is its type, its points and perhaps more fields."""
+    shapes = shapes or [("rectangle", [[80, 20], [40, 50]])]
+    drawn = [
+        {"label": "stop", "shape_type": kind, "points": points, **dict(*more)}
+        for kind, points, *more in shapes
+    ]
+    return json.dumps({"shapes": drawn, "imagePath": name, "imageWidth": 200, "imageHeight": 100})
+
+
+def cvat(shape='<box label="stop" xtl="40" ytl="20" xbr="80" ybr="50"/>', images=('name="a.png"',)):
+    listed = "".join(f'<image {x} width="200" height="100">{shape}</image>' for x in images)
+    return f"<annotations><version>1.1</version>{listed}</annotations>"
+
+
 def yolo(row):
     description = "train: ../train/images\nnames: [no, stop]"
     return {"data.yaml": description, "train/images/a.png": None, "train/labels/a.txt": row}
@@ -111,6 +126,32 @@ LAYOUTS = {
         "2012/ImageSets/Main/trainval.txt": "",
     },
     "coco named for its folder": {"train_annotations.json": coco(), "train/images/a.png": None},
+    "labelme": {"day/a.json": labelme(), "day/a.png": None},
+    "labelme, apart": {"ann/a.json": labelme(name="..\\img\\a.png"), "img/a.png": None},
+    "cvat": {"annotations.xml": cvat(), "images/a.png": None},
+    "table": {
+        "train/_annotations.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+        "a.png,400,200,stop,80,40,160,100",
+        "train/a.png": None,
+    },
+    "table with the box's size": {
+        "x.csv": "filename,x_from,y_from,width,height,sign_class\na.png,40,20,40,30,stop",
+        "frames/a.png": None,
+    },
+    "table with corners and the box's size": {
+        "x.csv": "image;label;x1;y1;x2;y2;width;height\na.png;stop;40;20;80,0;50;40;30",
+        "a.png": None,
+    },
+    "table in shares": {"x.csv": "file,class,cx,cy,w,h\na.png,stop,.3,.35,.2,.3", "a.png": None},
+    "coco apart from JPEGImages": {"annot-json/train.json": coco(), "JPEGImages/a.png": None},
+    "coco with images anywhere": {"x/y/train.json": coco(), "z/scenes/a.png": None},
+    "gtsdb apart from its images": {"gt.txt": "00001.ppm;40;20;79;49;14", "img/00001.png": None},
+    "yolo in folders of other names": {
+        "classes.txt": "no\nstop",
+        "train_img/a.png": None,
+        "train_labels/a.txt": ROW,
+        "test_img/a.png": None,
+    },
     "yolo with a foreign root": {
         "signs.yml": "path: /elsewhere\ntrain: images/train\nnames:\n  0: no\n  1: stop",
         "images/train/a.png": None,

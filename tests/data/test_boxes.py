@@ -36,7 +36,7 @@ def test_every_layout_gives_the_same_box(tmp_path, layout):
         ({"gt.txt": "1.ppm;1;1;9;9;4\n1.ppm;1;1;9;9", "1.png": None}, r"gt\.txt, line 2: not"),
         ({"gt.txt": "1.ppm;1;1;9;9;43", "1.png": None}, "no class 43"),
         ({"a.xml": voc()[:-5], "a.png": None}, "not in VOC's format"),
-        ({"train/a.xml": voc(), "test/a.png": None}, "None of the 1 images"),
+        ({"train/a.xml": voc(), "test/a.png": None}, "test folder, but has training labels"),
         ({"stop/a.png": None, "data.yaml": "names: [stop]"}, "holds no boxes"),
     ],
 )

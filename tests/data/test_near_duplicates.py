@@ -117,7 +117,7 @@ def test_names_join_what_pixels_do_not(tmp_path, name):
 
 
 def test_a_gap_in_the_frames_starts_another_run():
-    names = [f"drive_frame{x}.jpg" for x in (12, 10, 11, 500, 501)]
+    names = [f"drive_frame{x}" for x in (12, 10, 11, 500, 501)]
     assert [x.members.tolist() for x in frame_names.series(names)] == [[1, 2, 0], [3, 4]]
 
 

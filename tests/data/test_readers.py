@@ -2,10 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.box_files import write
+from tests.data.test_tables import workbook
 from tests.samples import write_images
 from tsr_jax import TsrError
 from tsr_jax.data import class_names
-from tsr_jax.data.readers import open_dataset
+from tsr_jax.data.readers import open_dataset, unlabelled
 
 
 def labels(data, split="train"):
@@ -194,3 +196,60 @@ def test_tracks_of_a_table_in_any_spelling_or_from_its_subfolders(tmp_path):
     (tmp_path / "labels.csv").write_text("\n".join(["path,label,track", *rows]))
     folder = str(tmp_path / "x/t")
     assert tracks(tmp_path) == ["x/1", "x/1", "", folder, folder, ""]
+
+
+@pytest.mark.parametrize("name", ["{}_img", "{}2017", "{}set", "Signs{}", "final_{}_images"])
+def test_split_folders_in_any_spelling(tmp_path, name):
+    train, test = name.format("Train"), name.format("Test")
+    write_images(tmp_path, f"{train}/stop/a.png", f"{test}/stop/b.png")
+    assert (labels(tmp_path), labels(tmp_path, "test")) == ({"a.png": "stop"}, {"b.png": "stop"})
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        ("train_img/a.png", "test_img/b.png"),
+        ("train/a.png", "val/b.png"),
+        ("stop/a.png", "yield/b.png", "test_images/c.png"),
+        ("stop/a.png", "stop/day/test2/b.png"),
+    ],
+)
+def test_a_split_is_no_class_and_in_no_class(tmp_path, paths):
+    write_images(tmp_path, *paths)
+    with pytest.raises(TsrError, match=r"no labels|no train split|inside a class"):
+        labels(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.txt": "stop/a.png 0", "test.txt": "yield/a.png 1"},
+        {"meta/test.txt": "yield/a"},
+        {"splits.json": '{"stop/a.png": "train", "yield/a.png": "test"}'},
+        {"about.csv": "path,split\nstop/a.png,train\nyield/a.png,test"},
+        {"labels.csv": "path,label\nstop/a.png,stop\nyield/a.png,yield", "test.txt": "yield/a.png"},
+        {"labels.csv": "path,label,is_train\nstop/a.png,stop,1\nyield/a.png,yield,0"},
+        {"labels.csv": "path,label,Usage\nstop/a.png,stop,Training\nyield/a.png,yield,Test"},
+        {"labels_train.csv": "path,label\nstop/a.png,stop"}
+        | {"test_list.csv": "path,label\nyield/a.png,yield"},
+    ],
+)
+def test_lists_and_columns_divide_crops(tmp_path, files):
+    write_images(write(tmp_path, files), "stop/a.png", "yield/a.png")
+    assert (labels(tmp_path), labels(tmp_path, "test")) == ({"a.png": "stop"}, {"a.png": "yield"})
+    if "labels_train.csv" not in files:
+        assert [Path(x.name).parent.name for x in unlabelled.read(tmp_path).examples] == ["stop"]
+
+
+def test_a_list_of_another_folder_s_names_takes_nothing_from_training(tmp_path):
+    write_images(write(tmp_path, {"test.txt": "1.png"}), "train/stop/1.png", "test/stop/1.png")
+    assert labels(tmp_path) == labels(tmp_path, "test") == {"1.png": "stop"}
+    assert [Path(x.name).parts[-3] for x in unlabelled.read(tmp_path).examples] == ["train"]
+
+
+@pytest.mark.parametrize(("name", "given"), [("labels", ""), ("train", ""), ("list", "list.xlsx")])
+def test_a_workbook_is_a_table(tmp_path, name, given):
+    write_images(write(tmp_path, {f"~${name}.xlsx": "\3Zoe"}), "img/a.png", "img/b.png")
+    rows = [["Path", "Label"], ["img/a.png", "Überholverbot"], ["img/b.png", 50]]
+    workbook(tmp_path / f"{name}.xlsx", Crops=rows)
+    assert labels(tmp_path / given) == {"a.png": "Überholverbot", "b.png": "50"}

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tsr_jax.errors import TsrError
 
-# HEIC is listed although we cannot decode it, so that such photos are named and not passed over.
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".ppm", ".pgm", ".pnm", ".webp", ".bmp"}
     | {".tif", ".tiff", ".gif", ".avif", ".heic", ".heif"}
@@ -82,6 +81,16 @@ def images_at(given: str | os.PathLike[str]) -> Iterator[Path]:
     if not any(find_images(path)):
         raise TsrError(f"{path} holds no images; give a folder of JPEG, PNG or PPM files.")
     return find_images(path)
+
+
+def locate(name: str) -> Path:
+    for base in (Path(), Path(os.environ.get("TSR_DATA", "")).expanduser()):
+        path = base / Path(name).expanduser()
+        if name and path.exists():
+            return path
+    raise TsrError(
+        f"{name}: no such folder or file; give its path, or set TSR_DATA to the folder above it."
+    )
 
 
 def start_of(path: Path, count: int) -> bytes:

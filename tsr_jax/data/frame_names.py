@@ -44,7 +44,7 @@ class Series(NamedTuple):
 def original(path: str) -> str:
     """The path without its suffix, and without what marks it as a copy."""
     folder, name = os.path.split(os.path.splitext(path)[0])
-    return os.path.join(folder, _COPY.sub("", _COPY.sub("", fold(name))))
+    return f"{folder}/{_COPY.sub('', _COPY.sub('', fold(name)))}"
 
 
 def roboflow_source(path: str) -> str:
@@ -53,10 +53,11 @@ def roboflow_source(path: str) -> str:
     return source if mark else ""
 
 
-def series(paths: Sequence[str]) -> Iterator[Series]:
+def series(originals: Sequence[str]) -> Iterator[Series]:
+    """Takes paths as `original` gives them."""
     found = collections.defaultdict(list)
-    for index, path in enumerate(paths):
-        folder, name = os.path.split(original(path))
+    for index, path in enumerate(originals):
+        folder, name = os.path.split(path)
         if match := _FRAME.match(name) or _LAST_NUMBER.match(name):
             found[folder, match[1], match.re is _FRAME].append((int(match[2]), index))
     for (_, start, are_frames), numbered in found.items():

@@ -65,13 +65,14 @@ class Links:
             return read
 
         plain, whitened = similarity.embed(both_ways, count * (1 + mirrored))
-        series = list(frame_names.series(names))
+        originals = list(map(frame_names.original, names))
+        series = list(frame_names.series(originals))
         near, in_series = similarity.neighbours(whitened), chained(x.members for x in series)
         pairs = np.concatenate([near, in_series], 1)
         cosines = similarity.cosines(whitened, pairs)
         votes = np.repeat([1, _VOTES_OF_A_SERIES], [near.shape[1], in_series.shape[1]])
         duplicates = pairs[:, similarity.cosines(plain, pairs) >= _DUPLICATE] % count
-        copies, kept = equal(map(frame_names.original, names)), cosines >= least_alike
+        copies, kept = equal(originals), cosines >= least_alike
         weights = (votes * cosines**3)[kept]
         return cls(count, copies, duplicates, series, pairs[:, kept] % count, weights)
 

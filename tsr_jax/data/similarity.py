@@ -47,18 +47,19 @@ def embed(pixels: Callable[[Int[np.ndarray, " k"]], Squares], count: int) -> Emb
     def mapped(change: Callable[[np.ndarray], np.ndarray], dtype: type) -> Vectors:
         return np.concatenate([_quantised(change(thumbnails[x]), dtype) for x in chunks])
 
-    def whitened(covariance: np.ndarray) -> Vectors:
+    def whitening(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         lower = linalg.cholesky(covariance + _RIDGE * np.eye(len(covariance)), lower=True)
         inverse = linalg.lapack.dtrtri(lower, lower=True)[0]
-        return mapped(lambda x: (x - mean) @ inverse.T, np.int8)
+        return lambda x: (x - mean) @ inverse.T
 
+    plain = mapped(lambda x: x.astype(float), np.int16)
     jitter = _covariance(_jitter(pixels(np.arange(0, count, -(-count // _JITTERED)))))
     # Nearest neighbours are mostly frames of one thing, so they show what else may change.
-    first = whitened(jitter)
-    leaf = next(_leaves(first, np.arange(count), np.random.default_rng(0)))
-    ours, theirs = thumbnails[leaf[_nearest(first[leaf], 2)]].astype(float)
-    plain = mapped(lambda x: x.astype(float), np.int16)
-    return Embedded(plain, whitened(jitter + _covariance(ours - theirs)))
+    some = thumbnails[
+        next(_leaves(plain // 32, np.arange(count), np.random.default_rng(0)))
+    ].astype(float)
+    ours, theirs = some[_nearest(_quantised(whitening(jitter)(some), np.int8), 2)]
+    return Embedded(plain, mapped(whitening(jitter + _covariance(ours - theirs)), np.int8))
 
 
 def neighbours(vectors: Vectors) -> Pairs:

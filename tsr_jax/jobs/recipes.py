@@ -98,13 +98,19 @@ def holds_scans(data: Any) -> bool:
     return data == SIMULATED or has_labelled_scans(data)
 
 
+def _holds_scenes(data: Any) -> bool:
+    """The benchmarks of crops give each sign's box too."""
+    # A command's help must not wait for NumPy.
+    from tsr_jax.data.boxes import has_boxes
+    from tsr_jax.data.readers import benchmarks, locate
+
+    return has_boxes(data) and not benchmarks.splits(locate(str(data)))
+
+
 def choose(name: str | None, data: Any, drawings: object) -> AnyRecipe:
     """The named recipe or, without a name, the one for what there is to train on."""
     if name is None and data is not None:
-        # A command's help must not wait for NumPy.
-        from tsr_jax.data.boxes import has_boxes
-
-        name = "markings" if holds_scans(data) else "detector" if has_boxes(data) else None
+        name = "markings" if holds_scans(data) else "detector" if _holds_scenes(data) else None
     if name is None:
         name = "drawings" if drawings is not None else "signs" if data is not None else "demo"
     if name == "detector" and data is None:

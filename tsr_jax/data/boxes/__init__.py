@@ -1,27 +1,40 @@
 """Recognises how a data set of scenes with boxes is laid out."""
 
+import logging
 import os
+from pathlib import Path
 
-from tsr_jax.data.boxes import coco, gtsdb, tt100k, voc, yolo
+from tsr_jax.data.boxes import coco, cvat, gtsdb, labelme, table, tt100k, unread, voc, yolo
 from tsr_jax.data.boxes.layout import Layout
 from tsr_jax.data.boxes.scenes import SceneSet
-from tsr_jax.data.readers import locate
+from tsr_jax.data.files import locate
 from tsr_jax.errors import TsrError
 
-_FORMATS = (gtsdb, tt100k, coco, voc, yolo)
+# Each has a `NAME`, finds its `label_files` in a layout, and makes `splits` of them.
+_FORMATS = (gtsdb, tt100k, coco, voc, yolo, labelme, cvat, table)
+_log = logging.getLogger(__name__)
 
 
 def open_scenes(data: str | os.PathLike[str]) -> SceneSet:
     """Opens a folder, a label file, or a name under `$TSR_DATA`."""
     name = os.fspath(data)
     layout = Layout(locate(name))
-    for each in _FORMATS:
-        if each.recognises(layout):
-            return SceneSet(name, each.splits(layout))
-    raise TsrError(
-        f"{name} holds no boxes in the GTSDB, TT100K, COCO, YOLO or Pascal VOC format, which a "
-        "detector needs; see docs/detecting.md for the layouts."
-    )
+    found = [(each, paths) for each in _FORMATS if (paths := each.label_files(layout))]
+    if not found and (paths := unread.label_files(layout)):
+        unread.refuse(layout, paths[0])
+    if not found:
+        raise TsrError(
+            f"{name} holds no boxes, which a detector needs; see docs/detecting.md for the formats."
+        )
+    (chosen, paths), *others = found
+    for _, unused in (x for x in others if not set(x[1]) <= set(paths)):
+        _log.warning("Reading the %s labels, and not others such as %s.", chosen.NAME, unused[0])
+    return SceneSet(name, chosen.splits(layout, paths))
+
+
+def box_file(layout: Layout) -> Path | None:
+    """A file that has boxes, whether or not they can be read."""
+    return next((x for each in (*_FORMATS, unread) for x in each.label_files(layout)), None)
 
 
 def has_boxes(data: str | os.PathLike[str]) -> bool:
@@ -29,4 +42,4 @@ def has_boxes(data: str | os.PathLike[str]) -> bool:
         layout = Layout(locate(os.fspath(data)))
     except TsrError:  # It may be a TFDS name. Otherwise its reader will say that it is missing.
         return False
-    return any(each.recognises(layout) for each in _FORMATS)
+    return box_file(layout) is not None

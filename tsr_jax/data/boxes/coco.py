@@ -4,17 +4,30 @@ import collections
 import functools
 import json
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from tsr_jax import storage
-from tsr_jax.data import files
-from tsr_jax.data.boxes.layout import Layout, mentions, read_json
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, class_of
-from tsr_jax.data.listing import UNDIVIDED
+from tsr_jax.data.boxes import dividing, shapes
+from tsr_jax.data.boxes.layout import Layout, in_format, mentions, read_json
+from tsr_jax.data.boxes.scenes import (
+    Annotated,
+    Annotations,
+    Mark,
+    Splits,
+    class_of,
+    size_of,
+    split_field,
+)
+from tsr_jax.data.split_lists import SPLIT_COLUMNS
+from tsr_jax.data.split_names import plain_split
 from tsr_jax.errors import TsrError
 
+NAME = "COCO"
 MODEL_LABELLED = "model_labelled"
+# Whether `bbox` is two corners, by each way to say so. The numbers are Detectron2's.
+_IS_CORNERS = dict.fromkeys(("0", "xyxy", "xyxy_abs", "pascal_voc"), True)
+_IS_CORNERS |= dict.fromkeys(("1", "xywh", "xywh_abs", "coco"), False)
 
 
 class Document:
@@ -42,33 +55,20 @@ class Document:
         storage.write_text(path, json.dumps(self.content))
 
 
-def recognises(layout: Layout) -> bool:
-    return bool(_files(layout))
-
-
-def splits(layout: Layout) -> Splits:
-    paths = _files(layout)
-    found: dict[str, Path] = {}
-    for path in [x for x in paths if mentions(x, "bbox")] or paths:
-        name = UNDIVIDED if layout.file else layout.split_of(path)
-        if found.setdefault(name, path) != path or (UNDIVIDED in found and len(found) > 1):
-            other = found[name] if found[name] != path else next(iter(found.values()))
-            raise TsrError(
-                f"{other} and {path} are not two splits; put train, validation or test in their "
-                "names, or give one of them as --data."
-            )
-    return {name: functools.partial(_read, path) for name, path in found.items()}
-
-
-def _files(layout: Layout) -> list[Path]:
+def label_files(layout: Layout) -> list[Path]:
     keys = ("images", "annotations", "categories")
     found = [path for path in layout.ending(".json") if mentions(path, *keys)]
-    return found if layout.file else [x for x in found if not mentions(x, MODEL_LABELLED)]
+    found = found if layout.file else [x for x in found if not mentions(x, MODEL_LABELLED)]
+    return [x for x in found if mentions(x, "bbox") or mentions(x, "segmentation")] or found
 
 
-def _read(path: Path) -> Annotations:
+def splits(layout: Layout, paths: list[Path]) -> Splits:
+    return dividing.of_files(layout, paths, functools.partial(_read, layout))
+
+
+def _read(layout: Layout, path: Path) -> Annotations:
     content = read_json(path)
-    try:
+    with in_format(path, NAME):
         if MODEL_LABELLED in (content.get("info") or ()):
             raise TsrError(
                 f"{path} holds a model's detections, not labels; correct them in a labelling "
@@ -76,23 +76,28 @@ def _read(path: Path) -> Annotations:
             )
         names = {str(x["id"]): class_of(x["name"]) for x in content["categories"]}
         marks = _marks(path, content, names)
-        folder, finder = _image_folder(path, content["images"]), files.PathFinder()
         scenes = [
             Annotated(
-                _find(finder, folder, x) or folder / x["file_name"],
+                layout.pictures.named_in(path, x["file_name"]),
                 marks[str(x["id"])],
-                (float(x["width"]), float(x["height"])) if _has_size(x) else None,
+                size_of(x.get("width"), x.get("height")),
+                _split(x, f"{path}, image {x['id']}"),
             )
             for x in content["images"]
         ]
         parents = {x.get("supercategory") for x in content["categories"]}
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise TsrError(f"{path} is not in COCO's format ({error!r}); export it again.") from error
     return Annotations(scenes, [name for name in names.values() if name not in parents])
 
 
-def _has_size(image: dict[str, Any]) -> bool:
-    return min(float(image.get("width") or 0), float(image.get("height") or 0)) > 0
+def _split(image: dict[str, Any], origin: str) -> str | None:
+    """COCO has no such field, so each data set has its own."""
+    for field in image.keys() & set(SPLIT_COLUMNS["split"]):
+        return split_field(image[field], origin)
+    for field, yes, no in (("is_train", "train", "test"), ("is_test", "test", "train")):
+        if field in image:
+            return yes if image[field] else no
+    texts = (x for key, x in image.items() if isinstance(x, str) and key != "file_name")
+    return next(filter(None, (plain_split(x) for x in texts if x.isalnum())), None)
 
 
 def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[Mark]]:
@@ -100,32 +105,45 @@ def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[Ma
     if counts and (most := counts.most_common(1)[0])[1] > 1:
         raise TsrError(f"{path}: {most[1]} images have the id {most[0]}; number them afresh.")
     marks: dict[str, list[Mark]] = {key: [] for key in counts}
+    info = content.get("info")
+    mode = _mode(content, _mode(info, "xywh") if isinstance(info, dict) else "xywh")
     for place, each in enumerate(content["annotations"]):
         origin = f"{path}, annotation {each.get('id', place)}"
         for field, known in (("image_id", marks), ("category_id", names)):
             if str(each[field]) not in known:
                 raise TsrError(f"{origin}: its {field}, {each[field]}, is not listed; add that.")
-        left, top, width, height = map(float, each["bbox"])
         is_ignored = bool(int(each.get("iscrowd") or each.get("ignore") or 0))
-        box = (left, top, left + width, top + height)
+        box = _box(each, _mode(each, mode), origin)
         mark = Mark(names[str(each["category_id"])], box, origin, is_ignored)
         marks[str(each["image_id"])].append(mark)
     return marks
 
 
-def _find(finder: files.PathFinder, folder: Path, image: dict[str, Any]) -> Path | None:
-    """Some tools write the path that the image had on their own machine."""
-    typed = image["file_name"]
-    return finder.find(folder, typed) or finder.find(folder, PureWindowsPath(typed).name)
+def _mode(fields: dict[str, Any], otherwise: str) -> str:
+    typed = str(fields.get("bbox_mode", fields.get("bbox_format", otherwise)))
+    return typed.lower().removeprefix("boxmode.")
 
 
-def _image_folder(path: Path, listed: Sequence[dict[str, Any]]) -> Path:
-    """The nearby folder that has most of the images. `instances_val2017` names `val2017`."""
-    finder, sample = files.PathFinder(), listed[:: max(1, len(listed) // 20)]
-    words = [x for word in path.stem.split("_") for x in (word, f"images/{word}", f"{word}/images")]
-    nearby = [
-        finder.find(base, name)
-        for name in (*words, ".", "images", "data")
-        for base in (path.parent, path.parent / "..")
-    ]
-    return max(filter(None, nearby), key=lambda x: sum(bool(_find(finder, x, y)) for y in sample))
+def _box(annotation: dict[str, Any], mode: str, origin: str) -> shapes.Box:
+    """Where a box is turned or missing, the outline gives the upright one."""
+    numbers, outline = (
+        list(map(float, annotation.get("bbox") or ())),
+        annotation.get("segmentation"),
+    )
+    attributes = annotation.get("attributes")
+    attributes = dict(attributes) if isinstance(attributes, dict) else {}
+    degrees = float(attributes.pop("rotation", 0) or 0)  # As CVAT writes it.
+    angles = {x: annotation.get(x) or attributes.get(x) for x in shapes.ANGLE_FIELDS}
+    angles["fifth number"] = numbers[4] if len(numbers) == 5 else None
+    if isinstance(outline, list) and outline and (any(angles.values()) or max(numbers or [0]) <= 0):
+        parts = outline if isinstance(outline[0], list) else [outline]
+        return shapes.around_flat([x for part in parts for x in part])
+    for field, value in angles.items():
+        shapes.refuse_angle(origin, field, value)
+    if len(numbers) == 8:
+        return shapes.around_flat(numbers)
+    if len(numbers) not in (4, 5) or mode not in _IS_CORNERS:
+        raise TsrError(f"{origin}: its bbox is not left, top, width and height; export it so.")
+    left, top, third, fourth = numbers[:4]
+    far = (third, fourth) if _IS_CORNERS[mode] else (left + third, top + fourth)
+    return shapes.turned((left, top, *far), degrees)

@@ -5,36 +5,46 @@ import functools
 import re
 from pathlib import Path
 
-from tsr_jax.data import files, tables
+from tsr_jax.data import files
+from tsr_jax.data.boxes import dividing
 from tsr_jax.data.boxes.layout import Layout
 from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits
 from tsr_jax.data.class_names import GTSRB
+from tsr_jax.data.text_files import read_text
 from tsr_jax.errors import TsrError
 
+NAME = "GTSDB"
 _FIRST_TEST_SCENE = 600
 _START = re.compile(r"""["']?(\d+)(\.\w+|(?=["']?\s*[;,\t]))""")
 
 
-def recognises(layout: Layout) -> bool:
-    return bool(_tables(layout))
-
-
-def splits(layout: Layout) -> Splits:
-    table, *others = _tables(layout)
-    if others:
-        raise TsrError(f"{table} and {others[0]} both hold labels; give one of them as --data.")
-    scenes = {int(x.stem): x for x in files.entries(table.parent) if _is_scene(x)}
-    marks = _marks(table)
-    for number in marks.keys() - scenes.keys():
-        scenes[number] = table.with_name(f"{number:05d}.ppm")
+def splits(layout: Layout, paths: list[Path]) -> Splits:
+    """Goes by the scenes' numbers, unless the user has divided them otherwise."""
+    if len(paths) > 1 or (layout.split_of(paths[0].parent) and not layout.file):
+        return dividing.of_files(layout, paths, functools.partial(_read, layout))
+    scenes = _read(layout, paths[0]).images
+    if layout.lists or any(layout.split_of(x.image.parent) for x in scenes):
+        return dividing.of_scenes(layout, Annotations(scenes, GTSRB))
     parts = collections.defaultdict(list)
-    for number, image in sorted(scenes.items()):
-        split = "test" if number >= _FIRST_TEST_SCENE else "train"
-        parts[split].append(Annotated(image, marks[number]))
+    for scene in scenes:
+        parts["test" if int(scene.image.stem) >= _FIRST_TEST_SCENE else "train"].append(scene)
     return {name: functools.partial(Annotations, part, GTSRB) for name, part in parts.items()}
 
 
-def _tables(layout: Layout) -> list[Path]:
+def _read(layout: Layout, table: Path) -> Annotations:
+    """The scenes are beside the table or, failing that, wherever its rows lead."""
+    scenes = {int(x.stem): x for x in files.entries(table.parent) if _is_scene(x)}
+    marks = _marks(table)
+    if not scenes:
+        found = filter(None, (layout.pictures.find(table, f"{x:05d}") for x in marks))
+        folders = sorted({x.parent for x in found})
+        scenes = {int(x.stem): x for y in folders for x in files.entries(y) if _is_scene(x)}
+    for number in marks.keys() - scenes.keys():
+        scenes[number] = table.with_name(f"{number:05d}.ppm")
+    return Annotations([Annotated(x, marks[number]) for number, x in sorted(scenes.items())], GTSRB)
+
+
+def label_files(layout: Layout) -> list[Path]:
     """A table under another name counts if the user names it."""
     named = [
         path for path in layout.ending(".txt") if layout.file or files.fold(path.name) == "gt.txt"
@@ -51,7 +61,7 @@ def _is_scene(path: Path) -> bool:
 
 
 def _lines(table: Path) -> list[str]:
-    return [line.strip() for line in tables.read_text(table).splitlines()]
+    return [line.strip() for line in read_text(table).splitlines()]
 
 
 def _marks(table: Path) -> dict[int, list[Mark]]:

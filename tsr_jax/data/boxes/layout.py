@@ -1,20 +1,23 @@
 """The files of a data set, for the readers to look through."""
 
 import collections
+import contextlib
 import functools
 import json
 import os
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from tsr_jax import storage
-from tsr_jax.data import files
-from tsr_jax.data.listing import UNDIVIDED, split_name
+from tsr_jax.data import files, split_lists
+from tsr_jax.data.boxes.pictures import Pictures
+from tsr_jax.data.split_names import innermost_split
 from tsr_jax.errors import TsrError
 
 _MOST_DEPTH = 5
+_SAMPLE = 200
 
 
 class Layout:
@@ -40,29 +43,42 @@ class Layout:
     def images(self) -> list[Path]:
         return list(files.find_images(self.root))
 
+    @functools.cached_property
+    def stems(self) -> frozenset[str]:
+        names = (name for _, name in files.walk(self.root) if files.is_image(name))
+        return frozenset(files.fold(os.path.splitext(name)[0]) for name in names)
+
+    @functools.cached_property
+    def pictures(self) -> Pictures:
+        return Pictures(self.root, lambda: self.images)
+
+    @functools.cached_property
+    def lists(self) -> list[split_lists.SplitList]:
+        """The lists of splits. Those beside a file that the user named count too."""
+        if self.file:
+            beside = (x for x in files.entries(self.root) if x != self.file and x.is_file())
+            return split_lists.find(x for x in beside if x.suffix.lower() in (".txt", ".json"))
+        paths = self.ending(*split_lists.SUFFIXES)
+        return split_lists.find(x for x in paths if not self.is_of_an_image(x))
+
     def ending(self, *suffixes: str) -> list[Path]:
         """The label files with such a suffix. If the user named a file, only that one counts."""
         if self.file:
             return [self.file] if self.file.suffix.lower() in suffixes else []
         return [path for suffix in suffixes for path in self._by_suffix[suffix]]
 
-    def split_of(self, path: Path) -> str:
-        """The split that a folder's name gives, as in `valid` or `train2017`."""
-        words = re.findall(r"[^\W\d_]+", str(path.relative_to(self.root)))
-        words = ["train" if files.fold(word) == "trainval" else word for word in words]
-        return next(filter(None, map(split_name, reversed(words))), UNDIVIDED)
+    def is_of_an_image(self, path: Path) -> bool:
+        return files.fold(path.stem) in self.stems
 
-    def by_split(self, paths: Iterable[Path]) -> dict[str, list[Path]]:
-        """Groups files by their folders' names."""
-        groups = collections.defaultdict(list)
-        for path in paths:
-            groups[self.split_of(path.parent)].append(path)
-        if len(groups) > 1 and UNDIVIDED in groups:
-            raise TsrError(
-                f"{groups[UNDIVIDED][0]} is in no train, validation or test folder, but other "
-                "files are; move it into one, or give one of those folders."
-            )
-        return groups
+    def split_of(self, path: Path) -> str | None:
+        """The split that a name on the way to it gives, as in `valid` or `train2017`."""
+        inner = Path(os.path.relpath(path, self.root)).parts
+        return innermost_split(inner[-2:] if inner[:1] == ("..",) else inner)
+
+
+def sample(paths: Sequence[Path]) -> Sequence[Path]:
+    """Enough to recognise a format by."""
+    return paths[:: max(1, len(paths) // _SAMPLE)]
 
 
 def mentions(path: Path, *keys: str) -> bool:
@@ -79,3 +95,18 @@ def read_json(path: Path) -> Any:
         raise TsrError(f"{path} is not whole JSON ({error}); export it again.") from error
     except RecursionError as error:
         raise TsrError(f"{path} is nested hundreds of levels deep; export it again.") from error
+
+
+def read_xml(path: Path, most_mib: int) -> ElementTree.Element:
+    storage.check_size(path, most_mib, "a label file")
+    return ElementTree.fromstring(path.read_bytes().lstrip())
+
+
+@contextlib.contextmanager
+def in_format(path: Path, name: str) -> Iterator[None]:
+    """Puts whatever goes wrong while its fields are read down to the file."""
+    faults = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+    try:
+        yield
+    except (*faults, ElementTree.ParseError) as error:
+        raise TsrError(f"{path} is not in {name}'s format ({error!r}); export it again.") from error

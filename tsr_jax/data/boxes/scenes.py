@@ -13,12 +13,14 @@ from jaxtyping import Bool, Float
 from tsr_jax.data import images
 from tsr_jax.data.decoded import Unreadable
 from tsr_jax.data.listing import resolve_split
+from tsr_jax.data.split_names import split_in
 from tsr_jax.errors import TsrError
 
 SHARES = (1, 1)
 # For one image: its boxes, and its own label file.
 MAX_BOXES, MAX_LABEL_MIB = 10_000, 16
 _MOST_NAMED = 10
+_EMPTY = "Boxes left out as empty or outside their image"
 # For each EXIF orientation, whether a stored image's axes swap, and then whether x and y flip.
 _TURNS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 _log = logging.getLogger(__name__)
@@ -39,11 +41,19 @@ class Mark(NamedTuple):
 
 
 class Annotated(NamedTuple):
-    """An image with its marks, and the width and height that they assume, if the file says."""
+    """An image with its marks.
+
+    Attributes:
+        size: The width and height that the marks assume, if the file says.
+        split: The one that its labels put it in, if they do.
+        unused: The origins of its points and lines, which enclose no sign.
+    """
 
     image: Path
     marks: Sequence[Mark]
     size: tuple[float, float] | None = None
+    split: str | None = None
+    unused: Sequence[str] = ()
 
 
 class Annotations(NamedTuple):
@@ -95,6 +105,11 @@ class SceneSet:
         if unreadable and not scenes:
             name, cause = unreadable[0]
             raise TsrError(f"None of the {len(unreadable)} images can be read. {name}: {cause}.")
+        if _EMPTY in notes and not any(x.labels for x in scenes):
+            raise TsrError(
+                f"{notes[_EMPTY][0]}: this box, like all the others, is under a pixel wide or "
+                "outside its image; give the boxes in the image's pixels."
+            )
         for name, cause in unreadable[:_MOST_NAMED]:
             _log.warning("%s: %s", name, cause)
         if unreadable:
@@ -109,6 +124,19 @@ def class_of(value: object) -> str:
     return "" if value is None else str(value).strip()
 
 
+def size_of(width: float | str | None, height: float | str | None) -> tuple[float, float] | None:
+    size = float(width or 0), float(height or 0)
+    return size if min(size) > 0 else None
+
+
+def split_field(value: object, origin: str) -> str | None:
+    """The split that a field for it gives. CVAT's is `default` until it is set."""
+    typed = class_of(value)
+    if (split := split_in(typed)) or typed.lower() in ("", "default"):
+        return split
+    raise TsrError(f"{origin}: the split is {typed!r}; use train, validation or test.")
+
+
 def warn_of_missing_labels(bare: Sequence[Path]) -> None:
     _log.warning("Taken to show no sign: %d images without labels, such as %s.", len(bare), bare[0])
 
@@ -117,6 +145,8 @@ def _checked(given: Annotated, notes: Mapping[str, list[str]]) -> Scene:
     if len(given.marks) > MAX_BOXES:
         raise TsrError(f"{given.image}: over the limit of {MAX_BOXES:,} boxes; cut it into tiles.")
     header = images.header(given.image)
+    for origin in given.unused:
+        notes["Points and lines left out, as they enclose no sign"].append(origin)
     limits = np.tile(header[:2], 2)
     kept: dict[tuple[object, ...], tuple[np.ndarray, Mark]] = {}
     for mark in given.marks:
@@ -128,7 +158,7 @@ def _checked(given: Annotated, notes: Mapping[str, list[str]]) -> Scene:
         box = _upright(box, given, header).clip(0, limits)
         key = (*box.round(1), mark.label)
         if (box[2:] - box[:2]).min() < 1:
-            notes["Boxes left out as empty or outside their image"].append(mark.origin)
+            notes[_EMPTY].append(mark.origin)
         elif key in kept:
             notes["Boxes left out as repeats"].append(mark.origin)
         else:

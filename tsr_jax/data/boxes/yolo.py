@@ -1,14 +1,15 @@
 """Reads YOLO's labels: a text file for each image, with a row of shares for each box."""
 
+import collections
 import functools
 import logging
 import re
-from collections.abc import Callable, Sequence
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from tsr_jax.data import files, tables
-from tsr_jax.data.boxes import yolo_rows
+from tsr_jax.data import division, files, split_lists
+from tsr_jax.data.boxes import dividing, shapes, yolo_rows
 from tsr_jax.data.boxes.layout import Layout
 from tsr_jax.data.boxes.scenes import (
     SHARES,
@@ -18,49 +19,59 @@ from tsr_jax.data.boxes.scenes import (
     warn_of_missing_labels,
 )
 from tsr_jax.data.boxes.yolo_rows import Names
-from tsr_jax.data.listing import split_name
+from tsr_jax.data.text_files import read_text
 from tsr_jax.data.yaml_files import MAX_MIB, read_yaml
 from tsr_jax.errors import TsrError
 
+NAME = "YOLO"
 _NAME_LISTS = ("classes.txt", "_darknet.labels")
 _IMAGE_FOLDERS = ("images", "jpegimages")
 _log = logging.getLogger(__name__)
 
 
-def recognises(layout: Layout) -> bool:
+def label_files(layout: Layout) -> list[Path]:
+    descriptions = _descriptions(layout.ending(".yaml", ".yml"))
     if layout.file:
-        return bool(_descriptions(layout.ending(".yaml", ".yml")))
-    texts = layout.ending(".txt")
-    stems = {files.fold(image.stem) for image in layout.images} if texts else set()
-    if any(yolo_rows.has_rows(x) for x in texts if files.fold(x.stem) in stems):
-        return True
+        return descriptions
+    texts = [x for x in layout.ending(".txt") if layout.is_of_an_image(x)]
+    if any(map(yolo_rows.has_rows, texts)):
+        return texts
     # Class folders may have such a description too.
-    return bool(_descriptions(layout.ending(".yaml", ".yml"))) and any(
-        _image_folder(x) for x in layout.images[:1]
-    )
+    return descriptions if descriptions and any(map(_image_folder, layout.images[:1])) else []
 
 
-def splits(layout: Layout) -> Splits:
-    """Goes by the description, or else by Darknet's lists, or else by the folders' names."""
+def splits(layout: Layout, paths: list[Path]) -> Splits:
+    """Takes the images that the description names or, if it names none, all that there are."""
     found = _descriptions(layout.ending(".yaml", ".yml"))
     if len(found) > 1:
         raise TsrError(f"{found[0]} and {found[1]} both name classes; give one as --data.")
-    if found:
-        description = read_yaml(found[0])
-        named = [(found[0], key, value) for key, value in description.items()]
-    else:
-        description, named = {}, [(x, x.stem, x.name) for x in layout.ending(".txt")]
-    parts: dict[str, list[Path]] = {}
-    for file, key, value in named:
-        if (name := split_name(key)) and (images := _images(file, description, value)):
-            parts.setdefault(name, []).extend(images)
-        elif name and value:
-            _log.warning("%s: the %s images, %s, are not found.", file, key, value)
-    parts = parts or layout.by_split(layout.images)
-    if not parts:
+    description = _description(layout, found)
+    lists = list(split_lists.described(*description)) if found and description else []
+    images = list(dict.fromkeys(Path(row) for each in lists for row in each.rows))
+    for each in (x for x in lists if not x.rows):
+        _log.warning("%s: the %s images are not found.", each.file, each.split)
+    labels = _labels(layout, images or layout.images, [x for x in paths if x.suffix == ".txt"])
+    if not labels:
         raise TsrError(f"{layout.root} holds no images; put them in a folder named images.")
-    names = functools.cache(functools.partial(_names_for, layout, found))
-    return {name: functools.partial(_read, images, names) for name, images in parts.items()}
+    if layout.file and images:
+        given = [layout.split_of(x.parent) for x in labels]
+        parts = division.divide(list(map(str, labels)), given, [x for x in lists if x.rows])
+    else:
+        given = [file and layout.split_of(file.parent) for file in labels.values()]
+        parts = dividing.divide(layout, list(labels), given)
+    names = functools.cache(functools.partial(_names_for, layout, found, description))
+    pairs, fields = list(labels.items()), description[1] if description else {}
+    return {
+        name: functools.partial(_read, dict(pairs[x] for x in part), names, fields)
+        for name, part in parts.items()
+    }
+
+
+def _description(layout: Layout, found: Sequence[Path]) -> tuple[Path, dict[str, Any]] | None:
+    """The user may have named one split, below the description."""
+    above = [x / "data.yaml" for x in layout.root.resolve().parents[:2]]
+    paths = found or _descriptions([x for x in above if x.is_file()])
+    return (paths[0], read_yaml(paths[0])) if paths else None
 
 
 def _descriptions(paths: Sequence[Path]) -> list[Path]:
@@ -68,18 +79,22 @@ def _descriptions(paths: Sequence[Path]) -> list[Path]:
     return [path for path in paths if key.search(files.start_of(path, MAX_MIB << 20))]
 
 
-def _names_for(layout: Layout, descriptions: Sequence[Path], folder: Path) -> Names:
-    """LabelImg leaves a list in each folder, in any order. The user may have named one split."""
+def _names_for(
+    layout: Layout,
+    found: Sequence[Path],
+    description: tuple[Path, dict[str, Any]] | None,
+    folder: Path,
+) -> Names:
+    """LabelImg leaves a list in each folder, in any order."""
     lists = [x for x in layout.ending(".txt", ".labels") if files.fold(x.name) in _NAME_LISTS]
     lists += layout.ending(".names")
-    if lists and not descriptions:
+    if lists and not found:
         nearest = max(
             lists, key=lambda x: len(set(x.absolute().parents) & {folder, *folder.parents})
         )
-        return dict(enumerate(tables.read_text(nearest).strip().splitlines()))
-    above = [x / "data.yaml" for x in layout.root.resolve().parents[:2]]
-    for path in descriptions or _descriptions([x for x in above if x.is_file()]):
-        return _names(path, read_yaml(path).get("names"))
+        return dict(enumerate(read_text(nearest).strip().splitlines()))
+    if description:
+        return _names(description[0], description[1].get("names"))
     _log.warning("%s: no data.yaml or classes.txt names the classes, so they are numbers.", folder)
     return None
 
@@ -92,45 +107,73 @@ def _names(path: Path, given: Any) -> Names:
     return {int(number): name for number, name in pairs}
 
 
-def _images(path: Path, description: dict[str, Any], value: Any) -> list[Path]:
-    """A split is folders or lists of images. Their paths are often those of another machine."""
-    finder, found = files.PathFinder(), list[Path]()
-    bases = (path.parent, path.parent / str(description.get("path", "")))
-
-    def near(typed: str) -> Path | None:
-        parts = [x for x in PureWindowsPath(typed.strip()).parts if x != ".."]
-        inside = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
-        # Roboflow writes `../train` for a folder beside the file.
-        ways = [(base, x) for x in (next(inside), typed.strip(), *inside) for base in bases]
-        return next(filter(None, (finder.find(*way) for way in ways)), None)
-
-    for typed in filter(None, value if isinstance(value, list) else [value]):
-        place = near(str(typed))
-        if place and place.is_dir():
-            found += files.find_images(place)
-        elif place:
-            rows = filter(str.strip, tables.read_text(place).splitlines())
-            found += [near(row) or place.parent / row.strip() for row in rows]
-    return list(dict.fromkeys(found))
-
-
-def _read(images: Sequence[Path], names: Callable[[Path], Names]) -> Annotations:
+def _labels(
+    layout: Layout, images: Sequence[Path], texts: Sequence[Path]
+) -> dict[Path, Path | None]:
+    """Each scene's label file. Previews and masks, which have a scene's name, are no scenes."""
     finder = files.PathFinder()
-    labels = [_label_file(image, finder) for image in images]
-    if not any(labels):
+    usual = {image: _label_file(image, finder) for image in images}
+    claims = collections.Counter(usual.values())
+    labels = {image: file for image, file in usual.items() if file and claims[file] == 1}
+    # The rest are matched by name: in `train_img` and `train_labels`, or beside a mask.
+    unsolved = {x.parent for x in images} - {x.parent for x in labels}
+    shared = [file for file, count in claims.items() if file and count > 1]
+    spare = [x for x in texts if x not in claims] if unsolved else []
+    found = {x: layout.pictures.find(x, x.stem) for x in (*shared, *spare)}
+    labels |= dividing.paired(
+        {x: y for x, y in found.items() if y and (x in claims or y.parent in unsolved)}
+    )
+    if not labels:
+        return usual
+    folders, file = {x.parent for x in labels}, next(iter(labels.values()))
+    stems = {x.stem for x in labels}
+    twins = {x.with_suffix("") for x in labels}
+
+    def is_scene(image: Path) -> bool:
+        is_copy = (
+            image.stem in stems
+            and image.parent not in folders
+            and not layout.split_of(image.parent)
+        )
+        return not (
+            is_copy or image.with_suffix("") in twins or layout.pictures.is_derived(image, file)
+        )
+
+    if copies := [x for x in images if x not in labels and not is_scene(x)]:
+        _log.info("Taken for previews or masks: %d images, such as %s.", len(copies), copies[0])
+    return {x: labels.get(x) for x in images if x in labels or is_scene(x)}
+
+
+def _read(
+    labels: Mapping[Path, Path | None],
+    names: Callable[[Path], Names],
+    description: Mapping[str, Any],
+) -> Annotations:
+    rows = {file: yolo_rows.read(file) for file in labels.values() if file}
+    if not rows:
         raise TsrError(
-            f"{images[0].parent}: no image has a label file; put NAME.txt beside each, or in a "
-            "folder named labels beside the one named images."
+            f"{next(iter(labels)).parent}: no image has a label file; put NAME.txt beside each, or "
+            "in a folder named labels beside the one named images."
         )
-    if missing := [image for image, file in zip(images, labels, strict=True) if not file]:
+    if missing := [image for image, file in labels.items() if not file]:
         warn_of_missing_labels(missing)
+    every = [row for each in rows.values() for row in each]
+    if description.get("task") == "obb" and (odd := [x for x in every if len(x.values) == 5]):
+        shapes.refuse_angle(odd[0].origin, "last number", max(abs(x.values[4]) for x in odd))
+    with_keypoints = "kpt_shape" in description or yolo_rows.have_keypoints(every)
+    if with_keypoints:
+        _log.info("The rows have keypoints, which are not used.")
+    marks = {
+        file: [
+            yolo_rows.mark(x, names(file.absolute().parent), with_keypoints=with_keypoints)
+            for x in each
+        ]
+        for file, each in rows.items()
+    }
     scenes = [
-        Annotated(
-            image, yolo_rows.marks(file, names(file.absolute().parent)) if file else [], SHARES
-        )
-        for image, file in zip(images, labels, strict=True)
+        Annotated(image, marks[file] if file else [], SHARES) for image, file in labels.items()
     ]
-    listed = names(next(filter(None, labels)).absolute().parent) or {}
+    listed = names(next(iter(rows)).absolute().parent) or {}
     return Annotations(scenes, [name.strip() for name in listed.values()])
 
 

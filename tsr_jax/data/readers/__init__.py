@@ -1,11 +1,12 @@
 """Recognises how a labelled data set is laid out."""
 
 import os
-from pathlib import Path
 
+from tsr_jax.data.files import locate
 from tsr_jax.data.listing import Dataset
 from tsr_jax.data.readers import benchmarks, plain
-from tsr_jax.errors import TsrError
+
+__all__ = ["locate", "open_dataset"]
 
 
 def open_dataset(data: str | os.PathLike[str]) -> Dataset:
@@ -17,13 +18,3 @@ def open_dataset(data: str | os.PathLike[str]) -> Dataset:
         return Dataset(name, reader.splits(name.removeprefix("tfds:")))
     path = locate(name)
     return Dataset(name, benchmarks.splits(path) or plain.splits(path))
-
-
-def locate(name: str) -> Path:
-    for base in (Path(), Path(os.environ.get("TSR_DATA", "")).expanduser()):
-        path = base / Path(name).expanduser()
-        if name and path.exists():
-            return path
-    raise TsrError(
-        f"{name}: no such folder or file; give its path, or set TSR_DATA to the folder above it."
-    )

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tsr_jax.data import files
 from tsr_jax.data.class_names import class_key
-from tsr_jax.data.listing import Example, Listing, split_name
+from tsr_jax.data.listing import Example, Listing
+from tsr_jax.data.split_names import plain_split
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
@@ -34,18 +35,15 @@ def track_of(label: str, home: Path, name: str) -> str:
 def read(folder: Path) -> Listing:
     examples = []
     for class_folder in files.subfolders(folder):
-        for inner in files.subfolders(class_folder):
-            if split_name(inner.name) in ("validation", "test"):
+        label = class_folder.name
+        found = [x for x in files.walk(class_folder) if files.is_image(x[1])]
+        for home in dict.fromkeys(home for home, _ in found):
+            if {"validation", "test"} & set(map(plain_split, home.relative_to(class_folder).parts)):
                 raise TsrError(
-                    f"{inner} looks like a split inside a class; give the folder that holds train "
+                    f"{home} looks like a split inside a class; give the folder that holds train "
                     "and test, with the class folders inside those."
                 )
-        label = class_folder.name
-        examples += [
-            Example(os.path.join(home, name), label, track_of(label, home, name))
-            for home, name in files.walk(class_folder)
-            if files.is_image(name)
-        ]
+        examples += [Example(os.path.join(*x), label, track_of(label, *x)) for x in found]
     loose = sum(map(files.is_image, files.entries(folder)))
     if loose and not examples:
         raise TsrError(

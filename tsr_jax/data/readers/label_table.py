@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from tsr_jax.data import files, tables
+from tsr_jax.data import division, files, split_lists, tables
 from tsr_jax.data.class_names import class_key
-from tsr_jax.data.listing import UNDIVIDED, Example, Listing, Splits, split_name
+from tsr_jax.data.listing import Example, Listing, Splits
 from tsr_jax.data.readers.class_folders import track_of
+from tsr_jax.data.split_names import plain_split
 from tsr_jax.errors import TsrError
 
 _COLUMNS = {
-    "path": ("path", "filepath", "imagepath", "filename", "file", "imagename", "image"),
-    "label": ("label", "classname", "class", "classid", "labels", "category"),
+    "path": split_lists.PATH_HEADINGS,
+    "label": split_lists.LABEL_HEADINGS,
     "track": ("track", "trackid"),
-    "split": ("split", "subset", "set", "partition"),
+    **split_lists.SPLIT_COLUMNS,
     "box": ("xmin", "x1", "bbox", "xcenter"),
 }
 _NO_TRACK = ("", "-", "-1", "na", "n/a", "#n/a", "nan", "none", "null")
@@ -28,52 +29,50 @@ class Entry(NamedTuple):
     split: str
 
 
-def splits(table: Path) -> Splits:
-    """Divides by the `split` column or, without one, by train and test folders in the paths."""
+def splits(table: Path, lists: Sequence[split_lists.SplitList] = ()) -> Splits:
+    """Divides by a column for that or, without one, by lists or by the folders in the paths."""
     rows = _rows(table)
-    in_paths = [_split_in_path(row) for row in rows]
-    by_path = None not in in_paths and len(set(in_paths)) > 1
-    by_split: dict[str, list[tables.Row]] = {}
-    for row, in_path in zip(rows, in_paths, strict=True):
-        typed = row.cells.get("split")
-        name = split_name(typed) if typed is not None else in_path if by_path else UNDIVIDED
-        if name is None:
-            raise TsrError(
-                f"{table}, line {row.line}: the split is {typed!r}; use train, validation or test."
-            )
-        by_split.setdefault(name, []).append(row)
-    folders = {split_name(folder.name): folder for folder in files.subfolders(table.parent)}
+    given = split_lists.typed_splits(table, rows)
+    if not any(given) and len(set(in_paths := list(map(_split_in_path, rows)))) > 1:
+        given = in_paths
+    paths = [str(table.parent / row.cells["path"]) for row in rows]
+    parts = division.divide(paths, given, [x for x in lists if x.file != table])
+    folders = {plain_split(folder.name): folder for folder in files.subfolders(table.parent)}
     return {
-        name: functools.partial(_listing, table, rows, folders.get(name))
-        for name, rows in by_split.items()
+        name: functools.partial(_listing, table, [rows[x] for x in part], folders.get(name))
+        for name, part in parts.items()
     }
 
 
 def read(table: Path, split: str, images: Path | None = None) -> Listing:
     """Reads the table of one split. Paths may start at its folder, at `images`, or nearby."""
     rows = _rows(table)
-    for line, cells in rows:
-        if split_name(cells.get("split", split)) != split:
+    for row, typed in zip(rows, split_lists.typed_splits(table, rows), strict=True):
+        if split == "train" and _split_in_path(row) == "test":
+            typed = "test"
+        if typed not in (split, None):
             raise TsrError(
-                f"{table}, line {line}: the split is {cells['split']!r} in a table named for "
-                f"{split}; to go by that column, give --data={table}."
+                f"{table}, line {row.line}: this is a {typed} image, in a table named for "
+                f"{split}; to go by what the rows say, give --data={table}."
             )
     return _listing(table, rows, images)
 
 
 def entries(table: Path) -> list[Entry]:
     """Reads a table for its images alone, and opens no label."""
-    columns = {name: _COLUMNS[name] for name in Entry._fields}
+    columns = {x: _COLUMNS[x] for x in ("path", "track", *split_lists.SPLIT_COLUMNS)}
     rows = [x for x in tables.read_table(table, columns, required=("path",)) if x.cells["path"]]
     finder = files.PathFinder()
     base = _base(table, rows, None, finder) if rows else table.parent
+    has_split = rows and "split" in rows[0].cells
+    typed = [x.cells["split"] for x in rows] if has_split else split_lists.typed_splits(table, rows)
     return [
         Entry(
             finder.find(base, cells["path"]) or base / cells["path"],
             _typed_track(cells),
-            cells.get("split", ""),
+            split or "",
         )
-        for _, cells in rows
+        for (_, cells), split in zip(rows, typed, strict=True)
     ]
 
 
@@ -84,7 +83,7 @@ def _typed_track(cells: Mapping[str, str]) -> str:
 
 def _split_in_path(row: tables.Row) -> str | None:
     folders = PureWindowsPath(row.cells["path"]).parts[:-1]
-    named = (split_name(name) for name in reversed(folders) if name != row.cells["label"])
+    named = (plain_split(name) for name in reversed(folders) if name != row.cells["label"])
     return next(filter(None, named), None)
 
 
@@ -94,8 +93,8 @@ def _rows(table: Path) -> list[tables.Row]:
         raise TsrError(f"{table}: there are no rows under the header.")
     if "box" in rows[0].cells:
         raise TsrError(
-            f"{table} gives boxes, but a classifier needs a crop of each sign; cut them out or, "
-            "if the images are crops already, delete the box columns."
+            f"{table} gives boxes, but a classifier needs a crop of each sign; train a detector "
+            "or, if the images are crops already, delete the box columns."
         )
     return rows
 

@@ -3,13 +3,14 @@
 import contextlib
 import logging
 import os
-import re
 from pathlib import Path
 
-from tsr_jax.data import crop_decisions, files, tables
-from tsr_jax.data.listing import Example, Listing, split_name
+from tsr_jax.data import crop_decisions, division, files, tables
+from tsr_jax.data.boxes.layout import Layout
+from tsr_jax.data.listing import Example, Listing
 from tsr_jax.data.readers import class_folders, label_table, plain
 from tsr_jax.data.readers.label_table import Entry
+from tsr_jax.data.split_names import innermost_split, split_in
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
@@ -26,8 +27,8 @@ def read(path: Path, *reviewed: Path) -> Listing:
     elif path.suffix.lower() in tables.TABLE_SUFFIXES:
         found = label_table.entries(path)
     else:
-        raise TsrError(f"{path}: not a folder or a CSV table; give a folder of crops.")
-    kept = _in_training_folders([x for x in found if not x.split or split_name(x.split) == "train"])
+        raise TsrError(f"{path}: not a folder or a table; give a folder of crops.")
+    kept = _in_training_folders([x for x in found if not x.split or split_in(x.split) == "train"])
     if not kept:
         raise TsrError(f"{path} lists no images to learn from.")
     if len(kept) < len(found):
@@ -45,7 +46,14 @@ def _in_folder(folder: Path) -> list[Entry]:
     if table := plain.labels_in(folder):
         with contextlib.suppress(tables.NoHeaderError):
             split_of = {os.path.abspath(x.path): x.split for x in label_table.entries(table)}
-    return [Entry(x, "", split_of.get(os.path.abspath(x), "")) for x in files.images_at(folder)]
+    images = list(files.images_at(folder))
+    if lists := [x for x in Layout(folder).lists if x.file != table]:
+        paths = list(map(os.path.abspath, images))
+        given = [innermost_split(x.parent.relative_to(folder).parts) for x in images]
+        parts = division.divide(paths, given, lists)
+        if "train" in parts:
+            split_of |= dict.fromkeys(set(paths) - {paths[x] for x in parts["train"]}, "test")
+    return [Entry(x, "", split_of.get(os.path.abspath(x), "")) for x in images]
 
 
 def _in_training_folders(entries: list[Entry]) -> list[Entry]:
@@ -53,8 +61,7 @@ def _in_training_folders(entries: list[Entry]) -> list[Entry]:
     folders = {entry.path.parent: os.path.abspath(entry.path.parent) for entry in entries}
     top = os.path.commonpath(list(folders.values())) if folders else ""
     splits = {
-        folder: next(filter(None, map(split_name, re.split(r"[\W_]+", full[len(top) :]))), None)
-        for folder, full in folders.items()
+        folder: innermost_split(full[len(top) :].split(os.sep)) for folder, full in folders.items()
     }
     found = set(splits.values())
     if "train" in found and found & {"validation", "test"}:

@@ -1,0 +1,75 @@
+"""Reads CVAT's own XML, as it is exported for images."""
+
+import functools
+import math
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from tsr_jax.data import files
+from tsr_jax.data.boxes import dividing, shapes
+from tsr_jax.data.boxes.layout import Layout, in_format, read_xml
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, size_of, split_field
+from tsr_jax.errors import TsrError
+
+NAME = "CVAT"
+_WITHOUT_AREA = ("points", "polyline", "skeleton")
+
+
+def label_files(layout: Layout) -> list[Path]:
+    """An export that only has tags is of whole images."""
+    found = [x for x in layout.ending(".xml") if b"<annotations>" in files.start_of(x, 1000)]
+    shape = re.compile(rb"<(box|polygon|ellipse|mask)\s")
+    return found if any(shape.search(files.start_of(x, 1 << 26)) for x in found) else []
+
+
+def splits(layout: Layout, paths: list[Path]) -> Splits:
+    return dividing.of_files(layout, paths, functools.partial(_read, layout))
+
+
+def _read(layout: Layout, path: Path) -> Annotations:
+    with in_format(path, NAME):
+        root = read_xml(path, 1024)
+        if root.find("track") is not None:
+            raise TsrError(f'{path} has tracks, not images; export it as "CVAT for images".')
+        scenes = [_scene(layout, path, x) for x in root.iterfind("image")]
+    classes = [(x.text or "").strip() for x in root.iterfind("meta//labels/label/name")]
+    return Annotations(scenes, classes)
+
+
+def _scene(layout: Layout, path: Path, image: Element) -> Annotated:
+    name, subset = image.attrib["name"], image.get("subset", "")
+    origin, drawn = f"{path}, image {name}", [x for x in image if x.tag != "tag"]
+    marks = [
+        Mark(x.attrib["label"].strip(), _box(x, origin), origin)
+        for x in drawn
+        if x.tag not in _WITHOUT_AREA
+    ]
+    return Annotated(
+        layout.pictures.named_in(path, f"{subset}/{name}" if subset else name),
+        marks,
+        size_of(image.get("width"), image.get("height")),
+        split_field(subset, origin),
+        [origin] * (len(drawn) - len(marks)),
+    )
+
+
+def _box(shape: Element, origin: str) -> shapes.Box:
+    def numbers(*names: str) -> list[float]:
+        return [float(shape.attrib[name]) for name in names]
+
+    degrees = float(shape.get("rotation", 0))
+    if shape.tag == "box":
+        left, top, right, bottom = numbers("xtl", "ytl", "xbr", "ybr")
+        return shapes.turned((left, top, right, bottom), degrees)
+    if shape.tag == "polygon":
+        return shapes.around_flat([float(x) for x in re.split("[,;]", shape.attrib["points"])])
+    if shape.tag == "mask":
+        left, top, width, height = numbers("left", "top", "width", "height")
+        return left, top, left + width, top + height
+    if shape.tag == "ellipse":
+        x, y, across, down = numbers("cx", "cy", "rx", "ry")
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        radii = math.hypot(across * cos, down * sin), math.hypot(across * sin, down * cos)
+        return shapes.centred(x, y, 2 * radii[0], 2 * radii[1])
+    raise TsrError(f"{origin}: a {shape.tag} is not read; draw a box, a polygon or an ellipse.")

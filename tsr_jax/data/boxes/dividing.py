@@ -1,0 +1,139 @@
+"""Makes a data set's splits from its label files, however those are kept."""
+
+import functools
+import logging
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+
+from tsr_jax.data import division, files
+from tsr_jax.data.boxes.layout import Layout
+from tsr_jax.data.boxes.pictures import AmbiguousError
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, Splits, warn_of_missing_labels
+from tsr_jax.data.listing import UNDIVIDED
+from tsr_jax.errors import TsrError
+
+# Reads one image's label file, and gives the image as that file names it.
+ReadOne = Callable[[Path], Annotated]
+_log = logging.getLogger(__name__)
+
+
+def of_scenes(layout: Layout, annotations: Annotations, elsewhere: Collection[str] = ()) -> Splits:
+    """Divides scenes that are read already. The splits `elsewhere` have files of their own."""
+    images = [x.image for x in annotations.images]
+    parts = divide(layout, images, [x.split for x in annotations.images], elsewhere)
+    if layout.file and len(parts) == 1:
+        parts = {UNDIVIDED: next(iter(parts.values()))}
+    return {
+        name: functools.partial(
+            Annotations, [annotations.images[x] for x in part], annotations.classes
+        )
+        for name, part in (parts or {UNDIVIDED: []}).items()
+    }
+
+
+def of_files(layout: Layout, paths: Sequence[Path], read: Callable[[Path], Annotations]) -> Splits:
+    """For formats with a file for each split, or for all. The test split's is read on demand."""
+    found: dict[str, Path] = {}
+    for path in paths:
+        name = UNDIVIDED if layout.file else layout.split_of(path.with_suffix("")) or UNDIVIDED
+        if found.setdefault(name, path) != path or (UNDIVIDED in found and len(found) > 1):
+            other = found[name] if found[name] != path else next(iter(found.values()))
+            raise TsrError(
+                f"{other} and {path} are not two splits; put train, validation or test in their "
+                "names, or give one of them as --data."
+            )
+    if UNDIVIDED in found:
+        return of_scenes(layout, read(found[UNDIVIDED]))
+    splits: dict[str, Callable[[], Annotations]] = {
+        name: functools.partial(read, path) for name, path in found.items()
+    }
+    if "train" not in found:
+        return splits
+    # Lists or fields may divide the training file further.
+    whole = read(found["train"])
+    scenes = [x._replace(split=x.split or "train") for x in whole.images]
+    parts = dict(of_scenes(layout, whole._replace(images=scenes), found.keys() - {"train"}))
+    for name in parts.keys() & splits.keys() - {"train"}:
+        count = len(parts.pop(name)().images)
+        _log.warning(
+            "Left out: %d images of %s that are marked as %s.", count, found["train"], name
+        )
+    return splits | parts
+
+
+def of_sidecars(layout: Layout, paths: Sequence[Path], read: ReadOne) -> Splits:
+    """For formats with a file for each image. Labelling tools write none for one without a box."""
+    labels = paired({path: _image_of(layout, path, read) for path in paths})
+    folders = {image.parent: file for image, file in labels.items()}
+    named = {image.with_suffix("") for image in labels}
+    bare = [
+        x
+        for x in layout.images
+        if x.parent in folders
+        and x.with_suffix("") not in named
+        and not layout.pictures.is_derived(x, folders[x.parent])
+    ]
+
+    def read_part(images: Sequence[Path]) -> Annotations:
+        if missing := [x for x in images if x not in labels]:
+            warn_of_missing_labels(missing)
+        return Annotations(
+            [read(labels[x])._replace(image=x) if x in labels else Annotated(x, []) for x in images]
+        )
+
+    images = [*labels, *bare]
+    given = [layout.split_of(file.parent) for file in labels.values()]
+    if any(given) and not all(layout.split_of(x.parent) for x in bare):
+        _log.warning(
+            "Left out: %d images without labels or a split, such as %s.", len(bare), bare[0]
+        )
+        images, bare = list(labels), []
+    parts = divide(layout, images, given + [None] * len(bare))
+    return {
+        name: functools.partial(read_part, [images[x] for x in part])
+        for name, part in parts.items()
+    }
+
+
+def paired(images: Mapping[Path, Path]) -> dict[Path, Path]:
+    """Each image's label file, from each label file's image."""
+    labels: dict[Path, Path] = {}
+    for file, image in images.items():
+        other = labels.setdefault(image, file)
+        if other != file and other.read_bytes() != file.read_bytes():
+            raise TsrError(f"{other} and {file} are both for {image}; keep one.")
+    return labels
+
+
+def divide(
+    layout: Layout,
+    images: Sequence[Path],
+    labelled_as: Sequence[str | None],
+    elsewhere: Collection[str] = (),
+) -> dict[str, list[int]]:
+    """The labels' word on a split counts for more than an image's folder."""
+    split_of = functools.cache(layout.split_of)
+    given = []
+    for image, said in zip(images, labelled_as, strict=True):
+        if (own := split_of(image.parent)) == "test" and said == "train":
+            raise TsrError(
+                f"{image} is in a test folder, but has training labels; move one of them."
+            )
+        given.append(said or own)
+    return division.divide(
+        list(map(str, images)), given, [x for x in layout.lists if x.split not in elsewhere]
+    )
+
+
+def _image_of(layout: Layout, path: Path, read: ReadOne) -> Path:
+    """The name inside goes stale when both files are renamed, so the file's own comes first."""
+    stem = Path(path.stem).stem if files.is_image(path.stem) else path.stem
+    try:
+        if found := layout.pictures.find(path, stem):
+            return found
+        inside = read(path).image
+        stem = inside.stem
+    except AmbiguousError:
+        inside = read(path).image
+    found = layout.pictures.find(path, stem, inside.parts[:-1], inside.suffix)
+    return found or path.with_name(inside.name or f"{path.stem}.jpg")

@@ -1,0 +1,127 @@
+"""Finds the picture that labels are for, among all that have its name."""
+
+import collections
+import functools
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from tsr_jax.data import files
+from tsr_jax.data.split_names import IMAGE_WORDS, LABEL_WORDS, innermost_split, is_plain, words
+from tsr_jax.errors import TsrError
+
+_DERIVED_WORDS = frozenset(
+    """visualization visualizations visualisation visualisations visualized visualised visual
+    viz vis preview previews overlay overlays drawn painted debug thumb thumbs thumbnail thumbnails
+    mask masks segmentation segmentations panoptic semantic depth predictions""".split()
+)
+
+
+class AmbiguousError(TsrError):
+    """Two pictures fit some labels equally well."""
+
+
+class _Folder(NamedTuple):
+    """What the names on the way to a folder say.
+
+    Attributes:
+        own: The names that tell it from others of its kind, such as `monday`.
+        derived: The words that mark pictures made from the scenes, such as `masks`.
+        kind: 1 if it is named for images, -1 if for labels, and otherwise 0.
+    """
+
+    own: frozenset[str]
+    derived: frozenset[str]
+    split: str | None
+    kind: int
+
+    @classmethod
+    def of(cls, names: Sequence[str]) -> "_Folder":
+        named = [x for name in names for x in words(name)]
+        kinds = [(x in IMAGE_WORDS) - (x in LABEL_WORDS) for x in named]
+        return cls(
+            frozenset(map(files.fold, names)) - IMAGE_WORDS - LABEL_WORDS - {".", ".."},
+            _DERIVED_WORDS.intersection(named),
+            innermost_split(names),
+            next(filter(None, reversed(kinds)), 0),
+        )
+
+
+class Pictures:
+    """The images of a data set, which are listed only if a label's own path does not lead there."""
+
+    def __init__(self, root: Path, listed: Callable[[], Sequence[Path]]) -> None:
+        self._root, self._listed, self._finder = root, listed, files.PathFinder()
+        self._folder = functools.cache(
+            lambda path: _Folder.of(Path(os.path.relpath(path, root)).parts)
+        )
+
+    def named_in(self, file: Path, typed: str) -> Path:
+        """The image that a file of many images' labels names, or where it should have been."""
+        path = PureWindowsPath(typed)
+        found = self._finder.find(file.parent, typed)
+        if found and (len(path.parts) > 1 or self._folder(file.parent).kind >= 0):
+            return found
+        # Label Studio puts a hash before the name.
+        stems = [path.stem, *[path.stem[9:]] * (path.stem[8:9] == "-")]
+        hints = (*path.parts[:-1], file.stem)
+        chosen = (self.find(file, x, hints, path.suffix) for x in stems)
+        return next(filter(None, chosen), None) or file.parent / typed
+
+    def find(
+        self, file: Path, stem: str, hints: Sequence[str] = (), suffix: str = ""
+    ) -> Path | None:
+        """The image with this stem that a label file is for. `hints` may be its folders' names."""
+        label, hinted = self._folder(file.parent), _Folder.of(hints)
+        own, split = label.own | hinted.own, label.split or hinted.split
+        by_key, by_name = self._index
+        # Where labels and images share a folder's name, no other folder's image will do.
+        key = min(own & by_name.keys(), key=lambda x: (by_name[x], x), default="")
+        splits = (split, None) if split and f"/{split}" in by_name else None
+        ranks = {}
+        for image in by_key.get((key, files.fold(stem)), ()):
+            folder = self._folder(image.parent)
+            if folder.derived <= label.derived | hinted.derived and folder.split in (
+                splits or [folder.split]
+            ):
+                ranks[image] = (
+                    len(folder.own & own),
+                    folder.split == split,
+                    folder.kind,
+                    -len(folder.own - own),
+                    image.suffix.lower() == suffix.lower(),
+                    image.parent == file.parent,
+                )
+        top = max(ranks.values(), default=None)
+        best = [image for image, rank in ranks.items() if rank == top]
+        if other := next((x for x in best[1:] if x.read_bytes() != best[0].read_bytes()), None):
+            raise AmbiguousError(
+                f"{file} could be for {best[0]} or for {other}; keep the scenes in a folder named "
+                "images, and other pictures outside it."
+            )
+        return next(iter(best), None)
+
+    def is_derived(self, image: Path, file: Path) -> bool:
+        """Whether it is a preview or a mask, as seen from a label file."""
+        marks = self._folder(image.parent).derived | _DERIVED_WORDS.intersection(
+            words(image.stem)[-1:]
+        )
+        return not marks <= self._folder(file.parent).derived
+
+    @functools.cached_property
+    def _index(self) -> tuple[dict[tuple[str, str], list[Path]], collections.Counter[str]]:
+        """The images by a folder's name and their stem, and how many each name and split has."""
+        by_key, by_name = collections.defaultdict(list), collections.Counter[str]()
+        for image in self._listed() or self._beside():
+            folder = self._folder(image.parent)
+            by_name.update([*folder.own, f"/{folder.split}"] if not folder.derived else ())
+            for name in ("", *folder.own):
+                by_key[name, files.fold(image.stem)].append(image)
+        return by_key, by_name
+
+    def _beside(self) -> list[Path]:
+        """The user may have given the folder of labels, which lies beside that of the images."""
+        above = files.entries(self._root / "..")
+        folders = [x for x in above if x.is_dir() and is_plain(x.name)]
+        return [*filter(files.is_image, above), *(x for y in folders for x in files.find_images(y))]

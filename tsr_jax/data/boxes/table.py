@@ -1,0 +1,123 @@
+"""Reads a table with a row for each box, as Roboflow, TensorFlow, LISA and RTSD have it."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+
+from tsr_jax.data import split_lists, tables
+from tsr_jax.data.boxes import dividing, shapes
+from tsr_jax.data.boxes.layout import Layout, sample
+from tsr_jax.data.boxes.scenes import SHARES, Annotated, Annotations, Mark, Splits, size_of
+from tsr_jax.errors import TsrError
+
+NAME = "table"
+_COLUMNS = {
+    "path": (*split_lists.PATH_HEADINGS, "imagefile", "imageid", "frame"),
+    "label": (*split_lists.LABEL_HEADINGS, "labelname", "signclass", "annotationtag", "name"),
+    "left": ("xmin", "x1", "left", "xtl", "upperleftcornerx", "xfrom", "bboxx"),
+    "top": ("ymin", "y1", "top", "ytl", "upperleftcornery", "yfrom", "bboxy"),
+    "right": ("xmax", "x2", "right", "xbr", "lowerrightcornerx"),
+    "bottom": ("ymax", "y2", "bottom", "ybr", "lowerrightcornery"),
+    "centre x": ("xcenter", "centerx", "xcentre", "cx", "xc"),
+    "centre y": ("ycenter", "centery", "ycentre", "cy", "yc"),
+    "width": ("bboxwidth", "boxwidth", "bboxw", "w", "width"),
+    "height": ("bboxheight", "boxheight", "bboxh", "h", "height"),
+    "x3": ("x3",),
+    "angle": shapes.ANGLE_FIELDS,
+    "confidence": ("confidence", "score"),
+    **split_lists.SPLIT_COLUMNS,
+}
+_FORMS = (
+    ("left", "top", "right", "bottom"),
+    ("left", "top", "width", "height"),
+    ("centre x", "centre y", "width", "height"),
+)
+SUFFIXES = tuple(x for x in tables.TABLE_SUFFIXES if x != ".txt")
+
+
+def label_files(layout: Layout) -> list[Path]:
+    """In a folder, a table with confidences is a model's answers."""
+    paths = layout.ending(*tables.TABLE_SUFFIXES) if layout.file else layout.ending(*SUFFIXES)
+    if not any(map(_header, sample(paths))):
+        return []
+    return [x for x in paths if (found := _header(x)) and (layout.file or not has_answers(found))]
+
+
+def splits(layout: Layout, paths: list[Path]) -> Splits:
+    return dividing.of_files(layout, paths, functools.partial(_read, layout))
+
+
+def has_answers(table: tables.Table) -> bool:
+    place = tables.find_columns(table.header, _COLUMNS).get("confidence")
+    rows = itertools.islice(table.rows(), 100)
+    return place is not None and any(x[place:][:1] not in (["1"], ["1.0"]) for _, x in rows)
+
+
+def _form(columns: Mapping[str, object]) -> tuple[str, ...]:
+    return next((x for x in _FORMS if columns.keys() >= {"path", *x}), ())
+
+
+def _header(path: Path) -> tables.Table | None:
+    with contextlib.suppress(TsrError):
+        return tables.find_table(
+            path, lambda x: len(_form(tables.find_columns(x, _COLUMNS))), "", of_numbers=True
+        )
+    return None
+
+
+def _read(layout: Layout, path: Path) -> Annotations:
+    """A row without a box is a scene without a sign."""
+    if (table := _header(path)) and has_answers(table):
+        raise TsrError(
+            f"{path} holds a model's detections; check them, and delete the confidences."
+        )
+    rows = tables.read_table(path, _COLUMNS, required=("path", "label"))
+    if not rows or "x3" in rows[0].cells:
+        raise TsrError(f"{path} has no upright boxes; give the columns xmin, ymin, xmax and ymax.")
+    form = _form(rows[0].cells)
+    boxes = [_box(x.cells, form, f"{path}, line {x.line}") for x in rows]
+    in_shares = all(x <= 1.5 for box in boxes for x in box or ())
+    scenes: dict[str, Annotated] = {}
+    for (line, cells), box, split in zip(
+        rows, boxes, split_lists.typed_splits(path, rows), strict=True
+    ):
+        origin, name = f"{path}, line {line}", cells["path"]
+        if name not in scenes:
+            size = SHARES if in_shares else _size(cells) if "width" not in form else None
+            scenes[name] = Annotated(layout.pictures.named_in(path, name), [], size, split)
+        if split != scenes[name].split:
+            raise TsrError(f"{origin}: {name} is in two splits; keep all of its boxes in one.")
+        marks = [Mark(cells["label"], box, origin)] if box else []
+        scenes[name] = scenes[name]._replace(marks=[*scenes[name].marks, *marks])
+    if form == _FORMS[0] and all(_is_box_size(x) for x in scenes.values()):
+        return Annotations([x._replace(size=None) for x in scenes.values()])
+    return Annotations(list(scenes.values()))
+
+
+def _size(cells: Mapping[str, str]) -> tuple[float, float] | None:
+    with contextlib.suppress(ValueError):
+        return size_of(*(cells.get(x, "").replace(",", ".") for x in ("width", "height")))
+    return None
+
+
+def _is_box_size(scene: Annotated) -> bool:
+    """Beside both corners, `width` is mostly the image's, and sometimes the box's."""
+    if not scene.marks:
+        return True
+    left, _, right, _ = scene.marks[0].box_xyxy
+    return scene.size not in (None, SHARES) and abs(right - left - (scene.size or SHARES)[0]) <= 1
+
+
+def _box(cells: Mapping[str, str], form: tuple[str, ...], origin: str) -> shapes.Box | None:
+    if not any(cells[x] for x in form):
+        return None
+    try:
+        x, y, third, fourth = (float(cells[name].replace(",", ".")) for name in form)
+        shapes.refuse_angle(origin, "angle", cells.get("angle"))
+    except ValueError:
+        raise TsrError(f"{origin}: the box is not four numbers; put that right.") from None
+    if form == _FORMS[2]:
+        return shapes.centred(x, y, third, fourth)
+    return (x, y, x + third, y + fourth) if form == _FORMS[1] else (x, y, third, fourth)

@@ -1,0 +1,70 @@
+"""Recognises boxes in the formats that have no reader, so that scenes are not taken for crops."""
+
+import re
+from pathlib import Path
+from typing import NoReturn
+
+from tsr_jax.data import files, tables
+from tsr_jax.data.boxes import coco, table
+from tsr_jax.data.boxes.layout import Layout, sample
+from tsr_jax.errors import TsrError
+
+_JSON = (".json", ".jsonl", ".ndjson", ".manifest")
+# What gives each tool's files away, in JSON, in XML or in a table.
+_MARKS = {
+    "Label Studio's": rb'"(rectangle|polygon|ellipse|brush)labels"',
+    "VIA's": rb'"shape_attributes"|region_shape_attributes',
+    "Supervisely's": rb'"exterior"|"geometryType"',
+    "Create ML's": rb'"annotations?"\s*:\s*\[\s*\{[^\]]{0,500}"coordinates"',
+    "an unknown": (
+        rb'(?i)"(bbox(es)?|box(es)?|bndbox|box_?2d|bounding_?box(es)?|polygons?)"\s*:\s*[\[{]'
+        rb'|"x_?min"\s*:|"left"\s*:[^{}]{0,200}"width"\s*:|"x1?"\s*:[^{}]{0,200}"(w|width|x2)"\s*:'
+        rb"|<(bndbox|robndbox|box|polygon|xmin)[\s>]"
+    ),
+}
+_NUMBER = re.compile(r"(?<![^\s,;])-?\d+(?:\.\d*)?(?![^\s,;])")
+_FIRST_CELL = re.compile(r"""\s*["']?(.+?\.[A-Za-z]{3,4})["']?[\s,;]""")
+_BOX_HEADINGS = ({"bbox"}, {"bboxes"}, {"boxes"}, {"x", "y", "width"}, {"x", "y", "w"}, {"xmin"})
+
+
+def label_files(layout: Layout) -> list[Path]:
+    kinds = (_JSON, (".xml",), (".txt",), table.SUFFIXES)
+    return [x for kind in kinds for x in sample(layout.ending(*kind)) if _format(layout, x)]
+
+
+def refuse(layout: Layout, path: Path) -> NoReturn:
+    raise TsrError(
+        f"{path} has boxes in {_format(layout, path)} format, which is not read; export "
+        "them as COCO, YOLO or Pascal VOC. If the images are crops, list them in labels.csv."
+    )
+
+
+def _format(layout: Layout, path: Path) -> str | None:
+    start, suffix = files.start_of(path, 1 << 22), path.suffix.lower()
+    if coco.MODEL_LABELLED.encode() in start:
+        return None
+    plain = start.replace(b'""', b'"')
+    if found := next((name for name, mark in _MARKS.items() if re.search(mark, plain)), None):
+        return found
+    if suffix in table.SUFFIXES and _has_box_headings(path):
+        return "an unknown table's"
+    row = start[:1000].decode("utf-8-sig", "replace").strip().partition("\n")[0]
+    numbers = [float(x) for x in _NUMBER.findall(row)]
+    if suffix not in (".txt", ".csv", ".tsv") or len(numbers) < 4 or max(numbers) < 2:
+        return None
+    if (first := _FIRST_CELL.match(row)) and files.is_image(first[1]):
+        return "a headerless table's"
+    if not layout.file and layout.is_of_an_image(path):
+        return "KITTI's" if len(numbers) in (14, 15) else "an unknown text"
+    return None
+
+
+def _has_box_headings(path: Path) -> bool:
+    def rate(header: list[str]) -> bool:
+        keys = set(map(tables.heading_key, header))
+        return any(x <= keys for x in _BOX_HEADINGS)
+
+    try:
+        return not table.has_answers(tables.find_table(path, rate, "", of_numbers=True))
+    except TsrError:
+        return False

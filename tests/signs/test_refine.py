@@ -1,4 +1,5 @@
 import dataclasses
+import shutil
 
 import jax
 import numpy as np
@@ -66,6 +67,21 @@ def test_a_round_is_kept_only_if_it_helps_and_frozen_layers_stay(folder, monkeyp
         assert run_round()[1].card == expected.card
     assert "Failing classes" in (folder / "out/report.html").read_text(encoding="utf-8")
     assert samples.contents(folder / "run") == before
+
+
+def test_refining_refuses_as_many_images_of_other_classes_as_before(folder, tmp_path, monkeypatch):
+    photos = shutil.copytree(folder / "photos", tmp_path / "photos")
+    samples.write_classes(photos, ["other"], count=40, seed=1, kinds=[3])
+    stored, start = tsr_jax.load(folder / "run").stored, tmp_path / "strict.safetensors"
+    dataclasses.replace(stored, calibration={"unknown_logit": 16.0}).export(start)
+    monkeypatch.setattr(refine.Round, "kept", True)
+    tsr_jax.refine(start, photos, tmp_path / "out", steps=4, freeze="network")
+    before, tried, after = (
+        tsr_jax.evaluate(x, photos).skipped_rejected
+        for x in (start, tmp_path / "out/round_1", tmp_path / "out")
+    )
+    assert (before, after) == (1, 38 / 40)
+    assert tried < 0.5
 
 
 def test_what_would_lose_work_is_refused(folder, trained, signs, tmp_path):

@@ -5,19 +5,25 @@ import logging
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.data.decoded import decode_all, no_images
+from tsr_jax.data.decoded import Decoded, decode_all, no_images
 from tsr_jax.data.listing import Dataset
 from tsr_jax.errors import TsrError
 from tsr_jax.report import page
-from tsr_jax.signs import diagnosis, report, scoring
+from tsr_jax.signs import diagnosis, report, scoring, unknown
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
 from tsr_jax.signs.train import run
 from tsr_jax.signs.training_data import TrainingData
 from tsr_jax.training import devices
+from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.workdir import Workdir
 
+# Of the images that the starting model calls unknown, the share that may gain a name.
+_RESCUE_SHARE = 0.05
+_MIN_OTHER_IMAGES = 30
 _log = logging.getLogger(__name__)
 
 
@@ -51,7 +57,7 @@ def refine(
     scores = scoring.score(model, real, dataset.name, "validation")
     if seen := scores.seen("train").sum():
         _log.warning("The model trained on %d of these images, so they flatter it.", seen)
-    source = _source(model, artwork)
+    start, source = model, _source(model, artwork)
     done: list[Round] = []
     # Asking for fewer rounds than the workdir has must not put a worse model in its place.
     rounds = max(rounds, len(list(workdir.path.glob("round_*"))))
@@ -81,7 +87,7 @@ def refine(
         else:
             recipe = recipe.override({"seed": proposed.training.seed})
     if done or not workdir.model_file.exists():
-        model.stored.export(workdir.model_file)
+        _as_strict_as(start, model, real).export(workdir.model_file)
     if done:
         page.write_page(
             workdir.report,
@@ -91,6 +97,22 @@ def refine(
             final=scores,
         )
     return done
+
+
+def _as_strict_as(start: SignClassifier, model: SignClassifier, real: Decoded) -> StoredModel:
+    """A threshold that was fitted to known signs alone may let most others through.
+
+    So it is raised until about as many images of other classes are refused as at the start. Where
+    the data has too few of those, all images stand in.
+    """
+    is_other = class_indices(real.labels, model.classes) < 0
+    images = real.select(is_other) if is_other.sum() >= _MIN_OTHER_IMAGES else real
+    refused = np.mean(unknown.margins(start.logits(images), start.threshold) < 0)
+    if model is start or not (refused and np.isfinite(model.threshold)):
+        return model.stored
+    needed = np.quantile(model.logits(images).max(-1), (1 - _RESCUE_SHARE) * refused)
+    calibration = unknown.calibration(max(model.threshold, needed))
+    return dataclasses.replace(model.stored, calibration=calibration)
 
 
 def _source(model: SignClassifier, artwork: Artwork) -> Source:

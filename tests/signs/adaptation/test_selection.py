@@ -54,6 +54,14 @@ def test_frames_of_several_signs_under_one_name_are_judged_alone():
     assert found.acceptable.tolist() == [True] * 5 + [False]
 
 
+def test_names_that_mostly_join_different_signs_are_no_tracks():
+    """The last pair is a sign and a look-alike, as SCENE_BOX names would join them."""
+    logits, tracks = [A, A, A, A, A, EITHER], [0, 0, 1, 1, 2, 2]
+    assert judge(logits, tracks).acceptable.all()
+    logits[1] = logits[3] = B
+    assert judge(logits, tracks).acceptable.tolist() == [True] * 5 + [False]
+
+
 @hypothesis.given(
     arrays.arrays(np.float32, (12, 2), elements=strategies.integers(-10, 20)),
     strategies.floats(0, 1),

@@ -62,7 +62,8 @@ def judge(
 ) -> Verdicts:
     """Gives the frames of a track one verdict, from their mean logits. It takes nothing yet.
 
-    A frame that shows no known sign has no say, and gains nothing from its track.
+    A frame that shows no known sign has no say, and gains nothing from its track. If most
+    tracks mix classes, as when file names only look like those of frames, none is believed.
     """
     alone = _judge_each(logits, strangeness, rules)
     tracks = np.where(alone.fate == Fate.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
@@ -73,7 +74,10 @@ def judge(
     dissents = alone.acceptable & (alone.label != together.label)
     votes, against = (np.bincount(tracks, each) for each in (alone.acceptable, dissents))
     together.fate[dissents] = Fate.AGAINST_ITS_TRACK
-    apart = (against > _MOST_DISSENT * votes)[tracks] | (alone.fate == Fate.NO_KNOWN_SIGN)
+    is_mixed, can_tell = against > _MOST_DISSENT * votes, votes > 1
+    if 2 * is_mixed[can_tell].sum() > can_tell.sum():
+        return alone
+    apart = is_mixed[tracks] | (alone.fate == Fate.NO_KNOWN_SIGN)
     return Verdicts(*(np.where(apart, *both) for both in zip(alone, together, strict=True)))
 
 

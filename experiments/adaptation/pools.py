@@ -44,6 +44,19 @@ def half_the_classes(target: str, seed: int) -> Path:
     return _table(f"half_the_classes_{target}", seed, lambda: [("path",), *rows])
 
 
+def part(target: str, share: float, seed: int) -> Path:
+    """That share of the tracks."""
+
+    def rows() -> Iterable[Sequence[str]]:
+        data = decode_all(open_dataset(target).read("train"), _SIZE)
+        groups = splits.group_ids(data)
+        order = np.random.default_rng(seed).permutation(np.unique(groups))
+        chosen = data.select(np.isin(groups, order[: int(share * len(order))]))
+        return [("path",), *((os.path.abspath(x.name),) for x in chosen.examples)]
+
+    return _table(f"part_{share:g}_{target}", seed, rows)
+
+
 def no_tracks(target: str, seed: int) -> Path:
     """Makes each crop a track of its own."""
     rows = [(path, f"alone{number}") for number, path in enumerate(_paths(target))]

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import tsr_jax
+from experiments.adaptation import unknown
 from experiments.markings import freeway
-from tsr_jax.data import class_names, images, splits
+from tsr_jax.data import class_names, images, splits, tables
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.decoded import decode_all
 from tsr_jax.data.readers import open_dataset
@@ -79,6 +80,18 @@ def test_a_short_adaptation_learns_chinese_signs(tmp_path):
         tsr_jax.evaluate(x, folder("tsrd"), split="train") for x in ("signs", tmp_path)
     )
     assert after.accuracy > before.accuracy
+
+
+@pytest.mark.parametrize("name", ["btsc", "tsrd"])
+def test_adapting_names_more_known_signs_and_hardly_more_others(name, tmp_path):
+    paths = [x.name for x in open_dataset(folder(name)).read("train").examples[::8]]
+    tables.write_table(tmp_path / "pool.csv", [("path",), *zip(map(os.path.abspath, paths))])
+    classes = tsr_jax.adapt(
+        "signs", tmp_path / "pool.csv", tmp_path / "out", rounds=1
+    ).model.classes
+    before, after = (unknown.answers(x, folder(name), classes) for x in ("signs", tmp_path / "out"))
+    assert after["named_rightly"] > before["named_rightly"]
+    assert after["others_named"] <= before["others_named"] + 0.1
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from tsr_jax.data import files, images
+from tsr_jax.data import files, images, spill
 from tsr_jax.data.decoded import Decoded, Unreadable, all_read
 from tsr_jax.errors import TsrError
 from tsr_jax.models import folding, polynomial
 from tsr_jax.models.classifier import Outputs
 from tsr_jax.models.layers import Mode
 from tsr_jax.signs import unknown
+from tsr_jax.signs.gate import Gate
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward, build_model
 from tsr_jax.signs.recipe import KINDS, SignRecipe
@@ -65,6 +66,8 @@ class SignClassifier:
         self.batch_size = self._forward.batch_size
         self._variables = devices.replicate(variables)
         probe.check(stored.path, stored.probe_output, self.run_probe)
+        self._start = SignClassifier(stored.gate) if stored.gate else None
+        self._gate = Gate.of(stored.calibration, len(self.classes))
 
     def run_probe(self) -> Float[np.ndarray, "n classes"]:
         return self._forward.on_probe(self._variables)
@@ -112,7 +115,7 @@ class SignClassifier:
                 yield np.stack(batch)
 
         answers = (*self.classes, unknown.UNKNOWN)
-        for logits in self._forward.on_batches(self._variables, batches()):
+        for logits in self._on_batches(batches()):
             for row in unknown.probabilities(logits, self.threshold if reject else -np.inf):
                 while isinstance(entry := waiting.popleft(), Unreadable):
                     yield entry
@@ -123,14 +126,33 @@ class SignClassifier:
         """For each decoded crop, those of the classes and last that of `unknown`."""
         stored = (images.resize(crop, self.preprocessing.stored_size) for crop in crops)
         batches = iter(lambda: list(itertools.islice(stored, self.batch_size)), [])
-        for logits in self._forward.on_batches(self._variables, map(np.stack, batches)):
+        for logits in self._on_batches(map(np.stack, batches)):
             yield from unknown.probabilities(logits, self.threshold)
 
     def logits(self, data: Decoded) -> Float[np.ndarray, "n classes"]:
-        return self._forward.on_data(self._variables, data)
+        return self._gated(self._forward.on_data(self._variables, data), data)
 
     def outputs(self, data: Decoded) -> Outputs:
-        return Outputs(*self._with_embedding.on_data(self._variables, data))
+        logits, embedding = self._with_embedding.on_data(self._variables, data)
+        return Outputs(self._gated(logits, data), embedding)
+
+    def _on_batches(self, batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        if not (start := self._start):
+            yield from self._forward.on_batches(self._variables, batches)
+            return
+        first, second = itertools.tee(batches)
+        both = self._forward.on_batches(self._variables, first), start._on_batches(second)
+        for ours, theirs in zip(*both, strict=True):
+            yield self._gate.apply(ours, self.threshold, theirs, start.threshold)
+
+    def _gated(self, logits: np.ndarray, data: Decoded) -> Float[np.ndarray, "n classes"]:
+        if not (start := self._start):
+            return logits
+        theirs = start.logits(data)
+        return spill.by_rows(
+            lambda x: self._gate.apply(logits[x], self.threshold, theirs[x], start.threshold),
+            len(data),
+        )
 
 
 def each_image(

@@ -49,6 +49,11 @@ def or_as_trained(threshold: float) -> float:
     return threshold if np.isfinite(threshold) else 0
 
 
+def margins(logits: Float[np.ndarray, "n k"], threshold: float) -> Float[np.ndarray, " n"]:
+    """How far the likeliest class is above the threshold."""
+    return np.asarray(logits.max(-1) - threshold)
+
+
 def is_answer(
     logits: Float[np.ndarray, "n k"], threshold: float, classes: Sequence[str]
 ) -> Bool[np.ndarray, " n"]:

@@ -10,6 +10,8 @@ from tsr_jax import storage
 
 # The version of the card, the workdir's layout, the checkpoints and the model file together.
 FORMAT_VERSION = 1
+# That of a model file which holds a second model as its gate, and is otherwise the same.
+GATED_FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,11 +41,11 @@ class Card:
         """The same for every checkpoint of a run, wherever it is moved."""
         return hashlib.sha256(self.to_json().encode()).hexdigest()[:16]
 
-    def to_json(self) -> str:
-        fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+    def to_json(self, version: int = FORMAT_VERSION) -> str:
+        fields = {"format_version": version, **dataclasses.asdict(self)}
         return json.dumps(fields, indent=2) + "\n"
 
     @classmethod
     def from_json(cls, text: str | bytes, origin: Path) -> Self:
-        with storage.versioned(text, origin, FORMAT_VERSION) as fields:
+        with storage.versioned(text, origin, GATED_FORMAT_VERSION) as fields:
             return cls(**fields)

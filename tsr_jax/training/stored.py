@@ -17,8 +17,8 @@ from safetensors.numpy import load_file, save
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
 from tsr_jax.training import probe
-from tsr_jax.training.card import Card
-from tsr_jax.training.task import Variables
+from tsr_jax.training.card import FORMAT_VERSION, GATED_FORMAT_VERSION, Card
+from tsr_jax.training.task import Tree, Variables
 from tsr_jax.training.workdir import Workdir
 
 
@@ -30,6 +30,7 @@ class StoredModel:
         calibration: What the task fitted to these weights.
         seen: Digests of the images in its `train` and `validation` data.
         probe_output: What the network gave for the probe input, if that was recorded.
+        gate: For an adapted classifier, the one that it started from, which has a say on `unknown`.
     """
 
     path: Path
@@ -39,6 +40,7 @@ class StoredModel:
     calibration: Mapping[str, float]
     seen: Mapping[str, np.ndarray]
     probe_output: probe.ProbeOutput = dataclasses.field(default_factory=list)
+    gate: "StoredModel | None" = None
 
     @classmethod
     def of(
@@ -71,18 +73,25 @@ class StoredModel:
         return hashlib.sha256(b"".join(np.asarray(x).tobytes() for _, x in arrays)).hexdigest()
 
     def export(self, path: Path) -> None:
-        tree = {"variables": self.variables, "seen": dict(self.seen)}
+        tree, metadata = self._contents()
         arrays = traverse_util.flatten_dict(tree, sep="/")
-        metadata = {
-            "card": self.card.to_json(),
-            "step": str(self.step),
-            "calibration": json.dumps(self.calibration),
-            "probe_output": json.dumps(self.probe_output),
-        }
         with storage.replacing(path) as scratch:
             # safetensors writes an array's memory as it lies, whatever its strides.
             ordered = {name: np.asarray(x, order="C") for name, x in arrays.items()}
             scratch.write_bytes(save(ordered, metadata))
+
+    def _contents(self) -> tuple[Tree, dict[str, str]]:
+        tree = {"variables": self.variables, "seen": dict(self.seen)}
+        metadata = {
+            "card": self.card.to_json(GATED_FORMAT_VERSION if self.gate else FORMAT_VERSION),
+            "step": str(self.step),
+            "calibration": json.dumps(self.calibration),
+            "probe_output": json.dumps(self.probe_output),
+        }
+        if self.gate:
+            tree["gate"], inner = self.gate._contents()
+            metadata["gate"] = json.dumps(inner)
+        return tree, metadata
 
 
 def is_model(path: Path) -> bool:
@@ -116,8 +125,19 @@ def read_model(model: str | os.PathLike[str], checkpoint: str | int = "best") ->
 def _read_file(path: Path) -> StoredModel:
     with safetensors.safe_open(path, "numpy") as file:
         metadata = file.metadata() or {}
-    card = Card.from_json(metadata.get("card", ""), path)
-    tree = traverse_util.unflatten_dict(load_file(path), sep="/")
-    step, calibration = int(metadata["step"]), json.loads(metadata["calibration"])
-    probed = json.loads(metadata.get("probe_output", "[]"))
-    return StoredModel(path, card, step, tree["variables"], calibration, tree["seen"], probed)
+    Card.from_json(metadata.get("card", ""), path)  # Before the arrays of a file that is not ours.
+    return _from_contents(path, traverse_util.unflatten_dict(load_file(path), sep="/"), metadata)
+
+
+def _from_contents(path: Path, tree: Tree, metadata: Mapping[str, str]) -> StoredModel:
+    gate = json.loads(metadata.get("gate", "null"))
+    return StoredModel(
+        path,
+        Card.from_json(metadata["card"], path),
+        int(metadata["step"]),
+        tree["variables"],
+        json.loads(metadata["calibration"]),
+        tree["seen"],
+        json.loads(metadata.get("probe_output", "[]")),
+        gate and _from_contents(path, tree["gate"], gate),
+    )

@@ -16,6 +16,7 @@ def test_it_keeps_a_class_that_neither_the_pool_nor_a_drawing_shows(trained, sig
     adapted = tsr_jax.adapt(trained, tmp_path / "pool", tmp_path / "out", **settings)
     assert [each.kept for each in adapted.rounds] == [True]
     assert tsr_jax.evaluate(tmp_path / "out", signs).accuracy == 1
+    assert adapted.model.stored.gate.digest() == adapted.start.stored.digest()
     assert adapted.model.threshold == adapted.start.threshold
     assert samples.contents(trained) == before
 

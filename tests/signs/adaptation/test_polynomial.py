@@ -1,17 +1,21 @@
 """The polynomial is quick, so it also tests what `adapt` does for any model."""
 
 import csv
+import dataclasses
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors
 from PIL import Image, ImageDraw
 
 import tsr_jax
 from tests import samples
 from tsr_jax.cli.main import main
 from tsr_jax.signs.adaptation.polynomial import PolynomialLearner
+from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.polynomial.fit import Fit
 
 
@@ -151,6 +155,62 @@ def test_a_harmful_round_leaves_the_starting_model(home, tmp_path, monkeypatch):
     assert ([x.kept for x in adapted.rounds], adapted.changed) == ([False], False)
     np.testing.assert_equal(tsr_jax.load(tmp_path).stored.variables, adapted.start.stored.variables)
     assert "a copy of the starting one" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def strict(home, tmp_path, monkeypatch):
+    """A model that refuses half of the signs, and rounds whose threshold lets all of them in."""
+    stored = tsr_jax.load(home / "model").stored
+    threshold = np.median(tsr_jax.evaluate(home / "model", home / "pool").logits.max(-1))
+    file = tmp_path / "strict.safetensors"
+    dataclasses.replace(stored, calibration={"unknown_logit": float(threshold)}).export(file)
+    keep = PolynomialLearner._keep
+
+    def lenient(*given):
+        kept = keep(*given).stored
+        return SignClassifier(dataclasses.replace(kept, calibration={"unknown_logit": 0.0}))
+
+    monkeypatch.setattr(PolynomialLearner, "_keep", lenient)
+    return file
+
+
+def named(model, folder):
+    return np.array([x.label != "unknown" for x in tsr_jax.load(model).predict(folder)])
+
+
+def test_a_tenth_of_what_the_starting_model_refuses_gains_a_name(home, strict, tmp_path):
+    fresh, out = tmp_path / "fresh", tmp_path / "out"
+    write_signs(fresh, 100, seed=9)
+    adapted = tsr_jax.adapt(strict, home / "pool", out, rounds=1)
+    before, after = named(strict, fresh), named(out, fresh)
+    assert after[before].all()
+    assert 0 < after[~before].mean() < 0.2
+    gained = named(out, home / "pool").sum() - named(strict, home / "pool").sum()
+    assert gained in (7, 8)  # Of 75, one of which may have a copy.
+
+    scores = tsr_jax.evaluate(out, fresh)
+    assert (scores.accuracy, scores.rejected) == (1, pytest.approx(1 - after.mean()))
+    assert adapted.model.stored.digest() == adapted.last.model.stored.digest()
+    with safetensors.safe_open(out / "model.safetensors", "numpy") as file:
+        assert json.loads(file.metadata()["card"])["format_version"] == 2
+
+    tsr_jax.adapt(out, home / "pool", tmp_path / "again", rounds=1, rescue_share=0)
+    assert named(tmp_path / "again", fresh).tolist() == after.tolist()
+    tsr_jax.adapt(strict, home / "pool", out, rounds=1, rescue_share=1)
+    assert named(out, fresh).all()
+
+
+def test_labels_overrule_the_starting_model_for_their_class_alone(home, strict, tmp_path):
+    """The labelled crops are those of one class that it refuses."""
+    taught, other = (tmp_path / "fresh" / name for name in samples.CLASSES[:2])
+    write_signs(tmp_path / "fresh", 60, seed=3)
+    write_signs(tmp_path / "checked", 60, seed=2, classes=samples.CLASSES[:1])
+    for each in tsr_jax.load(strict).predict(tmp_path / "checked"):
+        if each.label != "unknown":
+            Path(each.path).unlink()
+    tsr_jax.adapt(strict, home / "pool", tmp_path / "out", labelled=tmp_path / "checked", rounds=1)
+    for folder, least, most in ((taught, 0.7, 1), (other, 0, 0.3)):
+        assert least <= named(tmp_path / "out", folder)[~named(strict, folder)].mean() <= most
 
 
 def test_what_cannot_work_makes_no_model(home, tmp_path):

@@ -53,9 +53,11 @@ class Material:
 
     def is_known_to(self, model: SignClassifier) -> bool:
         """Whether the model's own run taught it all of this."""
+        return not self.labelled and self.classes == model.classes and self.was_drawn_for(model)
+
+    def was_drawn_for(self, model: SignClassifier) -> bool:
+        """Whether the model's own run had these drawings."""
         card, artwork = model.stored.card, self.source.artwork
-        if self.labelled or self.classes != model.classes:
-            return False
         if artwork.is_catalogue:
             return card.trained_on.get("artwork") == dataclasses.asdict(artwork)
         return card.data_fingerprint == self.fingerprint()

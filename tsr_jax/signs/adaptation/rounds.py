@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tsr_jax.errors import TsrError
-from tsr_jax.signs.adaptation import guard
+from tsr_jax.signs.adaptation import gating, guard
 from tsr_jax.signs.adaptation.learner import Learner, Look
 from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import Verdicts
@@ -51,16 +51,14 @@ class Adapted:
 
     Attributes:
         last: The look of the last model that was kept, which may be the starting one.
+        model: That model, with the starting one as its gate for `unknown`.
     """
 
     start: SignClassifier
     pool: Pool
     rounds: list[Round]
     last: Look
-
-    @property
-    def model(self) -> SignClassifier:
-        return self.last.model
+    model: SignClassifier
 
     @property
     def changed(self) -> bool:
@@ -69,10 +67,19 @@ class Adapted:
 
 def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
     """Each round is a workdir in the folder, so a second call resumes. Harm ends the rounds."""
-    config, rounds = learner.config, []
-    look = learner.look(start)
-    material = learner.material
-    is_drawn = material.is_drawn[: len(start.classes)]
+    first = learner.look(start)
+    rounds, last = _train(first, learner, folder)
+    model = start
+    if last is not first:
+        is_new = not learner.material.was_drawn_for(start) and rounds[0].number == 0
+        model = gating.gated(first, last, learner.config.rescue_share, drawings_are_new=is_new)
+    return Adapted(start, learner.pool, rounds, last, model)
+
+
+def _train(look: Look, learner: Learner, folder: Path) -> tuple[list[Round], Look]:
+    """Gives the rounds, and the look of the last model that was kept."""
+    config, material, rounds = learner.config, learner.material, []
+    is_drawn = material.is_drawn[: len(look.model.classes)]
     if not (is_drawn.all() or material.is_given or material.labelled):
         _check_for_signs(look, learner)  # Before any garbage is rehearsed as a sign.
     if prepared := learner.prepare(look, Workdir(folder / "0")):
@@ -83,11 +90,11 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
         rounds.append(Round(0, None, checks))
         _log.info("%s", rounds[0].summary)
         if not rounds[0].kept:
-            return Adapted(start, learner.pool, rounds, look)
+            return rounds, look
         look = candidate
         if not _has_signs(look, learner):
             _log.warning("The crops without labels look like no known sign, so none is taught.")
-            return Adapted(start, learner.pool, rounds, look)
+            return rounds, look
     else:
         _check_for_signs(look, learner)
     baseline = look
@@ -101,7 +108,7 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
         if not rounds[-1].kept:
             break
         look = candidate
-    return Adapted(start, learner.pool, rounds, look)
+    return rounds, look
 
 
 def _has_signs(look: Look, learner: Learner) -> bool:

@@ -277,3 +277,18 @@ def test_scenes_never_become_class_folders(tmp_path, labels):
 def test_crops_with_other_files_beside_them_stay_crops(tmp_path, beside):
     assert recipes.choose(None, write(tmp_path, beside | DAYS), None) is recipes.RECIPES["signs"]
     assert len(open_dataset(tmp_path).read("train").examples) == 2
+
+
+def test_of_two_formats_the_one_that_labels_every_image_is_read(tmp_path, log):
+    write(tmp_path, FORMATS["labelme"] | {"xml/a.xml": voc(), A: None, B: None})
+    assert boxes(tmp_path) == [[BOX], [BOX]]
+    assert "Reading the LabelMe labels, and not others such as" in log.text
+    (tmp_path / "json/a.json").unlink()
+    with pytest.raises(TsrError, match="export them all in one format"):
+        boxes(tmp_path)
+
+
+def test_a_damaged_labelme_file_is_no_empty_scene(tmp_path):
+    write(tmp_path, FORMATS["labelme"] | {"json/b.json": "", A: None, B: None})
+    with pytest.raises(TsrError, match=r"b\.json is not whole JSON"):
+        boxes(tmp_path)

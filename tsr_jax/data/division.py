@@ -84,7 +84,9 @@ def _listed(
             unmatched.append(each)
             continue
         if absent := [row for row, places in zip(each.rows, matches, strict=True) if not places]:
-            _log.info("%s: %d images, such as %s, are not here.", each.file, len(absent), absent[0])
+            _log.warning(
+                "%s: %d images, such as %s, are not here.", each.file, len(absent), absent[0]
+            )
         found[each.split] |= {x: str(each.file) for xs in matches for x in xs if x not in taken}
     for each in unmatched:
         # If other lists divide the images, this one may be of images that were never unpacked.

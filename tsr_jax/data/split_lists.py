@@ -14,8 +14,8 @@ from tsr_jax.data.text_files import decode, read_text
 from tsr_jax.data.yaml_files import MAX_MIB, read_yaml
 from tsr_jax.errors import TsrError
 
-SUFFIXES = (*tables.TABLE_SUFFIXES, ".list", ".lst", ".json", ".yaml", ".yml", ".data")
-SUFFIXES += (".mat", ".pkl", ".npy", ".npz")
+_BINARY = (".mat", ".pkl", ".npy", ".npz")
+SUFFIXES = (*tables.TABLE_SUFFIXES, ".list", ".lst", ".json", ".yaml", ".yml", ".data", *_BINARY)
 PATH_HEADINGS = ("path", "filepath", "imagepath", "filename", "file", "imagename", "image")
 LABEL_HEADINGS = ("label", "classname", "class", "classid", "labels", "category")
 # A column under one of the later headings is the split only if that is all that it holds.

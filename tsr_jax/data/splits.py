@@ -83,7 +83,7 @@ def without_near_duplicates(
         return is_near
     _log.warning(
         "Left out: %d validation images that nearly repeat training images, such as %s.",
-        *(is_near.sum(), names[is_near.argmax()]),
+        *(is_near.sum(), names[int(is_near.argmax())]),
     )
     return ~is_near
 

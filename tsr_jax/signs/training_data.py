@@ -162,7 +162,9 @@ def _load_real(dataset: Dataset, recipe: Recipe, size: int, infers_groups: bool)
             )
             is_near = splits.near_duplicates(both, len(whole))
             kept = kept[
-                splits.without_near_duplicates(is_near, [given.examples[x].name for x in kept])
+                splits.without_near_duplicates(
+                    is_near, [given.examples[x].name for x in kept.tolist()]
+                )
             ]
         train, validation = whole, given.select(kept)
     else:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from tsr_jax.data.boxes import coco, cvat, gtsdb, labelme, table, tt100k, unread, voc, yolo
@@ -26,10 +27,28 @@ def open_scenes(data: str | os.PathLike[str]) -> SceneSet:
         raise TsrError(
             f"{name} holds no boxes, which a detector needs; see docs/detecting.md for the formats."
         )
-    (chosen, paths), *others = found
-    for _, unused in (x for x in others if not set(x[1]) <= set(paths)):
+    chosen, paths = found[_most_complete(layout, [paths for _, paths in found])]
+    for unused in (x for _, x in found if not set(x) <= set(paths)):
         _log.warning("Reading the %s labels, and not others such as %s.", chosen.NAME, unused[0])
     return SceneSet(name, chosen.splits(layout, paths))
+
+
+def _most_complete(layout: Layout, formats: Sequence[Sequence[Path]]) -> int:
+    """Where each image has a file, a format that lacks some would make their signs background."""
+    if len(formats) == 1:
+        return 0
+    labelled = [
+        {x.stem for x in paths if layout.is_of_an_image(x) and x.stat().st_size}
+        for paths in formats
+    ]
+    every = set().union(*labelled)
+    for place, stems in enumerate(labelled):
+        if stems == every or not stems:
+            return place
+    raise TsrError(
+        f"Some images are labelled as in {formats[0][0]}, and others only as in {formats[1][0]}; "
+        "export them all in one format."
+    )
 
 
 def box_file(layout: Layout) -> Path | None:

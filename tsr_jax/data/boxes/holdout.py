@@ -67,7 +67,7 @@ def _links(scenes: Sequence[Stored]) -> tuple[np.ndarray, Links]:
         return np.stack([images.resize(x, similarity.SIZE) for x in smallest])
 
     return order, Links.among(
-        [scenes[x].scene.name for x in order], squares, _LEAST_ALIKE, mirrored=True
+        [scenes[x].scene.name for x in order.tolist()], squares, _LEAST_ALIKE, mirrored=True
     )
 
 
@@ -82,7 +82,7 @@ def _share_a_sign(first: Scene, second: Scene) -> bool:
         return True
     ours, theirs = (x.boxes_xyxy.reshape(-1, 2, 2).mean(1) / x.size for x in (first, second))
     is_near = np.abs(ours[:, None] - theirs).max(-1) <= _MOST_DRIFT
-    return any(first.labels[x] == second.labels[y] for x, y in np.argwhere(is_near))
+    return any(first.labels[x] == second.labels[y] for x, y in np.argwhere(is_near).tolist())
 
 
 def _chosen(

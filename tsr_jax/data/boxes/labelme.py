@@ -16,10 +16,16 @@ _IGNORED = "__ignore__"
 
 
 def label_files(layout: Layout) -> list[Path]:
-    """LabelMe also sorts whole images, and then no file has a shape."""
+    """LabelMe also sorts whole images, and then no file has a shape.
+
+    A damaged file among them is kept, so that it is refused and not taken for an empty scene.
+    """
     paths = [] if layout.file else layout.ending(".json")
-    found = [x for x in paths if mentions(x, "shapes", "imagePath")]
-    return found if any(mentions(x, "points", "label") for x in found) else []
+    found = {x for x in paths if mentions(x, "shapes")}
+    if not any(mentions(x, "points", "label") for x in found):
+        return []
+    folders = {x.parent for x in found}
+    return [x for x in paths if x in found or (x.parent in folders and layout.is_of_an_image(x))]
 
 
 def splits(layout: Layout, paths: list[Path]) -> Splits:
@@ -33,7 +39,10 @@ def _read(path: Path) -> Annotated:
     unused = []
     with in_format(path, NAME):
         for number, shape in enumerate(content["shapes"], 1):
-            origin, kind = f"{path}, shape {number}", shape.get("shape_type") or "polygon"
+            origin, kind = (
+                f"{path}, shape {number}",
+                class_of(shape.get("shape_type")).lower() or "polygon",
+            )
             if kind in _WITHOUT_AREA:
                 unused.append(origin)
                 continue

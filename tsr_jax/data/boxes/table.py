@@ -84,6 +84,8 @@ def _read(layout: Layout, path: Path) -> Annotations:
         rows, boxes, split_lists.typed_splits(path, rows), strict=True
     ):
         origin, name = f"{path}, line {line}", cells["path"]
+        if not name:
+            raise TsrError(f"{origin}: the path is empty; fill it or delete the row.")
         if name not in scenes:
             size = SHARES if in_shares else _size(cells) if "width" not in form else None
             scenes[name] = Annotated(layout.pictures.named_in(path, name), [], size, split)

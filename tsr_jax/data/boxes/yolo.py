@@ -57,7 +57,7 @@ def splits(layout: Layout, paths: list[Path]) -> Splits:
         given = [layout.split_of(x.parent) for x in labels]
         parts = division.divide(list(map(str, labels)), given, [x for x in lists if x.rows])
     else:
-        given = [file and layout.split_of(file.parent) for file in labels.values()]
+        given = [layout.split_of(file.parent) if file else None for file in labels.values()]
         parts = dividing.divide(layout, list(labels), given)
     names = functools.cache(functools.partial(_names_for, layout, found, description))
     pairs, fields = list(labels.items()), description[1] if description else {}

@@ -11,7 +11,7 @@ from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.gate import Gate
 
 # Of the real crops that are like their class, the share that a newly taught class may refuse.
-_REFUSED_SHARE = 0.05
+_REFUSED_SHARE = 0.1
 
 
 def gated(start: Look, end: Look, rescue_share: float, *, drawings_are_new: bool) -> SignClassifier:

@@ -1,5 +1,6 @@
 """The public data sets, in folders under $TSR_DATA. A test skips if its folder is not there."""
 
+import dataclasses
 import os
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from experiments.markings import freeway
 from tsr_jax.data import class_names, images, splits, tables
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.decoded import decode_all
+from tsr_jax.data.listing import Example
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.markings.scans import gpx
 from tsr_jax.signs.drawings import load_drawings
@@ -54,6 +56,28 @@ def test_gtsrb_tracks_and_repeats():
     held = splits.choose_validation(train, 0.1, seed=0)
     assert held.mean() == pytest.approx(0.1, abs=0.01)
     assert len(set(train.select(held).labels)) == 43
+
+
+@pytest.mark.parametrize("name", ["gtsrb", "btsc"])
+@pytest.mark.parametrize(
+    ("pattern", "most_with_a_mate"),
+    [("sign{track}_frame{row}", 0), ("IMG_{row}", 0.25), ("{digest:x}x", 0.35)],
+)
+def test_renamed_tracks_stay_mostly_on_one_side(name, pattern, most_with_a_mate):
+    data = decoded(name, "train")
+    assert not splits.lacking_tracks(data).any()
+    tracks = np.unique([x.track for x in data.examples], return_inverse=True)[1]
+    renamed = [
+        Example(f"{x}/{pattern.format(track=tracks[i], row=i, digest=data.digests[i])}.jpg", x)
+        for i, x in enumerate(data.labels)
+    ]
+    data = dataclasses.replace(data, examples=renamed)
+    groups = splits.inferred_groups(data, 0.1)
+    choices = [splits.choose_validation(data, 0.1, seed, groups) for seed in range(5)]
+    with_a_mate = np.mean([np.isin(tracks[x], tracks[~x]).mean() for x in choices])
+    print(f"{np.mean(choices):.1%} held out, {with_a_mate:.1%} of them with a mate in training")
+    assert with_a_mate <= most_with_a_mate
+    assert 0.1 <= np.mean(choices) <= 0.14
 
 
 @pytest.mark.parametrize(("name", "stated"), [("signs", 0.9957), ("signs_drawn", 0.9721)])

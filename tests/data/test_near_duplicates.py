@@ -100,6 +100,13 @@ def test_running_numbers_on_different_signs_are_no_run(tmp_path, name):
     assert 8 <= len(validation) <= 24
 
 
+def test_a_class_of_two_signs_gives_none(tmp_path):
+    shown = write_crops(tmp_path, NAMES["hashes"], [0, 2, *range(1, 12, 2)], 12)
+    _, validation = sides(crops(tmp_path), shown)
+    assert len(validation) == 12
+    assert validation[0] % 2 == 1
+
+
 def test_of_one_long_drive_a_part_is_held_out(tmp_path):
     shown = write_scenes(tmp_path, lambda view, x: f"drive_frame{4 * view + x}", range(15), 4)
     train, validation = sides(on_scenes.load(open_scenes(tmp_path), None, DetectorRecipe()), shown)

@@ -23,6 +23,8 @@ _DUPLICATE = 0.985
 _VOTES_OF_A_SERIES = 20
 # Two groups join if the links between them weigh this much for each member of the smaller one.
 _PULLS = tuple(0.06 * 1.6**x for x in range(15))
+# Different signs pull less than this, unless they are so few that all are each other's nearest.
+_PULL_OF_FRAMES, _FEW = 0.5, 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,16 +78,20 @@ class Links:
         weights = (votes * cosines**3)[kept]
         return cls(count, copies, duplicates, series, pairs[:, kept] % count, weights)
 
-    def groups(self, certain: Sequence[Pairs], share: float, most_share: float) -> Groups:
+    def groups(
+        self, certain: Sequence[Pairs], share: float, most_share: float, *, may_cut: bool = False
+    ) -> Groups:
         """Groups from which `share` can be held out, in groups of up to `most_share`.
 
         `certain` pairs are never parted. If too little could be held out, the other ties give way:
-        first the runs that are too long, and then the weakest links.
+        first the runs that are too long, and then the weakest links. Links as strong as those
+        of frames give way only if `may_cut`.
         """
         most = most_share * self.count + 1e-9
         short = [x.members for x in self.series if x.is_run and len(x.members) <= most]
         long = [x.members for x in self.series if x.are_frames and len(x.members) > most]
-        for runs, pull in [(short + long, _PULLS[0]), *((short, x) for x in _PULLS)][not long :]:
+        pulls = [x for x in _PULLS if may_cut or self.count <= _FEW or x < _PULL_OF_FRAMES]
+        for runs, pull in [(short + long, _PULLS[0]), *((short, x) for x in pulls)][not long :]:
             groups = self._merged(components(self.count, *certain, chained(runs)), pull)
             sizes = np.bincount(groups)
             if sizes[sizes <= most].sum() >= min(2 * share, most_share) * self.count:

@@ -28,7 +28,7 @@ SPLIT_COLUMNS = {
 }
 _YES, _NO = ("1", "1.0", "true", "yes", "x"), ("0", "0.0", "false", "no", "")
 # A name, and perhaps a class after it.
-_ROW = re.compile(r"(?P<name>.+?\.[A-Za-z]{3,4}|\S+)(?:[\s,;]+[-\w]+)?")
+_ROW = re.compile(r"(?P<name>.+?\.[A-Za-z]{3,4}|[^\s,;]+)(?:[\s,;]+[-\w]+)?")
 _SPLIT_KEY = re.compile(rb"""(?im)^\W*(train|val|test)[-\w]*["']?\s*:""")
 
 

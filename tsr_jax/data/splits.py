@@ -119,6 +119,7 @@ def choose_validation(
     """
     if share == 0:
         return np.zeros(len(data), bool)
+    is_inferred = groups is not None
     groups = group_ids(data) if groups is None else groups
     labels = class_indices(data.labels, distinct_classes(data.labels))
     totals = np.bincount(labels)
@@ -126,7 +127,11 @@ def choose_validation(
     held = np.zeros_like(totals)
     most = totals * _most_share(share) + 1e-9
     chosen = []
-    for group in shuffled(groups, data.digests, seed):
+    order = shuffled(groups, data.digests, seed)
+    if is_inferred:  # Large groups of look-alikes come last, or they would starve training.
+        overshoot = (members @ (1 / (share * totals))).clip(1.5)
+        order = order[np.argsort(overshoot[order], kind="stable")]
+    for group in order:
         own = slice(*members.indptr[group : group + 2])
         counts = list(zip(members.indices[own], members.data[own], strict=True))
         fits = all(held[label] + count <= most[label] for label, count in counts)

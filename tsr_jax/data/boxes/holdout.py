@@ -36,7 +36,7 @@ def divide(
     if infers_groups and share and len(scenes) > 1:
         order, links = _links(scenes)
         certain = [np.argsort(order)[equal], links.copies]
-        groups[order] = links.groups(certain, share, max(share, _MOST_SHARE))
+        groups[order] = links.groups(certain, share, max(share, _MOST_SHARE), may_cut=True)
         duplicates = _with_the_same_signs(scenes, order[links.duplicates])
     is_held = _chosen(scenes, groups, share, seed)
     is_kept = is_held & ~splits.tied_to_training(duplicates, is_held)

@@ -34,18 +34,19 @@ class Plan(NamedTuple):
     artwork: Artwork | None
     parent: StoredModel | None
     shipped: Callable[[str], SignClassifier]
+    begun_on: str = ""
 
 
 def load_data(plan: Plan) -> TrainingData:
     if plan.parent:
         transfer.check_fits(plan.recipe, plan.parent)
-    return training_data.load(plan.dataset, plan.artwork, plan.recipe)
+    return training_data.load(plan.dataset, plan.artwork, plan.recipe, plan.begun_on)
 
 
 def train(plan: Plan, workdir: Workdir) -> Detector:
     devices.check_batch_size(plan.recipe.training.batch_size)
     workdir.check_free_for(plan.recipe)
-    return run(plan, load_data(plan), workdir)
+    return run(plan, load_data(plan._replace(begun_on=workdir.begun_on())), workdir)
 
 
 def make_task(

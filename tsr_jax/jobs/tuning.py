@@ -13,7 +13,7 @@ from tsr_jax.jobs.recipes import MARGIN_SPACE
 from tsr_jax.jobs.training import plan_training
 from tsr_jax.markings import train as markings
 from tsr_jax.markings.recipe import MarkingRecipe
-from tsr_jax.search.journal import Trial
+from tsr_jax.search.journal import Journal, Trial
 from tsr_jax.search.space import Range, parse_ranges
 from tsr_jax.signs import tuning as signs
 from tsr_jax.signs.recipe import PolynomialRecipe
@@ -73,6 +73,8 @@ def tune(
     kind.check_searchable(plan, searched.names, shared_warmup=config.shared_warmup > 0)
     folder = Workdir(Path(workdir).expanduser())
     tuner = Tuner(folder, plan.recipe, searched, config)
+    if folder.search.exists() and not isinstance(plan, markings.Plan):
+        plan = plan._replace(begun_on=Journal.read(folder.search).terms.get("data", ""))
     subject = make_subject(plan)
     with folder.locked():
         chosen = tuner.run(subject)

@@ -30,20 +30,23 @@ class Plan(NamedTuple, Generic[R]):
     dataset: Dataset | None
     artwork: Artwork | None
     parent: StoredModel | None
+    begun_on: str = ""
 
 
 def load_data(plan: Plan[SignRecipe]) -> training_data.TrainingData:
     if plan.parent:
         transfer.check_fits(plan.recipe, plan.parent)
     preprocessing = _preprocessing(plan.recipe, plan.parent)
-    return training_data.load(plan.dataset, plan.artwork, plan.recipe, preprocessing)
+    return training_data.load(plan.dataset, plan.artwork, plan.recipe, preprocessing, plan.begun_on)
 
 
 def train(plan: Plan[SignRecipe], workdir: Workdir) -> SignClassifier:
     """Makes the quick checks, then loads the data and runs."""
     devices.check_batch_size(plan.recipe.training.batch_size)
     workdir.check_free_for(plan.recipe)
-    return run(plan.recipe, load_data(plan), workdir, plan.parent)
+    return run(
+        plan.recipe, load_data(plan._replace(begun_on=workdir.begun_on())), workdir, plan.parent
+    )
 
 
 def make_task(

@@ -51,6 +51,10 @@ class Workdir:
     def read_card(self) -> Card:
         return Card.from_json(self.card.read_bytes(), self.card)
 
+    def begun_on(self) -> str:
+        """The fingerprint of the data of the run that is here, if one is."""
+        return self.read_card().data_fingerprint if self.card.exists() else ""
+
     def check_free_for(self, recipe: Config) -> None:
         """Refuses, without writing, a folder that holds anything but a run of this recipe."""
         if self.card.exists():

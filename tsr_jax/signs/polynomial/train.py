@@ -24,7 +24,7 @@ _HALF = 0.5
 def train(plan: Plan[PolynomialRecipe], workdir: Workdir) -> SignClassifier:
     recipe, preprocessing = plan.recipe, Preprocessing.grey(plan.recipe.view_share)
     workdir.check_free_for(recipe)
-    data = training_data.load(plan.dataset, plan.artwork, recipe, preprocessing)
+    data = training_data.load(plan.dataset, plan.artwork, recipe, preprocessing, workdir.begun_on())
 
     def solve() -> StoredModel:
         fit = _fit(recipe, data, Sampling(recipe, preprocessing))

@@ -3,9 +3,9 @@
 import dataclasses
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from tsr_jax.data.yaml_files import known_keys, read_yaml
 from tsr_jax.errors import TsrError
@@ -56,6 +56,20 @@ class Country:
         """A checker serves the countries that have the one that it was trained with."""
         content = [(name, *line) for name, line in self.lines.items()], tuple(self.rules or ())
         return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
+
+    def with_only(self, kinds: Collection[str]) -> Self:
+        """The country as it was before it gained its other lines."""
+
+        def kept(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(x for x in names if x in kinds or x == CONTINUOUS)
+
+        rules = self.rules and self.rules._replace(
+            next={x: kept(self.rules.next[x]) for x in kept(tuple(self.rules.next))},
+            announcers=kept(self.rules.announcers),
+            beside_continuous=kept(self.rules.beside_continuous),
+        )
+        lines = {x: self.lines[x] for x in kept(tuple(self.lines))}
+        return dataclasses.replace(self, lines=lines, rules=rules)
 
     def describe(self, kind: str) -> str:
         if kind not in self.lines:

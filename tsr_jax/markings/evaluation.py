@@ -96,7 +96,9 @@ class Scores:
         """A fault whose segment was missed counts as a faulty sequence that was passed."""
         if (faults := check(found.segments, self.country, self.checker)) is None:
             return
-        lines, lost = tokens.lines_among(found.segments), Tally(actual=int(is_lost.sum()))
+        country = self.checker.learnt(self.country) if self.checker else self.country
+        lines = tokens.lines_among(found.segments, country)
+        lost = Tally(actual=int(is_lost.sum() + np.delete(is_fault, lines).sum()))
         claimed, actual = np.isin(lines, list(faults)), is_fault[lines]
         starts = np.arange(0, len(lines), SEQUENCE)
         either = [np.logical_or.reduceat(x, starts) for x in (claimed, actual)]
@@ -104,7 +106,7 @@ class Scores:
         self._tallies["consistency"] += Tally.of(*either) + lost
         self._errors["sequence"].append(either[1])
         if self.checker:
-            pairs = tokens.encode(found.segments, self.country)
+            pairs = tokens.encode(found.segments, country)
             logits = self.checker.judge(tokens.windows(pairs, starts)).sequence
             self._tallies["sequence_alone"] += Tally.of(logits > 0, either[1]) + lost
             self._errors["alone"].append((1 / (1 + np.exp(-logits)) - either[1]) ** 2)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsr_jax.markings import decoding
-from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN, Country
+from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN, Country, Line
 from tsr_jax.markings.pieces import Pieces, find_pieces
+from tsr_jax.markings.rhythm import find_rhythm
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.strands import Strand, find_strands
 
@@ -41,6 +42,7 @@ class Segment(NamedTuple):
         is_standard: Its length suits its type, or is not known for sure.
         before: The type of the segment before it in its line.
         is_beside_continuous: It is the broken part of a mixed line, or the second of a double one.
+        line: The pattern that a dash belongs to: its type's, or one that the country lacks.
     """
 
     start_m: float
@@ -54,6 +56,11 @@ class Segment(NamedTuple):
     gap_m: float = np.inf
     before: str = ""
     is_beside_continuous: bool = False
+    line: Line | None = None
+
+    @property
+    def is_unlisted(self) -> bool:
+        return self.kind == UNKNOWN and self.line is not None
 
 
 class Identified(NamedTuple):
@@ -61,6 +68,7 @@ class Identified(NamedTuple):
 
     segments: list[Segment]
     pieces: Pieces
+    coverage: Any
 
     def segment_of_piece(self) -> Any:
         """-1 for a speck that is part of none."""
@@ -100,7 +108,7 @@ def identify(scan: Scan, coverage: Any, country: Country, typed: Any = None) -> 
             place_m = max(segment.start_m, pieces.start_m[host] + 0.01) if strand.side else None
             segment = segment._replace(is_beside_continuous=bool(is_continuous[host]))
             ordered.append((segment.start_m if place_m is None else place_m, segment))
-    return Identified([x for _, x in sorted(ordered, key=lambda x: x[0])], pieces)
+    return Identified([x for _, x in sorted(ordered, key=lambda x: x[0])], pieces, coverage)
 
 
 def _give_types(pieces: Pieces, typed: Any, country: Country) -> None:
@@ -155,9 +163,12 @@ def _is_about(strand: Strand, measured_m: float, nominal_m: float) -> bool:
 def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]:
     """Each with the number of its first mark."""
     held: tuple[int, Segment] | None = None
-    types = country.types
-    for mark, index in enumerate(decoding.best_types(strand, country)):
+    types, rhythm = country.types, find_rhythm(strand, country)
+    for mark, index in enumerate(decoding.best_types(strand, country, rhythm)):
         kind, before = types[index], held[1].kind if held else ""
+        line = country.lines.get(kind)
+        if index == decoding.UNLISTED:
+            kind, line = UNKNOWN, Line(float(rhythm.dash_m[mark]), float(rhythm.gap_m[mark]))
         start_m, end_m = float(strand.start_m[mark]), float(strand.end_m[mark])
         gap_m, is_cut = float(strand.gap_m[mark]), bool(strand.is_cut[mark])
         is_hole = gap_m <= decoding.LONGEST_HOLE_M and not strand.is_blind[mark]
@@ -168,17 +179,19 @@ def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]
             continue
         if held:
             yield held
-        line = country.lines.get(kind)
         fits = _is_about(strand, end_m - start_m, line.dash_m) if line else kind == CONTINUOUS
-        gap = _gap(strand, mark, before, kind, country)
-        state = fits or is_cut, is_cut, gap, gap_m, before
+        gap = _gap(strand, mark, before, kind, held[1].line if held else None)
+        if index == decoding.UNLISTED and rhythm.is_unlisted[mark]:
+            fits, gap = True, Gap.USUAL if rhythm.follows[mark] and kind == before else gap
+        state = fits or is_cut, is_cut, gap, gap_m, before, False, line
         held = mark, Segment(start_m, end_m, kind, strand.pieces[mark], strand.side, *state)
     if held:
         yield held
 
 
-def _gap(strand: Strand, mark: int, before: str, kind: str, country: Country) -> Gap:
-    line, gap_m = country.lines.get(before), strand.gap_m[mark]
+def _gap(strand: Strand, mark: int, before: str, kind: str, line: Line | None) -> Gap:
+    """`line` is the pattern of the mark before."""
+    gap_m = strand.gap_m[mark]
     if line and kind == before and _is_about(strand, gap_m, line.gap_m):
         return Gap.USUAL
     if strand.is_aside[mark]:

@@ -29,7 +29,8 @@ class Plan(NamedTuple):
 def train(plan: Plan, workdir: Workdir) -> Segmenter | Checker:
     devices.check_batch_size(plan.recipe.training.batch_size)
     workdir.check_free_for(plan.recipe)
-    return MarkingSubject(plan).train(plan.recipe, workdir)
+    resumed = workdir.read_card() if workdir.card.exists() else None
+    return MarkingSubject(plan, resumed).train(plan.recipe, workdir)
 
 
 def check_searchable(plan: Plan, names: Iterable[str], *, shared_warmup: bool) -> None:
@@ -41,12 +42,13 @@ def check_searchable(plan: Plan, names: Iterable[str], *, shared_warmup: bool) -
 class MarkingSubject:
     metric = "f1"
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, resumed: Card | None = None) -> None:
         self._parent = parent = plan.parent
         shape = {name: plan.recipe.to_dict()[name] for name in plan.recipe.ARCHITECTURE}
         if parent and (changed := changes(parent.card.recipe, shape)):
             raise TsrError(f"{parent.path} has {changed}; leave out that flag.")
-        self.data = training_data.load(plan.recipe, plan.data)
+        earlier = parent.card if parent else resumed
+        self.data = training_data.load(plan.recipe, plan.data, earlier)
         if parent and parent.card.classes != self.data.classes:
             raise TsrError(f"{parent.path} knows another country's lines; leave out --init.")
 

@@ -19,11 +19,17 @@ from tsr_jax.markings.mixture import Mixture
 from tsr_jax.markings.recipe import SIMULATED, MarkingRecipe, Roads, SegmenterRecipe
 from tsr_jax.markings.routes import Route
 from tsr_jax.markings.scans.scan import Scan
+from tsr_jax.training.card import Card
 
 _HELD_OUT = 0.1
 # A U-Net gains from many instruments and roads, and a checker from many faults.
 _SHORT_ROUTE_KM, _LONG_ROUTE_KM, _MANY_FAULTS = 0.3, 10, 0.08
 _VALIDATION_KM = 20
+# These look like other lines to a U-Net. Its stored runs and searches resume only on the same roads.
+_NOT_FOR_U_NETS = {
+    "Germany": {"warning_4_2", "junction_6_6", "junction_3_3", "junction_1.5_1.5"},
+    "the USA": {"extension"},
+}
 _log = logging.getLogger(__name__)
 
 
@@ -37,11 +43,20 @@ class TrainingData(NamedTuple):
     summary: dict[str, Any]
 
 
-def load(recipe: MarkingRecipe, data: str | None) -> TrainingData:
+def load(recipe: MarkingRecipe, data: str | None, earlier: Card | None = None) -> TrainingData:
+    """`earlier` is the card of a checker that is trained further, and so keeps its lines."""
     roads, is_unet = recipe.roads, isinstance(recipe, SegmenterRecipe)
     # France has the most lines, and the hardest.
     names = (*CODES, CODES[0], CODES[0]) if roads.country == "all" and is_unet else [roads.country]
     countries = [load_country(x) for x in names]
+    if is_unet:
+        countries = [
+            x.with_only(x.lines.keys() - _NOT_FOR_U_NETS.get(x.name, set())) for x in countries
+        ]
+    elif earlier:
+        learnt = tokens.as_learnt(countries[0], earlier.classes)
+        if learnt.fingerprint == earlier.preprocessing.get(checker.FINGERPRINT):
+            countries = [learnt]
     if not is_unet and countries[0].rules is None:
         raise TsrError(f"{roads.country} has no rules, so there is nothing for a checker to learn.")
     data = None if data == SIMULATED else data

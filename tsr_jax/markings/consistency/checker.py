@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.consistency import rules, tokens
 from tsr_jax.markings.consistency.tokens import SEQUENCE
-from tsr_jax.markings.country import UNKNOWN, Country
+from tsr_jax.markings.country import ARROW, UNKNOWN, Country
 from tsr_jax.markings.identification import Gap, Segment
 from tsr_jax.markings.recipe import CheckerRecipe
 from tsr_jax.models.sequences import SequenceChecker, Verdicts
@@ -53,8 +54,12 @@ class Checker:
         self.stored.check_code(functools.partial(run_probe, self._model))
         return devices.replicate(self.stored.variables)
 
+    def learnt(self, country: Country) -> Country:
+        """The country without any lines that it has gained since this checker was trained."""
+        return tokens.as_learnt(country, self.stored.card.classes)
+
     def serves(self, country: Country) -> bool:
-        return bool(self.stored.card.preprocessing[FINGERPRINT] == country.fingerprint)
+        return bool(self.stored.card.preprocessing[FINGERPRINT] == self.learnt(country).fingerprint)
 
     def check_serves(self, country: Country) -> None:
         if not self.serves(country):
@@ -68,14 +73,22 @@ class Checker:
         return _judge(self._model)(self._variables, sequences)
 
     def faults(self, segments: Sequence[Segment], country: Country) -> dict[int, str]:
-        """Judges each segment in the middle of a sequence. The rules say what was expected."""
-        pairs, middle = tokens.encode(segments, country), SEQUENCE // 2 - 1
+        """Judges each segment in the middle of a sequence. The rules say what was expected.
+
+        They alone judge the segments near a line that the checker has not learnt.
+        """
+        learnt = self.learnt(country)
+        lines = tokens.lines_among(segments, learnt)
+        pairs, middle = tokens.encode(segments, learnt), SEQUENCE // 2 - 1
         sequences = tokens.windows(pairs, np.arange(0, len(pairs), 2) - middle)
         logits = self.judge(sequences).pairs[:, middle : middle + 2].ravel()[: len(pairs)]
         named = rules.faults(segments, country)
-        return {
+        is_new = np.array([x.kind != ARROW for x in segments], bool)
+        is_new[lines] = False
+        is_new = ndimage.maximum_filter1d(is_new, SEQUENCE + 1)
+        return {x: text for x, text in named.items() if is_new[x]} | {
             number: named.get(number) or rules.expectation(segments[number], country)
-            for number in tokens.lines_among(segments)[logits > 0].tolist()
+            for number in lines[(logits > 0) & ~is_new[lines]].tolist()
             if number in named or not _is_blurred(segments[number])
         }
 

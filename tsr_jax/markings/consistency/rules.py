@@ -37,6 +37,8 @@ def expectation(segment: Segment, country: Country) -> str:
 
 def _dimensions(segment: Segment, country: Country, *, after_standard: bool) -> str:
     line, length_m = country.lines.get(segment.kind), segment.end_m - segment.start_m
+    if segment.is_unlisted:
+        return ""
     if not segment.is_standard:
         kind = segment.kind if line else segment.before if segment.gap.is_known else ""
         if not kind:

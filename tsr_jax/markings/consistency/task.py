@@ -50,7 +50,7 @@ def sequences_of(
             typed = matching.corrections(scan, found, truth, country)
             found = identify(scan, scan.paint, country, typed)
         is_fault = matching.faults(found, truth, matching.match(scan, found, truth))
-        is_fault = np.pad(is_fault[tokens.lines_among(found.segments)], SEQUENCE)
+        is_fault = np.pad(is_fault[tokens.lines_among(found.segments, country)], SEQUENCE)
         pairs = tokens.encode(found.segments, country)
         starts = np.arange(len(pairs)) - SEQUENCE // 2
         places = SEQUENCE + starts[:, None] + np.arange(SEQUENCE)

@@ -27,22 +27,29 @@ def vocabulary(country: Country) -> list[str]:
     ]
 
 
-def lines_among(segments: Sequence[Segment]) -> Any:
-    """The numbers of the segments that get tokens. Arrows do not."""
-    return np.flatnonzero([x.kind != ARROW for x in segments])
+def as_learnt(country: Country, tokens: Sequence[str]) -> Country:
+    """The country without the lines that a checker's vocabulary lacks."""
+    return country.with_only([x for x in country.lines if f"BG_{x}" in tokens])
+
+
+def lines_among(segments: Sequence[Segment], country: Country) -> Any:
+    """The numbers of the segments that get tokens. Arrows and other patterns do not."""
+    kinds = set(country.types) - {ARROW}
+    return np.flatnonzero([x.kind in kinds and not x.is_unlisted for x in segments])
 
 
 def encode(segments: Sequence[Segment], country: Country) -> Any:
     """Gives `lines 2 3`: for each, its gap and then its mark, on the three channels."""
     number = {token: index for index, token in enumerate(vocabulary(country))}
-    lines = [segments[x] for x in lines_among(segments)]
+    lines = [segments[x] for x in lines_among(segments, country)]
+    unknown = number[f"BG_{CONTINUOUS}"]  # As where nothing is known of what came before.
     tokens = np.zeros((len(lines), 2, 3), np.int32)
     for pair, segment in zip(tokens, lines, strict=True):
         if segment.is_beside_continuous:
             pair[:, _CENTRE] = number[CONTINUOUS]
         is_central = segment.kind == CONTINUOUS and not segment.side
         channel = _CENTRE if is_central else _RIGHT if segment.side > 0 else _LEFT
-        pair[:, channel] = number[_gap(segment)], number[_mark(segment, country)]
+        pair[:, channel] = number.get(_gap(segment), unknown), number[_mark(segment, country)]
     return tokens
 
 

@@ -1,0 +1,123 @@
+"""Finds the runs of a line that keep a regular pattern, whether or not the country lists it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsr_jax.markings.country import Country, Line
+from tsr_jax.markings.strands import Strand
+
+# A pattern repeats after this many dashes at most, as in a long dash and two short ones.
+_LONGEST_MOTIF = 3
+# Wear may look regular for a few metres, and what repeats more slowly than this is no pattern.
+_SHORTEST_RUN_M, _LONGEST_PERIOD_M = 20, 80
+# How many marks beyond its runs a pattern is looked for, where wear has broken them up.
+_REACH = 8
+
+
+class Rhythm(NamedTuple):
+    """Parallel arrays, for the marks of a strand.
+
+    Attributes:
+        dash_m: With `gap_m`, the nearest pattern that the country lacks, or NaN.
+        is_unlisted: The mark is in a regular run of that pattern.
+        follows: So is the mark before it, in the same run.
+    """
+
+    dash_m: NDArray[np.float64]
+    gap_m: NDArray[np.float64]
+    is_unlisted: NDArray[np.bool_]
+    follows: NDArray[np.bool_]
+
+
+def misfit(
+    strand: Strand, measured_m: NDArray[np.float64], nominal_m: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """About a negative log-likelihood."""
+    return ((measured_m - nominal_m) / (0.13 + 0.06 * nominal_m + strand.slack_m)) ** 2 / 2
+
+
+def find_rhythm(strand: Strand, country: Country) -> Rhythm:
+    count, length_m = len(strand.start_m), strand.end_m - strand.start_m
+    pattern = np.full((count, 2), np.nan)
+    is_regular, follows = np.zeros((2, count), bool)
+    listed = np.array(list(country.lines.values()))
+    for motif in range(1, _LONGEST_MOTIF + 1):
+        for run in _runs(strand, motif):
+            if is_regular[run].mean() > 0.5:
+                continue
+            whole_m = length_m[run][~strand.is_cut[run]]
+            dashes_m = _by_phase(whole_m if len(whole_m) >= motif else length_m[run], motif)
+            gaps_m = _by_phase(strand.gap_m[run][1:], motif)
+            if dashes_m.sum() + gaps_m.sum() > _LONGEST_PERIOD_M:
+                continue
+            if _lacks_dashes(strand, run, dashes_m, gaps_m):
+                continue
+            misfits = np.maximum(
+                misfit(strand, dashes_m[:, None], listed[:, 0]).max(0),
+                misfit(strand, gaps_m[:, None], listed[:, 1]).max(0),
+            )
+            is_regular[run] = follows[run][1:] = True
+            if misfits.min() > 2:
+                pattern[run] = dashes_m.mean(), gaps_m.mean()
+    is_unlisted = np.isfinite(pattern[:, 0])
+    if len(own := np.flatnonzero(is_unlisted)):
+        nearest = own[np.searchsorted((own[1:] + own[:-1]) / 2, np.arange(count))]
+        pattern = np.where(
+            abs(nearest - np.arange(count))[:, None] > _REACH, np.nan, pattern[nearest]
+        )
+    return Rhythm(*pattern.T, is_unlisted, follows)
+
+
+def _by_phase(lengths_m: NDArray[np.float64], motif: int) -> NDArray[np.float64]:
+    return np.array([np.median(lengths_m[x::motif]) for x in range(motif)])
+
+
+def _tolerance_m(strand: Strand, length_m: NDArray[np.float64]) -> NDArray[np.float64]:
+    """An end is known to about a row."""
+    return 0.45 + 0.08 * length_m + 2 * strand.slack_m
+
+
+def _runs(strand: Strand, motif: int) -> Iterator[slice]:
+    """In a run, each dash and each gap is like the one that lies `motif` before it."""
+
+    def is_alike(lengths_m: NDArray[np.float64]) -> NDArray[np.bool_]:
+        before, after = lengths_m[:-motif], lengths_m[motif:]
+        return abs(after - before) <= _tolerance_m(strand, np.minimum(before, after))
+
+    length_m, is_cut = strand.end_m - strand.start_m, strand.is_cut
+    is_shorter = length_m[motif:] < length_m[:-motif]
+    dashes = is_alike(length_m) | np.where(is_shorter, is_cut[motif:], is_cut[:-motif])
+    gaps = is_alike(np.where(strand.is_blind, np.nan, strand.gap_m)[1:])
+    repeats = gaps & dashes[:-1] & dashes[1:]
+    for first, end in np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2):
+        run = slice(first, end + motif + 1)
+        is_long = strand.end_m[run.stop - 1] - strand.start_m[first] >= _SHORTEST_RUN_M
+        is_whole = run.stop - first >= len(length_m) - 2 and motif == 1
+        if is_long and (end - first >= 3 * motif or is_whole):
+            yield run
+
+
+def _lacks_dashes(
+    strand: Strand, run: slice, dashes_m: NDArray[np.float64], gaps_m: NDArray[np.float64]
+) -> bool:
+    """Whether the run is a closer pattern, seen in it or next to it, with some dashes gone."""
+    if np.ptp(dashes_m) > _tolerance_m(strand, dashes_m).min():
+        return False
+    seen = [Line(dashes_m.mean(), gaps_m.min())]
+    for first in (run.start - 2, run.stop - 1):
+        if 0 <= first < len(strand.gap_m) - 2:
+            before_m, after_m = strand.gap_m[first + 1 : first + 3]
+            if abs(after_m - before_m) <= _tolerance_m(strand, min(before_m, after_m)):
+                seen.append(Line(strand.end_m[first + 1] - strand.start_m[first + 1], after_m))
+    for line in seen:
+        missing = np.rint((gaps_m - line.gap_m) / sum(line))
+        errors_m = abs(np.append(gaps_m - line.gap_m - missing * sum(line), dashes_m - line.dash_m))
+        if (
+            missing.max() > 0
+            and (errors_m <= _tolerance_m(strand, np.append(gaps_m, dashes_m))).all()
+        ):
+            return True
+    return False

@@ -30,6 +30,7 @@ def best_types(strand: Strand, country: Country, rhythm: Rhythm) -> Any:
     )
     lengths, moves = _length_costs(strand, dash_m), _move_costs(strand, country, dash_m, gap_m)
     lengths[np.isnan(rhythm.dash_m), 0] = lengths[rhythm.is_unlisted, 1:] = np.inf
+    lengths[rhythm.is_regular & ~strand.is_cut & (strand.gap_m <= LONGEST_HOLE_M), -2] += _CHANGE
     total, came_from = lengths[0], np.zeros(lengths.shape, int)
     for mark in range(1, len(lengths)):
         options = total[:, None] + moves[mark]

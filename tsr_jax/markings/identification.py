@@ -9,7 +9,7 @@ import numpy as np
 from tsr_jax.markings import decoding
 from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN, Country, Line
 from tsr_jax.markings.pieces import Pieces, find_pieces
-from tsr_jax.markings.rhythm import find_rhythm
+from tsr_jax.markings.rhythm import find_rhythm, is_about
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.strands import Strand, find_strands
 
@@ -156,10 +156,6 @@ def _is_unclear(segment: Segment, scan: Scan, coverage: Any, pieces: Pieces) -> 
     return bool(is_traced or segment.gap_m < _ONE_ROW_M)
 
 
-def _is_about(strand: Strand, measured_m: float, nominal_m: float) -> bool:
-    return abs(measured_m - nominal_m) <= 0.4 + 0.16 * nominal_m + strand.slack_m
-
-
 def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]:
     """Each with the number of its first mark."""
     held: tuple[int, Segment] | None = None
@@ -179,11 +175,11 @@ def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]
             continue
         if held:
             yield held
-        fits = _is_about(strand, end_m - start_m, line.dash_m) if line else kind == CONTINUOUS
+        fits = is_about(strand, end_m - start_m, line.dash_m) if line else kind == CONTINUOUS
         gap = _gap(strand, mark, before, kind, held[1].line if held else None)
         if index == decoding.UNLISTED and rhythm.is_unlisted[mark]:
             fits, gap = True, Gap.USUAL if rhythm.follows[mark] and kind == before else gap
-        state = fits or is_cut, is_cut, gap, gap_m, before, False, line
+        state = bool(fits or is_cut), is_cut, gap, gap_m, before, False, line
         held = mark, Segment(start_m, end_m, kind, strand.pieces[mark], strand.side, *state)
     if held:
         yield held
@@ -192,7 +188,7 @@ def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]
 def _gap(strand: Strand, mark: int, before: str, kind: str, line: Line | None) -> Gap:
     """`line` is the pattern of the mark before."""
     gap_m = strand.gap_m[mark]
-    if line and kind == before and _is_about(strand, gap_m, line.gap_m):
+    if line and kind == before and is_about(strand, gap_m, line.gap_m):
         return Gap.USUAL
     if strand.is_aside[mark]:
         return Gap.OUT_OF_VIEW

@@ -1,5 +1,6 @@
 """Figures of R_L and L over a segment or an interval."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,17 +29,18 @@ def en1436_class(rl: Any) -> Any:
     return names[np.where(np.isnan(rl), -1, np.digitize(rl, list(_CLASSES.values())[1:]))]
 
 
-def summarise(sampled: Sampled, group: Any, count: int, threshold: float = 0) -> Figures:
+def mean_by(sampled: Sampled, group: Any, count: int, values: Any) -> Any:
     """`group` numbers the samples, with -1 for those to leave out."""
-    samples, bins = sampled.samples, group + 1
+    weights = np.where(np.isfinite(values), sampled.samples.road_m, 0)
+    sums, totals = (
+        np.bincount(group + 1, x * weights, count + 1)[1:] for x in (np.nan_to_num(values), 1)
+    )
+    return sums / np.where(totals > 0, totals, np.nan)
 
-    def mean(values: Any) -> Any:
-        is_known = np.isfinite(values)
-        sums, weights = (
-            np.bincount(bins, np.where(is_known, x * samples.road_m, 0), count + 1)[1:]
-            for x in (values, 1)
-        )
-        return sums / np.where(weights > 0, weights, np.nan)
+
+def summarise(sampled: Sampled, group: Any, count: int, threshold: float = 0) -> Figures:
+    samples, bins = sampled.samples, group + 1
+    mean = functools.partial(mean_by, sampled, group, count)
 
     def extreme(pick: Any) -> Any:
         found = np.full(count + 1, np.nan)

@@ -23,12 +23,14 @@ class Rhythm(NamedTuple):
     Attributes:
         dash_m: With `gap_m`, the nearest pattern that the country lacks, or NaN.
         is_unlisted: The mark is in a regular run of that pattern.
+        is_regular: It is in a regular run of any pattern.
         follows: So is the mark before it, in the same run.
     """
 
     dash_m: NDArray[np.float64]
     gap_m: NDArray[np.float64]
     is_unlisted: NDArray[np.bool_]
+    is_regular: NDArray[np.bool_]
     follows: NDArray[np.bool_]
 
 
@@ -39,11 +41,15 @@ def misfit(
     return ((measured_m - nominal_m) / (0.13 + 0.06 * nominal_m + strand.slack_m)) ** 2 / 2
 
 
+def is_about(strand: Strand, measured_m: NDArray[np.float64] | float, nominal_m: float) -> np.bool_:
+    """Whether all of those lengths pass for that one."""
+    return np.all(abs(measured_m - nominal_m) <= 0.4 + 0.16 * nominal_m + strand.slack_m)
+
+
 def find_rhythm(strand: Strand, country: Country) -> Rhythm:
     count, length_m = len(strand.start_m), strand.end_m - strand.start_m
     pattern = np.full((count, 2), np.nan)
     is_regular, follows = np.zeros((2, count), bool)
-    listed = np.array(list(country.lines.values()))
     for motif in range(1, _LONGEST_MOTIF + 1):
         for run in _runs(strand, motif):
             if is_regular[run].mean() > 0.5:
@@ -55,12 +61,8 @@ def find_rhythm(strand: Strand, country: Country) -> Rhythm:
                 continue
             if _lacks_dashes(strand, run, dashes_m, gaps_m):
                 continue
-            misfits = np.maximum(
-                misfit(strand, dashes_m[:, None], listed[:, 0]).max(0),
-                misfit(strand, gaps_m[:, None], listed[:, 1]).max(0),
-            )
             is_regular[run] = follows[run][1:] = True
-            if misfits.min() > 2:
+            if not any(_is_of(x, strand, run, dashes_m, gaps_m) for x in country.lines.values()):
                 pattern[run] = dashes_m.mean(), gaps_m.mean()
     is_unlisted = np.isfinite(pattern[:, 0])
     if len(own := np.flatnonzero(is_unlisted)):
@@ -68,7 +70,26 @@ def find_rhythm(strand: Strand, country: Country) -> Rhythm:
         pattern = np.where(
             abs(nearest - np.arange(count))[:, None] > _REACH, np.nan, pattern[nearest]
         )
-    return Rhythm(*pattern.T, is_unlisted, follows)
+    return Rhythm(*pattern.T, is_unlisted, is_regular, follows)
+
+
+def _is_of(
+    line: Line,
+    strand: Strand,
+    run: slice,
+    dashes_m: NDArray[np.float64],
+    gaps_m: NDArray[np.float64],
+) -> bool:
+    """The run's usual lengths are that line's, or are near them with no mark out of bounds."""
+    usual_m, nominal_m = np.append(dashes_m, gaps_m), np.repeat(line, len(gaps_m))
+    if (abs(usual_m - nominal_m) < 0.2 + 0.04 * nominal_m + strand.slack_m / 2).all():
+        return True
+    whole_m = (strand.end_m - strand.start_m)[run][~strand.is_cut[run]]
+    return bool(
+        misfit(strand, usual_m, nominal_m).max() < 2
+        and is_about(strand, whole_m, line.dash_m)
+        and is_about(strand, strand.gap_m[run][1:], line.gap_m)
+    )
 
 
 def _by_phase(lengths_m: NDArray[np.float64], motif: int) -> NDArray[np.float64]:
@@ -77,7 +98,7 @@ def _by_phase(lengths_m: NDArray[np.float64], motif: int) -> NDArray[np.float64]
 
 def _tolerance_m(strand: Strand, length_m: NDArray[np.float64]) -> NDArray[np.float64]:
     """An end is known to about a row."""
-    return 0.45 + 0.08 * length_m + 2 * strand.slack_m
+    return 0.45 + 0.08 * length_m + 3 * strand.slack_m
 
 
 def _runs(strand: Strand, motif: int) -> Iterator[slice]:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from tsr_jax.markings.pieces import Pieces
 from tsr_jax.markings.scans.scan import Scan
@@ -68,7 +69,17 @@ def _specks(scan: Scan, pieces: Pieces, own: Any) -> Any:
     is_close = np.pad(abs(start_m[1:] - end_m[:-1]) < _BREAK_M, 1)[: len(own) + 1]
     is_long = np.pad(~is_short, 1)
     is_fragment = (is_close[:-1] & is_long[:-2]) | (is_close[1:] & is_long[2:])
-    return is_short & ~is_fragment & ~_dots(start_m, end_m) & (pieces.given[own] < 0)
+    is_dash = _dots(start_m, end_m) | _evenly_spaced(start_m, end_m)
+    return is_short & ~is_fragment & ~is_dash & (pieces.given[own] < 0)
+
+
+def _evenly_spaced(start_m: Any, end_m: Any) -> Any:
+    """Marks the rows of very short dashes that are further apart."""
+    is_short, steps_m = end_m - start_m < _FAINT_SPECK_M, np.diff(start_m + end_m) / 2
+    is_even = is_short[:-2] & is_short[1:-1] & is_short[2:] & (abs(np.diff(steps_m)) < _BREAK_M)
+    middles = np.zeros(len(start_m), bool)
+    middles[1:-1] = is_even
+    return ndimage.binary_dilation(ndimage.binary_opening(middles, np.ones(_FEWEST_DOTS)))
 
 
 def _dots(start_m: Any, end_m: Any) -> Any:

@@ -67,6 +67,7 @@ def make_regular(name: str, readings: Readings) -> Scan:
         readings.width_m,
         readings.distance_m[0] if readings.origin_m is None else readings.origin_m,
         (max(1, round(native_m / PITCH_M)), int(np.ceil(stretch))),
+        max(stretch, 1),
     )
 
 

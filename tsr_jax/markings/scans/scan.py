@@ -42,6 +42,7 @@ class Scan:
         is_measured: False for a row that stands for a gap in the log.
         is_live: False for a pixel of R_L that was filled in from its neighbours.
         coarseness: The rows and the channels that one of the instrument's readings spans.
+        stretch: The same channels, before they are rounded up.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Scan:
     width_m: float
     origin_m: float
     coarseness: tuple[int, int]
+    stretch: float = 1
 
     @property
     def heading(self) -> int:

@@ -19,6 +19,8 @@ from tsr_jax.training.stored import StoredModel
 
 _PIECE_ROWS = 1536
 _PROBE_CHANNELS = 32
+# A share of exactly 0 is a person's word that there is no paint.
+_LEAST_SHARE = 1e-4
 
 
 def normalise(readings: Float[Array, "... rows channels 2"]) -> Float[Array, "... rows channels 3"]:
@@ -54,7 +56,8 @@ class Runner:
     def __init__(self, model: unet.UNet, piece_rows: int = _PIECE_ROWS) -> None:
         def paint(variables: Any, pieces: Array) -> Array:
             logits: Any = model.apply(variables, normalise(pieces), Mode())
-            return jax.nn.sigmoid(logits[:, unet.REACH : -unet.REACH]).astype(jnp.float16)
+            shares = jax.nn.sigmoid(logits[:, unet.REACH : -unet.REACH])
+            return jnp.maximum(shares, _LEAST_SHARE).astype(jnp.float16)
 
         self._infer, self._piece_rows = devices.Inference(paint, 1), piece_rows
 

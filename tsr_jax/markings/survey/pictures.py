@@ -11,7 +11,8 @@ from matplotlib.collections import LineCollection
 
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.scans.positions import km_from
-from tsr_jax.markings.survey.surveyed import FAIL, NO_MARKING, NOT_MEASURED, PASS, Surveyed
+from tsr_jax.markings.survey.surveyed import Surveyed
+from tsr_jax.markings.survey.verdicts import FAIL, NO_MARKING, NOT_MEASURED, PASS
 from tsr_jax.report import plots
 
 RESULT_COLOURS = {PASS: "#1a5fb4", FAIL: "#e66100", NO_MARKING: "#5e5c64", NOT_MEASURED: "#c9ccd1"}

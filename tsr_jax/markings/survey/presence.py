@@ -1,64 +1,172 @@
 """Where along a scan the line is there, is gone, or could not be looked at."""
 
 import enum
-from typing import Any
+import itertools
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
 
-from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
+from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN
 from tsr_jax.markings.identification import Gap, Identified, Segment
 from tsr_jax.markings.scans.scan import Scan
 
+Floats = NDArray[np.float64]
 # A line that has worn away and one that was never painted look alike. Only a whole scan without
 # paint, or a longer stretch than this at one of its ends, is taken to be unmarked.
 UNMARKED_FROM_M = 2000
 # A lane change takes no longer.
-_LONGEST_OUT_OF_VIEW_M = 200
-_SMALLEST_HOLE_M = 3.0
+_LANE_CHANGE_M = 200
+_SMALLEST_HOLE_M, _ONE_ROW_M, _AROUND_AN_ARROW_M = 3.0, 0.65, 13.0
+# The line's sideways drift is taken over these lengths. It is followed this far beyond a gap.
+_DRIFTS_M, _ONWARD_M = (3.0, 30.0), 3.0
+# Only dashes up to this length are told from a stretch of continuous line.
+_LONGEST_SURE_DASH_M = 10
+# Studs light less than this share of so many rows.
+_STUDS, _AROUND_ROWS = 0.07, 101
 
 
 class Presence(enum.IntEnum):
     LINE = 0
     WORN_AWAY = 1
     UNMARKED = 2
-    NOT_MEASURED = 3
+    NOT_LOGGED = 3
+    OUT_OF_VIEW = 4
+    # The readings show marks where no line was found.
+    UNREAD = 5
 
 
-def presence(scan: Scan, found: Identified, country: Country) -> Any:
-    """For each row. The gaps of a broken line are part of it."""
-    segments, pieces = found.segments, found.pieces
-    gaps_m = np.append(0, np.cumsum(np.diff(scan.edges_m) * ~scan.is_measured))
-    state = np.full(len(scan.along_m), Presence.LINE if segments else Presence.UNMARKED, np.int8)
-    last_m = scan.edges_m[-1]
-    ordered = [*sorted(segments, key=lambda x: x.start_m), Segment(last_m, last_m, "", ())]
-    longest_m = max(x.gap_m for x in country.lines.values())
-    reached_m, allowed_m = scan.edges_m[0], 0.0
-    for segment in ordered if segments else ():
-        line = country.lines.get(segment.kind)
-        own_m = line.gap_m if line else longest_m if segment.kind == ARROW else 0
-        bare_m, usual_m = segment.start_m - reached_m, max(allowed_m, own_m)
-        if bare_m > max(_SMALLEST_HOLE_M, 1.4 * usual_m) and segment.gap is not Gap.USUAL:
-            is_aside = segment.gap is Gap.OUT_OF_VIEW and bare_m < _LONGEST_OUT_OF_VIEW_M
-            bare_m -= np.ptp(np.interp([reached_m, segment.start_m], scan.edges_m, gaps_m))
-            is_unmarked = bare_m > UNMARKED_FROM_M and (segment is ordered[0] or not segment.kind)
-            kind = Presence.UNMARKED if is_unmarked else Presence.WORN_AWAY
-            bounds = reached_m + allowed_m / 2, segment.start_m - own_m / 2
-            state[slice(*np.searchsorted(scan.along_m, bounds))] = (
-                Presence.NOT_MEASURED if is_aside else kind
-            )
-        if segment.kind == CONTINUOUS:
-            for hole_m in zip(
-                pieces.end_m[segment.pieces], pieces.start_m[segment.pieces[1:]], strict=False
-            ):
-                state[slice(*np.searchsorted(scan.along_m, hole_m))] = Presence.WORN_AWAY
-        if segment.end_m > reached_m:
-            reached_m, allowed_m = segment.end_m, own_m
-    state[~scan.is_measured] = Presence.NOT_MEASURED
+def presence(scan: Scan, found: Identified, is_mark: NDArray[np.bool_]) -> NDArray[np.int8]:
+    """For each row. The gaps of a broken line are part of it, and the direction has no bearing.
+
+    `is_mark` is for the rows that have a reading as bright as paint.
+    """
+    state = np.full(len(scan.along_m), Presence.LINE, np.int8)
+
+    def rows(start_m: float, end_m: float) -> slice:
+        return slice(*np.searchsorted(scan.along_m, (start_m, end_m)))
+
+    def lost(length_m: float) -> Presence:
+        """Rows that are far apart may miss a short dash."""
+        is_unclear = scan.coarseness[0] > 1 and length_m < _SMALLEST_HOLE_M
+        return Presence.UNREAD if is_unclear else Presence.WORN_AWAY
+
+    for segment in found.segments:
+        for start_m, end_m in _holes(segment, found):
+            state[rows(start_m, end_m)] = lost(end_m - start_m)
+    first, last = (Segment(x, x, "", ()) for x in scan.edges_m[[0, -1]])
+    before, course = first, _Course(scan, found)
+    for after in [*sorted(found.segments, key=lambda x: x.start_m), last]:
+        if _is_too_long(before, after):
+            bare = rows(before.end_m + _gap_m(before) / 2, after.start_m - _gap_m(after) / 2)
+            bare_m = np.diff(scan.edges_m[bare.start : bare.stop + 1]) @ scan.is_measured[bare]
+            is_at_an_end = before is first or after is last
+            if course.is_out_of_view(before, after):
+                state[bare] = Presence.OUT_OF_VIEW
+            elif not found.segments or (is_at_an_end and bare_m > UNMARKED_FROM_M):
+                state[bare] = Presence.UNMARKED
+            elif (_is_scrap(before) or _is_scrap(after)) and is_mark[bare].any():
+                state[bare] = Presence.UNREAD
+            else:
+                state[bare] = lost(bare_m)
+        before = after if after.end_m > before.end_m else before
+    is_open = ~spanned(scan, [x for x in found.segments if not _is_scrap(x)], _ONE_ROW_M)
+    marks, total = (
+        ndimage.uniform_filter1d(x, _AROUND_ROWS, output=np.float32)
+        for x in (is_mark & is_open, is_open)
+    )
+    is_bare = np.isin(state, (Presence.WORN_AWAY, Presence.UNMARKED))
+    state[is_bare & (marks > np.maximum(_STUDS * total, 3.5 / _AROUND_ROWS))] = Presence.UNREAD
+    state[~scan.is_measured] = Presence.NOT_LOGGED
     return state
 
 
-def lengths_m(scan: Scan, state: Any, bounds_m: Any) -> Any:
-    """`states intervals`: how much of each interval is in each state."""
-    sizes = np.diff(scan.edges_m)
-    totals = (np.append(0, np.cumsum(sizes * (state == x))) for x in Presence)
-    return np.diff([np.interp(bounds_m, scan.edges_m, x) for x in totals])
+def lengths_m(scan: Scan, is_such: NDArray[np.bool_], bounds_m: Floats) -> Floats:
+    """How much of each interval lies in those rows."""
+    totals = np.append(0, np.cumsum(np.diff(scan.edges_m) * is_such))
+    return np.diff(np.interp(bounds_m, scan.edges_m, totals))
+
+
+def spanned(scan: Scan, segments: Sequence[Segment], margin_m: float = 0) -> NDArray[np.bool_]:
+    spans_m = np.reshape([x[:2] for x in segments], (-1, 2)) + np.array([-margin_m, margin_m])
+    rows = np.searchsorted(scan.along_m, spans_m)
+    starts, ends = (np.bincount(x, minlength=len(scan.rl) + 1) for x in rows.T)
+    return np.cumsum(starts - ends)[:-1] > 0
+
+
+def _is_scrap(segment: Segment) -> bool:
+    return segment.kind == UNKNOWN and segment.end_m - segment.start_m < 2 * _ONE_ROW_M
+
+
+def _gap_m(segment: Segment) -> float:
+    return segment.line.gap_m if segment.line else _AROUND_AN_ARROW_M * (segment.kind == ARROW)
+
+
+def _is_too_long(before: Segment, after: Segment) -> bool:
+    is_one_line = before.line and after.line and before.kind == after.kind
+    usual_m = max(_gap_m(before), _gap_m(after))
+    longest_m = max(1.4 * usual_m, usual_m + _ONE_ROW_M if is_one_line else _SMALLEST_HOLE_M)
+    return after.start_m - before.end_m > longest_m and after.gap is not Gap.USUAL
+
+
+def _holes(segment: Segment, found: Identified) -> list[tuple[float, float]]:
+    """Those of a continuous line, or the road that the lost part of a dash stood for."""
+    pieces, line = found.pieces, segment.line
+    if segment.kind == CONTINUOUS:
+        holes = (
+            (pieces.end_m[x], pieces.start_m[y]) for x, y in itertools.pairwise(segment.pieces)
+        )
+        return [x for x in holes if x[1] - x[0] > _ONE_ROW_M]
+    if not line or line.dash_m > _LONGEST_SURE_DASH_M or segment.is_cut:
+        return []
+    lost_m = line.dash_m - (segment.end_m - segment.start_m)
+    if lost_m < max(_ONE_ROW_M, line.dash_m / 4) or segment.is_unlisted:
+        return []
+    middle_m, reach_m = (segment.start_m + segment.end_m) / 2, lost_m / line.dash_m * sum(line) / 2
+    return [(middle_m - reach_m, middle_m + reach_m)]
+
+
+class _Course:
+    """Follows the paint sideways, to see whether it left the instrument's view."""
+
+    def __init__(self, scan: Scan, found: Identified) -> None:
+        self._scan, self._found = scan, found
+        slices, owner = found.pieces.slices, found.segment_of_piece()
+        is_line = np.array([x.kind != ARROW for x in found.segments] + [False])[owner][slices.piece]
+        counts, sums = (
+            np.bincount(slices.row[is_line], x, len(scan.rl))
+            for x in (None, slices.offset_m[is_line])
+        )
+        self._along_m = scan.along_m[counts > 0]
+        self._offset_m = sums[counts > 0] / counts[counts > 0]
+
+    def is_out_of_view(self, before: Segment, after: Segment) -> bool:
+        """Whether the line leaves at a side, comes in at one, or comes back as another."""
+        if self._leaves(before, 1) or self._leaves(after, -1):
+            return True
+        if not (before.kind and after.kind) or after.start_m - before.end_m > _LANE_CHANGE_M:
+            return False
+        offsets_m = self._found.pieces.ends_offset_m
+        jump_m = offsets_m[after.pieces[0], 0] - offsets_m[before.pieces[-1], 1]
+        return bool(abs(jump_m) > self._scan.width_m / 2)
+
+    def _leaves(self, segment: Segment, way: int) -> bool:
+        """Beyond its end if `way` is 1, and before its start if it is -1."""
+        if segment.kind in ("", ARROW):
+            return False
+        pieces, scan, end = self._found.pieces, self._scan, int(way > 0)
+        piece, at_m = segment.pieces[-end], (segment.start_m, segment.end_m)[end]
+        offset_m = pieces.ends_offset_m[piece, end]
+        edge_m = scan.width_m / 2 - (scan.stretch + 1) * scan.channel_m
+        if pieces.leaves[piece, end] or abs(offset_m) > edge_m:
+            return True
+        onward_m = _gap_m(segment) + _ONWARD_M
+        for length_m in _DRIFTS_M:
+            near = slice(*np.searchsorted(self._along_m, sorted((at_m, at_m - way * length_m))))
+            along_m, offsets_m = self._along_m[near], self._offset_m[near]
+            if len(along_m) > 2 and np.ptp(offsets_m) > 1.5 * scan.channel_m:
+                slope = np.polyfit(along_m - at_m, offsets_m, 1)[0]
+                if abs(offset_m + way * slope * onward_m) > edge_m:
+                    return True
+        return False

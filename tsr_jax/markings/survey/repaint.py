@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tsr_jax.markings.survey.surveyed import FAIL
+from tsr_jax.markings.survey.verdicts import FAIL
 
 _NUMBERS = "start_m end_m chainage_from_m chainage_to_m length_m lowest_rl_mean latitude longitude"
 _TEXTS = "type reason scan road direction line"

@@ -12,13 +12,9 @@ from tsr_jax.markings.corrections.corrected import Findings
 from tsr_jax.markings.country import ARROW, Country
 from tsr_jax.markings.photometry import by_segment, en1436_class, summarise
 from tsr_jax.markings.sampling import sample
-from tsr_jax.markings.survey import presence
 from tsr_jax.markings.survey.places import Place
+from tsr_jax.markings.survey.verdicts import NOT_MEASURED, Evidence
 
-PASS, FAIL, NO_MARKING, NOT_MEASURED = "pass", "fail", "no_marking", "not_measured"
-TOO_DIM, WORN_AWAY = "R_L below the threshold", "line not visible"
-# An interval fails with this share of its line gone, and is judged with this share measured.
-_MOST_GONE, _LEAST_MEASURED = 1 / 3, 0.25
 _SHORTEST_END_M = 1.0
 _DIGITS = {"latitude": 7, "longitude": 7, "rl_mean": 1, "rl_min": 1, "rl_max": 1, "rl_std": 1}
 
@@ -40,6 +36,7 @@ class Surveyed:
         self.place, self.country = place, country
         self.interval_m, self.threshold = interval_m, threshold
         self.sampled = sample(self.scan, self.found, country)
+        self._evidence = Evidence(self.scan, self.found, self.sampled, is_checked, threshold)
         self.segment_of_pixel = spill.copy(self.found.segment_of_pixel())
         self.kinds = np.array([x.kind for x in self.found.segments], str)
         self.spans_m = np.reshape([x[:2] for x in self.found.segments], (-1, 2))
@@ -54,14 +51,18 @@ class Surveyed:
         source[samples.segment] = np.where(samples.is_corrected, 1, 2)
         owner = self.found.segment_of_piece()[slices.piece] + 1
         pixels, rows = (np.bincount(owner, x, len(numbers) + 1)[1:] for x in (slices.count, None))
-        consistent = [None if faults is None else x not in faults for x in numbers]
+        consistent = [
+            None if faults is None or (x.is_unlisted and i not in faults) else i not in faults
+            for i, x in enumerate(self.found.segments)
+        ]
+        result = self._evidence.of_segments(rl)
         columns = {
             "type": self.kinds,
             "rl_mean": rl,
             "consistent": pa.array(consistent, pa.bool_()),
             "expected": np.array([(faults or {}).get(x, "") for x in numbers], str),
-            "result": np.select([np.isnan(rl), rl < self.threshold], [NOT_MEASURED, FAIL], PASS),
-            "en1436_class": en1436_class(rl),
+            "result": result,
+            "en1436_class": en1436_class(np.where(result == NOT_MEASURED, np.nan, rl)),
             "rl_from": np.array(["", "coverage", "full_pixels"])[source],
             "length_m": np.diff(self.spans_m)[:, 0],
             "width_m": pixels / rows * self.scan.channel_m,
@@ -84,43 +85,23 @@ class Surveyed:
     @functools.cached_property
     def intervals(self) -> Any:
         """In the order of driving. Arrows are no part of the line."""
-        scan, bounds_m, segments = self.scan, self.bounds_m, self.found.segments
-        count, samples = len(bounds_m) - 1, self.sampled.samples
-        of_row = (np.searchsorted(bounds_m, scan.along_m, "right") - 1).clip(0, count - 1)
-        group = np.where((self.kinds != ARROW)[samples.segment], of_row[samples.row], -1)
-        figures = summarise(self.sampled, group, count, self.threshold)
-        # A bright line must not hide a dim one beside it.
-        is_beside = np.array([x.side != 0 for x in segments], bool)[samples.segment]
-        own = summarise(self.sampled, np.where(group < 0, -1, 2 * group + is_beside), 2 * count)
-        dimmest = np.fmin(own.rl_mean[::2], own.rl_mean[1::2])
-        sampled_m = np.bincount(group + 1, samples.road_m, count + 1)[1:]
-
-        state = presence.presence(scan, self.found, self.country)
-        line_m, gone_m, unmarked_m, unmeasured_m = presence.lengths_m(scan, state, bounds_m)
-        seen_m, kinds = line_m + gone_m + unmarked_m, self._kinds_by_interval()
-        is_gone = gone_m > _MOST_GONE * seen_m
-        result = np.select(
-            [
-                seen_m < _LEAST_MEASURED * np.diff(bounds_m),
-                is_gone | (dimmest < self.threshold),
-                np.isfinite(dimmest) & (sampled_m >= _LEAST_MEASURED * line_m),
-                kinds == "",
-            ],
-            [NOT_MEASURED, FAIL, PASS, NO_MARKING],
-            NOT_MEASURED,
-        )
+        bounds_m, kinds = self.bounds_m, self._kinds_by_interval()
+        count, verdicts = len(kinds), self._evidence.of_intervals(bounds_m)
+        figures = summarise(self.sampled, self._evidence.groups(bounds_m), count, self.threshold)
+        judged = np.where(verdicts.result == NOT_MEASURED, np.nan, verdicts.dimmest)
         at_fault = self.spans_m[list(self.faults or {}), 0]
         faults = np.histogram(at_fault.clip(0, bounds_m[-1]), bounds_m)[0]
         columns = {
             "type": kinds,
             "rl_mean": figures.rl_mean,
-            "result": result,
-            "reason": np.where(result == FAIL, np.where(is_gone, WORN_AWAY, TOO_DIM), ""),
-            "rl_dimmest_line": dimmest,
-            "en1436_class": en1436_class(dimmest),
+            "result": verdicts.result,
+            "reason": verdicts.reason,
+            "rl_dimmest_line": verdicts.dimmest,
+            "en1436_class": en1436_class(judged),
             "inconsistencies": pa.array(faults, mask=np.full(count, self.faults is None)),
-            "not_visible_m": gone_m,
-            "not_measured_m": unmeasured_m,
+            "not_visible_m": verdicts.gone_m,
+            "not_measured_m": verdicts.unmeasured_m,
+            "road_rl": verdicts.road_rl,
         }
         spans_m = np.stack([bounds_m[:-1], bounds_m[1:]], -1)
         return self._table(spans_m, columns | figures._asdict())

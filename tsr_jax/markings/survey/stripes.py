@@ -1,0 +1,183 @@
+"""Looks in the readings themselves for a faint line beside the one that the U-Net found.
+
+The U-Net takes such a stripe for the trace of a removed line, which it may be.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from tsr_jax.data import spill
+from tsr_jax.markings.country import ARROW
+from tsr_jax.markings.identification import Identified
+from tsr_jax.markings.sampling import Sampled
+from tsr_jax.markings.scans.scan import PITCH_M, Scan
+
+Floats = NDArray[np.floating]
+# A stripe's contrasts with the road, in R_L and in L, add up to at least this. So many times the
+# noise, and this much R_L, count as no contrast.
+_LEAST_CONTRAST, _NOISES, _LEAST_RL = 0.3, 1.0, 8
+# Its middle is at most this far from the road on either side.
+_FLANK_M = 0.2
+# Its dashes are joined across a gap of twice this many cells, to a line of at least this length.
+_CELL_M, _REACH_CELLS, _SHORTEST_M, _LEAST_PAINTED = 4.0, 2, 40.0, 0.08
+_STRAIGHT_M = 0.045
+# The least ratio and difference of R_L to the road's, for a stripe that just shows and a clear one.
+_FAINT, _CLEAR = (1.35, 4), (1.6, 15)
+# Contrasts in L. By day, a removed line is dark or hardly shows, and paint is light.
+_DARK, _LIGHT = -0.03, 0.22
+# The lines of a pair are about as wide as each other, and at most this far apart.
+_ALIKE, _APART_M = 1.3, 0.4
+# The brightest line is what has this share of the highest R_L within this distance.
+_AS_BRIGHT, _NEARBY_M = 0.5, 15
+
+
+class Stripes(NamedTuple):
+    """Parallel arrays, for some rows of faint lines.
+
+    Attributes:
+        is_paint: It is one of a pair of lines, or is as light as paint by day.
+    """
+
+    row: NDArray[np.intp]
+    rl: Floats
+    is_paint: NDArray[np.bool_]
+
+
+class _Ridges(NamedTuple):
+    """The best ridge of each row that has one. `daylight` is its contrast in L, or NaN."""
+
+    row: NDArray[np.intp]
+    channel: NDArray[np.intp]
+    rl: Floats
+    daylight: Floats
+    channels: NDArray[np.intp]
+
+
+class Axis(NamedTuple):
+    """The middle and the width of the brightest line, in some rows. `is_bright` marks its samples."""
+
+    row: NDArray[np.intp]
+    offset_m: Floats
+    width_m: Floats
+    is_bright: NDArray[np.bool_]
+
+    def at(self, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        if not len(self.row):
+            return np.zeros(len(rows)), np.zeros(len(rows))
+        return np.interp(rows, self.row, self.offset_m), np.interp(rows, self.row, self.width_m)
+
+
+def find_axis(scan: Scan, found: Identified, sampled: Sampled) -> Axis:
+    samples, slices = sampled.samples, found.pieces.slices
+    is_line = np.array([x.kind != ARROW for x in found.segments], bool)[samples.segment]
+    brightest = np.zeros(len(scan.rl), np.float32)
+    np.maximum.at(brightest, samples.row[is_line], samples.rl[is_line].astype(np.float32))
+    nearby = ndimage.grey_closing(brightest, round(2 * _NEARBY_M / PITCH_M) | 1)
+    is_bright = is_line & (samples.rl >= _AS_BRIGHT * nearby[samples.row])
+    own = np.flatnonzero(is_bright)
+    own = own[np.argsort(samples.row[own], kind="stable")]
+    width_m = slices.count[samples.slice[own]] * scan.channel_m
+    return Axis(samples.row[own], slices.offset_m[samples.slice[own]], width_m, is_bright)
+
+
+def find_stripes(
+    scan: Scan, found: Identified, sampled: Sampled, axis: Axis, is_checked: NDArray[np.bool_]
+) -> Stripes:
+    """What an operator has checked or erased is left alone."""
+    pieces, is_taken = found.pieces, spill.by_rows(lambda x: found.coverage[x] == 0, len(scan.rl))
+    is_taken[pieces.pixel_rows, pieces.pixel_channels] = found.segment_of_pixel() >= 0
+    every = np.arange(1, len(scan.rl) - 1, 2)
+    every = every[~is_checked[every] & scan.is_measured[every]]
+    parts = (_ridges(scan, is_taken, sampled, every[x]) for x in spill.in_blocks(len(every)))
+    ridges = _Ridges(*map(np.concatenate, zip(*parts, strict=True)))
+    axis_m, width_m = axis.at(ridges.row)
+    aside_m = scan.to_offset(ridges.channel) - axis_m
+    is_beside = abs(aside_m) > width_m / 2 + 2 * scan.channel_m
+    ridges = _Ridges(*(x[is_beside] for x in ridges))
+    aside_m, width_m, along_m = aside_m[is_beside], width_m[is_beside], scan.along_m[ridges.row]
+    if not (len(along_m) and len(axis.row)):
+        return Stripes(np.zeros(0, np.intp), np.zeros(0), np.zeros(0, bool))
+    stripe = _joined(along_m, aside_m / (scan.channel_m * scan.stretch))
+    numbers = np.arange(stripe.max() + 1)
+
+    def median(values: Floats) -> Floats:
+        return np.asarray(ndimage.median(values, stripe, numbers))
+
+    length_m = ndimage.maximum(along_m, stripe, numbers) - ndimage.minimum(along_m, stripe, numbers)
+    native_m = scan.channel_m * scan.stretch
+    is_straight = abs(aside_m - median(aside_m)[stripe]) < max(_STRAIGHT_M, 1.1 * native_m)
+    straight_m, painted_m = (
+        np.bincount(stripe, 2 * np.diff(scan.edges_m)[ridges.row] * x) for x in (is_straight, 1)
+    )
+    is_line = length_m >= min(_SHORTEST_M, scan.along_m[-1] / 2)
+    is_line &= straight_m >= np.maximum(_LEAST_PAINTED * length_m, 0.8 * painted_m)
+
+    own_m, other_m = median(ridges.channels * scan.channel_m), median(width_m)
+    is_twin = np.maximum(own_m, other_m) < _ALIKE * np.minimum(own_m, other_m) + native_m
+    is_twin &= median(abs(aside_m)) - other_m < _APART_M
+    rl, road = median(ridges.rl), median(sampled.road_rl[ridges.row])
+    daylight = median(ridges.daylight)
+    is_faint, is_clear = (rl > np.maximum(x * road, road + y) for x, y in (_FAINT, _CLEAR))
+    # Sunlight between shadows draws stripes too, but none so long and unbroken.
+    is_unbroken = (straight_m > 0.9 * length_m) & (length_m > 2 * _SHORTEST_M)
+    is_light = (daylight > _LIGHT) & (is_faint | is_unbroken)
+    is_lighter = scan.luminance is None or daylight > -_DARK
+    is_paint = (is_twin & (is_light | (is_clear & is_lighter))) | (is_light & is_clear)
+    is_doubtful = (daylight > _DARK) & ((is_twin & is_faint) | is_clear)
+    is_kept = (is_line & (is_paint | is_doubtful))[stripe] & is_straight
+    return Stripes(ridges.row[is_kept], ridges.rl[is_kept], is_paint[stripe][is_kept])
+
+
+def _ridges(
+    scan: Scan, is_taken: NDArray[np.bool_], sampled: Sampled, rows: NDArray[np.intp]
+) -> _Ridges:
+    across, reach = scan.coarseness[1], round(_FLANK_M / scan.channel_m) + scan.coarseness[1]
+    rl = _median(*(scan.rl[rows + x] for x in (-1, 0, 1)))  # A glint lights one row.
+    road = sampled.road_rl[rows, None]
+    contrast = (rl - road) / np.maximum(road, _LEAST_RL)
+    noise = np.median(abs(scan.rl[rows, ::4] - scan.rl[rows - 1, ::4]), 1, keepdims=True)
+    noise = ndimage.uniform_filter1d(noise, 31, 0) / np.maximum(road, _LEAST_RL)
+    daylight = np.zeros_like(contrast)
+    if scan.luminance is not None:
+        daylight = scan.luminance[rows] / np.maximum(sampled.road_l[rows, None], 1) - 1
+        contrast += daylight.clip(-0.5, 0.5)
+    core = _median(*_shifted(contrast, (-1, 0, 1), 0))
+    flank = np.maximum(
+        *(np.minimum.reduce(_shifted(contrast, range(x, x * reach, x), 0)) for x in (-1, 1))
+    )
+    is_taken = np.logical_or.reduce([is_taken[rows + x] for x in (-1, 0, 1)])
+    is_taken = np.logical_or.reduce(_shifted(is_taken, range(-across, across + 1), 0))
+    is_ridge = ~is_taken & (core > _LEAST_CONTRAST + _NOISES * noise) & (flank < 0.6 * core)
+    some = np.flatnonzero(is_ridge.any(1))
+    is_ridge, core = is_ridge[some], core[some]
+    peak = np.where(is_ridge, core, 0).argmax(1)[:, None]
+    channels = np.arange(core.shape[1])
+    is_off = is_taken[some] | (core < np.take_along_axis(core, peak, 1) / 2)
+    left = np.where(is_off & (channels < peak), channels, -1).max(1, initial=-1)
+    right = np.where(is_off & (channels > peak), channels, len(channels)).min(
+        1, initial=len(channels)
+    )
+    middle = (left + right) // 2
+    return _Ridges(rows[some], middle, rl[some, middle], daylight[some, middle], right - left - 1)
+
+
+def _median(first: Floats, second: Floats, third: Floats) -> Floats:
+    return np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
+
+
+def _shifted(image: Floats, steps: range | tuple[int, ...], beyond: float) -> list[Floats]:
+    most, count = max(map(abs, steps)), image.shape[1]
+    padded = np.pad(image, [(0, 0), (most, most)], constant_values=beyond)
+    return [padded[:, most + x : most + x + count] for x in steps]
+
+
+def _joined(along_m: Floats, aside: Floats) -> NDArray[np.intp]:
+    """Numbers the ridges by the stripes that they form. `aside` is in the instrument's channels."""
+    cells = (along_m // _CELL_M).astype(int), np.rint(aside - aside.min()).astype(int)
+    grid = np.zeros([x.max() + 1 for x in cells], bool)
+    grid[cells] = True
+    grid = ndimage.maximum_filter1d(grid, 2 * _REACH_CELLS + 1, 0)
+    return np.unique(ndimage.label(grid, np.ones((3, 3)))[0][cells], return_inverse=True)[1]

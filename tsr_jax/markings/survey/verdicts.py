@@ -1,0 +1,227 @@
+"""Passes or fails a stretch of line, where the readings support a verdict."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from tsr_jax.data import spill
+from tsr_jax.markings.country import ARROW, CONTINUOUS
+from tsr_jax.markings.identification import Identified
+from tsr_jax.markings.photometry import mean_by
+from tsr_jax.markings.sampling import Sampled
+from tsr_jax.markings.scans.scan import PITCH_M, Scan
+from tsr_jax.markings.survey import presence
+from tsr_jax.markings.survey.presence import Presence
+from tsr_jax.markings.survey.stripes import Axis, find_axis, find_stripes
+
+Floats, Flags, Numbers = NDArray[np.float64], NDArray[np.bool_], NDArray[np.intp]
+PASS, FAIL, NO_MARKING, NOT_MEASURED = "pass", "fail", "no_marking", "not_measured"
+TOO_DIM, WORN_AWAY = "R_L below the threshold", "line not visible"
+PARTLY_WORN_AWAY = "R_L below the threshold, counting the parts that are not visible"
+BARE = "no line seen: worn away, or never painted"
+NOT_LOGGED, OUT_OF_VIEW = "gap in the log", "the line left the instrument's view"
+TOO_BRIGHT = "the bare road reads too bright: check the instrument's calibration"
+TOO_FINE = "paint too narrow or too short for this instrument"
+UNREAD = "marks too short or too odd to be made out as a line"
+FAINT_STRIPE = "a faint stripe beside the line: worn paint, or a removed line"
+ONE_MISSING = "one of two lines is missing: worn away, or never painted"
+# Bare asphalt reads up to about 20 mcd/m²/lx, and concrete up to about 40.
+BRIGHTEST_ROAD_RL = 50
+# An interval fails with this share of its line gone, and is judged with this share measured.
+_MOST_GONE, _LEAST_MEASURED = 1 / 3, 0.25
+# The road's R_L is taken over about this length.
+_AROUND_ROWS = round(30 / PITCH_M) | 1
+# A line's samples lie this near its axis, and so many off it make another line.
+_IN_LINE_M, _FEWEST_SCRAPS = 0.13, 8
+# Paint this wide, with one side this much dimmer, is two lines that were taken for one.
+_TWO_LINES_M, _UNLIKE = 0.24, 0.7
+# One of two lines is missing, and has not ended, if it comes back within this length.
+_LONGEST_MISSING_M, _LONGEST_GAP_M = 500, 15
+
+
+class Verdicts(NamedTuple):
+    """For each interval. `dimmest` is the mean R_L of its dimmest line."""
+
+    result: NDArray[np.str_]
+    reason: NDArray[np.str_]
+    dimmest: Floats
+    gone_m: Floats
+    unmeasured_m: Floats
+    road_rl: Floats
+
+
+class Evidence:
+    """What was found in a scan, beside what its readings show."""
+
+    def __init__(
+        self, scan: Scan, found: Identified, sampled: Sampled, is_checked: Flags, threshold: float
+    ) -> None:
+        self._scan, self._found, self._sampled = scan, found, sampled
+        self._is_checked, self._threshold = is_checked, threshold
+
+    def of_segments(self, rl_mean: Floats) -> NDArray[np.str_]:
+        samples = self._sampled.samples
+        mean = functools.partial(mean_by, self._sampled, samples.segment, len(rl_mean))
+        is_sound = mean(self._road_rl[samples.row]) <= BRIGHTEST_ROAD_RL
+        cases = rl_mean >= self._threshold, mean(samples.rl_most).round(1) < self._threshold
+        return np.select([is_sound & x for x in cases], [PASS, FAIL], NOT_MEASURED)
+
+    def groups(self, bounds_m: Floats) -> Numbers:
+        """Each sample's interval, or -1. Arrows are no part of the line."""
+        samples = self._sampled.samples
+        is_line = np.array([x.kind != ARROW for x in self._found.segments], bool)
+        return np.where(is_line[samples.segment], self._interval_of(samples.row, bounds_m), -1)
+
+    def of_intervals(self, bounds_m: Floats) -> Verdicts:
+        scan, threshold, count = self._scan, self._threshold, len(bounds_m) - 1
+        length_m = functools.partial(presence.lengths_m, scan, bounds_m=bounds_m)
+        state = presence.presence(scan, self._found, self._is_mark())
+        line_m, gone_m, unmarked_m, *unmeasured_m = (length_m(state == x) for x in Presence)
+        unlogged_m, aside_m, unread_m = unmeasured_m
+        seen_m, whole_m = line_m + gone_m + unmarked_m, np.diff(bounds_m)
+        of_row = self._interval_of(np.arange(len(state)), bounds_m)
+        road_rl = np.bincount(of_row, self._road_rl, count) / np.bincount(of_row, None, count).clip(
+            1
+        )
+
+        group, samples = self.groups(bounds_m), self._sampled.samples
+        sampled_m = np.bincount(group + 1, samples.road_m, count + 1)[1:]
+        least, most = self._dimmest(group, count)
+        stripes = find_stripes(scan, self._found, self._sampled, self._axis, self._is_checked)
+        of_stripe = self._interval_of(stripes.row, bounds_m)
+        paint, doubtful = (
+            _medians(stripes.rl[x], of_stripe[x], count)
+            for x in (stripes.is_paint, ~stripes.is_paint)
+        )
+        is_found = np.bincount(group + 1, np.logical_or(*self._lines()), count + 1)[1:] > 0
+        paint[is_found & (most < threshold)] = np.nan  # The stripe is what is left of that line.
+        least, most = np.fmin(least, paint), np.fmin(most, paint)
+
+        def falls_short(rl: Floats, lost_m: Floats) -> Flags:
+            """A line that has worn away is as dim as the road."""
+            share = lost_m / np.maximum(line_m + gone_m, 1e-6)
+            return (rl + share * (road_rl - rl)).round(1) < threshold
+
+        lines = [x for x in self._found.segments if x.kind != ARROW]
+        missing_m = length_m(self._lacks_a_line(stripes.row))
+        is_unseen = seen_m < _LEAST_MEASURED * whole_m
+        is_measured = np.isfinite(least) & (sampled_m >= _LEAST_MEASURED * line_m)
+        cases = [
+            (length_m(self._road_rl > BRIGHTEST_ROAD_RL) > 0, NOT_MEASURED, TOO_BRIGHT),
+            (is_unseen & (unlogged_m >= aside_m + unread_m), NOT_MEASURED, NOT_LOGGED),
+            (is_unseen & (aside_m >= unread_m), NOT_MEASURED, OUT_OF_VIEW),
+            (is_unseen, NOT_MEASURED, UNREAD),
+            (gone_m > _MOST_GONE * np.maximum(seen_m + unread_m, 1e-6), FAIL, WORN_AWAY),
+            ((most < threshold) & (is_measured | (scan.coarseness[0] == 1)), FAIL, TOO_DIM),
+            (is_measured & falls_short(most, gone_m), FAIL, PARTLY_WORN_AWAY),
+            (unmarked_m > _MOST_GONE * seen_m, NO_MARKING, BARE),
+            (falls_short(least, gone_m), NOT_MEASURED, TOO_FINE),
+            (gone_m + unread_m > _MOST_GONE * (seen_m + unread_m), NOT_MEASURED, UNREAD),
+            (falls_short(least, gone_m + unread_m), NOT_MEASURED, UNREAD),
+            (doubtful < threshold, NOT_MEASURED, FAINT_STRIPE),
+            (missing_m > _MOST_GONE * seen_m, NOT_MEASURED, ONE_MISSING),
+            (falls_short(least, missing_m), NOT_MEASURED, ONE_MISSING),
+            (is_measured, PASS, ""),
+            (length_m(presence.spanned(scan, lines)) == 0, NO_MARKING, ""),
+        ]
+        conditions, results, reasons = zip(*cases, strict=True)
+        return Verdicts(
+            np.select(conditions, results, NOT_MEASURED),
+            np.select(conditions, reasons, TOO_FINE),
+            least,
+            gone_m,
+            unlogged_m + aside_m + unread_m,
+            road_rl,
+        )
+
+    def _interval_of(self, rows: Numbers, bounds_m: Floats) -> Numbers:
+        after = np.searchsorted(bounds_m, self._scan.along_m[rows], "right")
+        return (after - 1).clip(0, len(bounds_m) - 2)
+
+    @functools.cached_property
+    def _road_rl(self) -> Floats:
+        """For each row. Where all is taken for paint, the darkest channel stands for the road."""
+        rl, road = self._scan.rl, self._sampled.road_rl
+        darkest = spill.by_rows(lambda x: rl[x].min(1), len(rl))
+        levels = np.where(np.isnan(road), darkest, np.minimum(road, 2 * darkest + 25))
+        return np.asarray(ndimage.median_filter(levels, _AROUND_ROWS), float)
+
+    def _is_mark(self) -> Flags:
+        """The rows with something as bright as paint, that no operator has called road."""
+        scan, found = self._scan, self._found
+
+        def block(rows: slice) -> Flags:
+            rl = scan.rl[rows] * (found.coverage[rows] > 0)
+            peak, road = np.minimum(rl[:, 1:], rl[:, :-1]).max(1), self._road_rl[rows]
+            return np.asarray(peak > 2 * road + self._threshold / 4)
+
+        return np.asarray(spill.by_rows(block, len(scan.rl)) & ~self._is_checked)
+
+    @functools.cached_property
+    def _axis(self) -> Axis:
+        return find_axis(self._scan, self._found, self._sampled)
+
+    def _lines(self) -> tuple[Flags, Flags]:
+        """Marks the samples of a second line, and those of dim paint off the bright line's axis.
+
+        Where a dim line breaks up, its scraps are not known for a second line.
+        """
+        samples, axis = self._sampled.samples, self._axis
+        is_beside = np.array([x.side != 0 for x in self._found.segments], bool)[samples.segment]
+        offset_m = self._found.pieces.slices.offset_m[samples.slice]
+        return is_beside, abs(offset_m - axis.at(samples.row)[0]) > _IN_LINE_M
+
+    def _dimmest(self, group: Numbers, count: int) -> tuple[Floats, Floats]:
+        """The least and the most that the mean R_L of each interval's dimmest line may be."""
+        samples, (is_beside, is_off) = self._sampled.samples, self._lines()
+        is_off &= ~self._axis.is_bright
+        is_off &= np.bincount(group + 1, is_off)[group + 1] >= _FEWEST_SCRAPS
+        lines = is_beside, ~is_beside, is_off
+        least, most = (
+            np.fmin.reduce(
+                [mean_by(self._sampled, np.where(x, group, -1), count, y) for x in lines]
+            )
+            for y in (samples.rl, samples.rl_most)
+        )
+        halves = [mean_by(self._sampled, group, count, x) for x in self._halves()]
+        dimmer = np.where(np.fmin(*halves) < _UNLIKE * np.fmax(*halves), np.fmin(*halves), np.nan)
+        most = np.fmin(most, dimmer) if self._scan.stretch < 1.5 else most
+        return np.fmin(least, dimmer).round(1), most.round(1)
+
+    def _halves(self) -> Floats:
+        """`2 samples`: R_L near each side of paint that is wide enough to be two lines."""
+        scan, pieces, samples = self._scan, self._found.pieces, self._sampled.samples
+        count, across = pieces.slices.count[samples.slice], scan.coarseness[1]
+        wide = np.flatnonzero((count * scan.channel_m > _TWO_LINES_M) & (count > 2 * across))
+        first, rows = pieces.slices.first[samples.slice[wide]], samples.row[wide]
+        ends = pieces.pixel_channels[first], pieces.pixel_channels[first + count[wide] - 1]
+        halves = np.full((2, len(count)), np.nan, np.float32)
+        for half, end, way in zip(halves, ends, (1, -1), strict=True):
+            half[wide] = np.maximum(*(scan.rl[rows, end + way * x] for x in (1, 2)))
+        return np.where(np.isnan(halves), samples.rl, halves)
+
+    def _lacks_a_line(self, faint_rows: Numbers) -> Flags:
+        """The rows where a continuous line goes on alone, between two stretches of a pair."""
+        is_beside, along_m = self._lines()[0], self._scan.along_m
+        rows = np.union1d(self._sampled.samples.row[is_beside], faint_rows)
+        continuous = [x for x in self._found.segments if x.kind == CONTINUOUS]
+        is_continuous, lacks = (
+            presence.spanned(self._scan, continuous),
+            np.zeros(len(along_m), bool),
+        )
+        apart_m = np.diff(along_m[rows])
+        for each in np.flatnonzero((apart_m > _LONGEST_GAP_M) & (apart_m < _LONGEST_MISSING_M)):
+            between = slice(rows[each] + 1, rows[each + 1])
+            lacks[between] = is_continuous[between].all()
+        return lacks & ~self._is_checked
+
+
+def _medians(values: Floats, group: Numbers, count: int) -> Floats:
+    """NaN for a group of fewer than three."""
+    medians = np.full(count, np.nan)
+    if len(numbers := np.flatnonzero(np.bincount(group) > 2)):
+        medians[numbers] = ndimage.median(values, group, numbers)
+    return medians.round(1)

@@ -14,7 +14,7 @@ from tsr_jax.markings.scans.scan import FOOTPRINT_M, Scan
 
 # A pixel of road that is brighter than this and than twice its row's darkest is a glint.
 _GLINT_RL = 80
-# No white line is narrower. Crosstalk gives a channel less than this share of its neighbour's light.
+# No white line is narrower. Crosstalk gives a channel less of its neighbour's light than this.
 _NARROWEST_M, _CROSSTALK = 0.075, 0.2
 # The length of a short dash in a pattern that the country lacks may be measured this much too long.
 _LENGTH_ERROR_M = 0.3

@@ -25,7 +25,7 @@ _HELD_OUT = 0.1
 # A U-Net gains from many instruments and roads, and a checker from many faults.
 _SHORT_ROUTE_KM, _LONG_ROUTE_KM, _MANY_FAULTS = 0.3, 10, 0.08
 _VALIDATION_KM = 20
-# These look like other lines to a U-Net. Its stored runs and searches resume only on the same roads.
+# These teach a U-Net nothing more, and its stored runs resume only on the roads that they began on.
 _NOT_FOR_U_NETS = {
     "Germany": {"warning_4_2", "junction_6_6", "junction_3_3", "junction_1.5_1.5"},
     "the USA": {"extension"},

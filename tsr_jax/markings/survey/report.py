@@ -2,42 +2,26 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tsr_jax.data.number_tables import write_numbers
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.survey import geojson, pictures
+from tsr_jax.markings.survey.overlaps import Drive
 from tsr_jax.markings.survey.presence import UNMARKED_FROM_M
-from tsr_jax.markings.survey.repaint import repaint_list
 from tsr_jax.markings.survey.surveyed import Surveyed
+from tsr_jax.markings.survey.totals import Part, Survey, join, km_by_result
+from tsr_jax.markings.survey.verdicts import BRIGHTEST_ROAD_RL
+from tsr_jax.markings.survey.worklists import inspect_list, repaint_list
 from tsr_jax.report import page
+
+__all__ = ["Report", "Survey"]
 
 # The page stays small enough to mail. The tables hold the rest.
 _MOST_ROWS, _MOST_STRIPS, _MOST_PROFILES = 300, 12, 30
-
-
-class Survey(NamedTuple):
-    """Arrow tables, with the columns of the CSV files of the same names."""
-
-    segments: Any
-    intervals: Any
-    repaint: Any
-
-    @property
-    def faults(self) -> Any:
-        return self.segments.filter(pc.invert(self.segments["consistent"]))
-
-    def km_by_result(self) -> dict[str, float]:
-        start_m, end_m, results = (
-            self.intervals[x].to_numpy() for x in ("start_m", "end_m", "result")
-        )
-        return {
-            x: float((end_m - start_m)[results == x].sum() / 1000) for x in pictures.RESULT_COLOURS
-        }
 
 
 @dataclasses.dataclass
@@ -54,37 +38,22 @@ class Report:
     models: tuple[str, str]
 
     def __post_init__(self) -> None:
-        self._parts: list[Survey] = []
-        self._lines: dict[str, list[Any]] = {"segments": [], "intervals": []}
-        self._faults: list[dict[str, Any]] = []
+        self._parts: list[Part] = []
+        self._segment_paths: list[Any] = []
         self._scans: list[dict[str, Any]] = []
-        self._strips: dict[str, list[Any]] = {"faults": [], "repaint": []}
+        self._strips: dict[str, list[Any]] = {"faults": [], "repaint": [], "inspect": []}
 
     def add(self, surveyed: Surveyed) -> None:
-        scan, bounds_m = surveyed.scan, surveyed.bounds_m
-        spans = {
-            "segments": surveyed.spans_m,
-            "intervals": np.stack([bounds_m[:-1], bounds_m[1:]], -1),
-        }
-        ordered = {}
-        for name, spans_m in spans.items():
-            table = getattr(surveyed, name)
-            order = np.argsort(table["start_m"].to_numpy(), kind="stable")
-            ordered[name] = table.take(order)
-            self._lines[name] += geojson.paths(scan, spans_m[order])
-        part = Survey(**ordered, repaint=repaint_list(ordered["intervals"]))
+        scan, strips, part = surveyed.scan, self._strips, self._part_of(surveyed)
         self._parts.append(part)
-
-        faults, strips = surveyed.fault_rows(), self._strips
-        self._faults += faults
-        for row in faults[: _MOST_STRIPS - len(strips["faults"])]:
+        for row in list(part.faults.values())[: _MOST_STRIPS - len(strips["faults"])]:
             strips["faults"].append((row, pictures.strip(surveyed, row["along_m"])))
-        for row in part.repaint.sort_by([("length_m", "descending")])[:_MOST_STRIPS].to_pylist():
-            middle_m = scan.to_along((row["start_m"] + row["end_m"]) / 2)
-            strips["repaint"].append((row, pictures.strip(surveyed, middle_m)))
-        strips["repaint"] = sorted(strips["repaint"], key=lambda x: -x[0]["length_m"])[
-            :_MOST_STRIPS
-        ]
+        for name, listed in (("repaint", repaint_list), ("inspect", inspect_list)):
+            longest = listed(part.intervals).sort_by([("length_m", "descending")])
+            for row in longest[:_MOST_STRIPS].to_pylist():
+                middle_m = scan.to_along((row["start_m"] + row["end_m"]) / 2)
+                strips[name].append((row, pictures.strip(surveyed, middle_m)))
+            strips[name] = sorted(strips[name], key=lambda x: -x[0]["length_m"])[:_MOST_STRIPS]
         shown = len(self._scans) < _MOST_PROFILES
         self._scans.append(
             {
@@ -92,35 +61,63 @@ class Report:
                 "place": surveyed.place,
                 "edits": surveyed.edits,
                 "is_night": scan.luminance is None,
-                "km": part.km_by_result(),
+                "km": km_by_result(part.intervals),
                 "profile": shown and pictures.profile(part.intervals, self.threshold),
                 "strip": shown and pictures.strip(surveyed, 0),
             }
         )
 
+    def _part_of(self, surveyed: Surveyed) -> Part:
+        scan, bounds_m = surveyed.scan, surveyed.bounds_m
+        order = np.argsort(surveyed.segments["start_m"].to_numpy(), kind="stable")
+        self._segment_paths += geojson.paths(scan, surveyed.spans_m[order])
+        places = np.argsort(order)[sorted(surveyed.faults or {})].tolist()
+        faults = dict(zip(places, surveyed.fault_rows(), strict=True))
+        rising = np.arange(len(bounds_m) - 1)[:: scan.heading]
+        intervals = surveyed.intervals.take(rising)
+        paths = geojson.paths(scan, np.stack([bounds_m[:-1], bounds_m[1:]], -1)[rising])
+        first, last = surveyed.place.chainage(scan, bounds_m[[0, -1]])
+        drive = Drive(scan.name, surveyed.place, 1 if last > first else -1, intervals)
+        return Part(drive, surveyed.segments.take(order), intervals, paths, scan.heading, faults)
+
     def whole(self) -> Survey:
-        return Survey(*map(pa.concat_tables, zip(*self._parts, strict=True)))
+        return join(self._parts)[0]
 
     def write(self, out: Path) -> None:
-        survey = self.whole()
+        survey, paths, faults = join(self._parts)
         for name, table in survey._asdict().items():
             write_numbers(out / f"{name}.csv", table)
-        for name, lines in self._lines.items():
-            geojson.write_geojson(out / f"{name}.geojson", getattr(survey, name), lines)
-        faults = self._faults
+        geojson.write_geojson(out / "segments.geojson", survey.segments, self._segment_paths)
+        geojson.write_geojson(out / "intervals.geojson", survey.intervals, paths)
+        lists = {x: getattr(survey, x) for x in ("repaint", "inspect", "overlaps")}
+        strips = {
+            x: [y for y in self._strips[x] if _stands(y[0], lists[x])]
+            for x in ("repaint", "inspect")
+        }
+        strips["faults"] = [x for x in self._strips["faults"] if x[0] in faults]
         page.write_page(
             out / "report.html",
             "tsr_jax.markings",
             "survey.html",
             report=self,
             km=survey.km_by_result(),
-            segment_count=len(survey.segments),
-            route_map=pictures.route_map(survey.intervals, self._lines["intervals"], faults),
-            repaint=(len(survey.repaint), survey.repaint.slice(0, _MOST_ROWS).to_pylist()),
+            segment_count=survey.segments["is_repeat"].to_pylist().count(False),
+            route_map=pictures.route_map(survey.intervals, paths, faults),
+            **{name: (len(x), x[:_MOST_ROWS].to_pylist()) for name, x in lists.items()},
+            too_bright_km=survey.too_bright_km,
+            brightest_road_rl=BRIGHTEST_ROAD_RL,
+            unnamed=sum(not x.drive.road for x in self._parts),
             faults=(len(faults), faults[:_MOST_ROWS]),
             scans=self._scans,
-            strips=self._strips,
+            strips=strips,
             result_colours=pictures.RESULT_COLOURS,
             type_colours=pictures.type_colours(self.country),
             unmarked_km=UNMARKED_FROM_M / 1000,
         )
+
+
+def _stands(stretch: dict[str, Any], listed: pa.Table) -> bool:
+    """Whether its middle, which its picture shows, is still that scan's in the list."""
+    middle_m = (stretch["start_m"] + stretch["end_m"]) / 2
+    scans, start_m, end_m = (listed[x].to_numpy() for x in ("scan", "start_m", "end_m"))
+    return bool(((scans == stretch["scan"]) & (start_m <= middle_m) & (middle_m <= end_m)).any())

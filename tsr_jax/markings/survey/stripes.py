@@ -57,7 +57,7 @@ class _Ridges(NamedTuple):
 
 
 class Axis(NamedTuple):
-    """The middle and the width of the brightest line, in some rows. `is_bright` marks its samples."""
+    """The brightest line's middle and width, in some rows. `is_bright` marks its samples."""
 
     row: NDArray[np.intp]
     offset_m: Floats

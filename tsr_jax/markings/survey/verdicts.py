@@ -34,8 +34,8 @@ BRIGHTEST_ROAD_RL = 50
 _MOST_GONE, _LEAST_MEASURED = 1 / 3, 0.25
 # The road's R_L is taken over about this length.
 _AROUND_ROWS = round(30 / PITCH_M) | 1
-# A line's samples lie this near its axis, and so many off it make another line.
-_IN_LINE_M, _FEWEST_SCRAPS = 0.13, 8
+# A line's samples lie this near its axis.
+_IN_LINE_M = 0.13
 # Paint this wide, with one side this much dimmer, is two lines that were taken for one.
 _TWO_LINES_M, _UNLIKE = 0.24, 0.7
 # One of two lines is missing, and has not ended, if it comes back within this length.
@@ -89,7 +89,7 @@ class Evidence:
 
         group, samples = self.groups(bounds_m), self._sampled.samples
         sampled_m = np.bincount(group + 1, samples.road_m, count + 1)[1:]
-        least, most = self._dimmest(group, count)
+        least, most = self._dimmest(group, bounds_m)
         stripes = find_stripes(scan, self._found, self._sampled, self._axis, self._is_checked)
         of_stripe = self._interval_of(stripes.row, bounds_m)
         paint, doubtful = (
@@ -174,11 +174,15 @@ class Evidence:
         offset_m = self._found.pieces.slices.offset_m[samples.slice]
         return is_beside, abs(offset_m - axis.at(samples.row)[0]) > _IN_LINE_M
 
-    def _dimmest(self, group: Numbers, count: int) -> tuple[Floats, Floats]:
+    def _dimmest(self, group: Numbers, bounds_m: Floats) -> tuple[Floats, Floats]:
         """The least and the most that the mean R_L of each interval's dimmest line may be."""
         samples, (is_beside, is_off) = self._sampled.samples, self._lines()
-        is_off &= ~self._axis.is_bright
-        is_off &= np.bincount(group + 1, is_off)[group + 1] >= _FEWEST_SCRAPS
+        count, is_off = len(bounds_m) - 1, is_off & ~self._axis.is_bright
+        along_m, off = self._scan.along_m[samples.row[is_off]], group[is_off] + 1
+        first_m, last_m = np.full((2, count + 1), np.nan)
+        np.fmin.at(first_m, off, along_m)
+        np.fmax.at(last_m, off, along_m)
+        is_off &= (last_m - first_m > np.append(0, np.diff(bounds_m)) / 2)[group + 1]
         lines = is_beside, ~is_beside, is_off
         least, most = (
             np.fmin.reduce(

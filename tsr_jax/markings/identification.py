@@ -43,6 +43,7 @@ class Segment(NamedTuple):
         before: The type of the segment before it in its line.
         is_beside_continuous: It is the broken part of a mixed line, or the second of a double one.
         line: The pattern that a dash belongs to: its type's, or one that the country lacks.
+        is_thinned: As for a `Rhythm`.
     """
 
     start_m: float
@@ -57,6 +58,7 @@ class Segment(NamedTuple):
     before: str = ""
     is_beside_continuous: bool = False
     line: Line | None = None
+    is_thinned: bool = False
 
     @property
     def is_unlisted(self) -> bool:
@@ -180,7 +182,9 @@ def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]
         if index == decoding.UNLISTED and rhythm.is_unlisted[mark]:
             fits, gap = True, Gap.USUAL if rhythm.follows[mark] and kind == before else gap
         state = bool(fits or is_cut), is_cut, gap, gap_m, before, False, line
-        held = mark, Segment(start_m, end_m, kind, strand.pieces[mark], strand.side, *state)
+        is_thinned = bool(rhythm.is_thinned[mark] and strand.given[mark] < 0)
+        own = strand.pieces[mark], strand.side
+        held = mark, Segment(start_m, end_m, kind, *own, *state, is_thinned)
     if held:
         yield held
 

@@ -25,6 +25,7 @@ class Rhythm(NamedTuple):
         is_unlisted: The mark is in a regular run of that pattern.
         is_regular: It is in a regular run of any pattern.
         follows: So is the mark before it, in the same run.
+        is_thinned: Its unlisted pattern may be what wear has left of the one next to it.
     """
 
     dash_m: NDArray[np.float64]
@@ -32,6 +33,7 @@ class Rhythm(NamedTuple):
     is_unlisted: NDArray[np.bool_]
     is_regular: NDArray[np.bool_]
     follows: NDArray[np.bool_]
+    is_thinned: NDArray[np.bool_]
 
 
 def misfit(
@@ -49,7 +51,7 @@ def is_about(strand: Strand, measured_m: NDArray[np.float64] | float, nominal_m:
 def find_rhythm(strand: Strand, country: Country) -> Rhythm:
     count, length_m = len(strand.start_m), strand.end_m - strand.start_m
     pattern = np.full((count, 2), np.nan)
-    is_regular, follows = np.zeros((2, count), bool)
+    is_regular, follows, is_thinned = np.zeros((3, count), bool)
     for motif in range(1, _LONGEST_MOTIF + 1):
         for run in _runs(strand, motif):
             if is_regular[run].mean() > 0.5:
@@ -59,18 +61,24 @@ def find_rhythm(strand: Strand, country: Country) -> Rhythm:
             gaps_m = _by_phase(strand.gap_m[run][1:], motif)
             if dashes_m.sum() + gaps_m.sum() > _LONGEST_PERIOD_M:
                 continue
-            if _lacks_dashes(strand, run, dashes_m, gaps_m):
+            # Wear goes to the decoder if the whole pattern shows in the run, or on both sides.
+            worn = [
+                x for x in _neighbours(strand, run) if _is_worn_from(x, strand, dashes_m, gaps_m)
+            ]
+            closest = Line(dashes_m.mean(), gaps_m.min())
+            if len(worn) == 2 or _is_worn_from(closest, strand, dashes_m, gaps_m):
                 continue
             is_regular[run] = follows[run][1:] = True
             if not any(_is_of(x, strand, run, dashes_m, gaps_m) for x in country.lines.values()):
                 pattern[run] = dashes_m.mean(), gaps_m.mean()
+                is_thinned[run] = bool(worn)
     is_unlisted = np.isfinite(pattern[:, 0])
     if len(own := np.flatnonzero(is_unlisted)):
         nearest = own[np.searchsorted((own[1:] + own[:-1]) / 2, np.arange(count))]
         pattern = np.where(
             abs(nearest - np.arange(count))[:, None] > _REACH, np.nan, pattern[nearest]
         )
-    return Rhythm(*pattern.T, is_unlisted, is_regular, follows)
+    return Rhythm(*pattern.T, is_unlisted, is_regular, follows, is_thinned)
 
 
 def _is_of(
@@ -121,24 +129,23 @@ def _runs(strand: Strand, motif: int) -> Iterator[slice]:
             yield run
 
 
-def _lacks_dashes(
-    strand: Strand, run: slice, dashes_m: NDArray[np.float64], gaps_m: NDArray[np.float64]
+def _neighbours(strand: Strand, run: slice) -> Iterator[Line]:
+    """The patterns just before and just after the run, where they are steady."""
+    for middles in ((run.start - 1, run.start - 2), (run.stop, run.stop + 1)):
+        for mark in (x for x in middles if 0 < x < len(strand.gap_m) - 1):
+            gaps_m = strand.gap_m[mark : mark + 2]
+            if np.ptp(gaps_m) <= _tolerance_m(strand, gaps_m).min():
+                yield Line(strand.end_m[mark] - strand.start_m[mark], gaps_m.mean())
+                break
+
+
+def _is_worn_from(
+    line: Line, strand: Strand, dashes_m: NDArray[np.float64], gaps_m: NDArray[np.float64]
 ) -> bool:
-    """Whether the run is a closer pattern, seen in it or next to it, with some dashes gone."""
-    if np.ptp(dashes_m) > _tolerance_m(strand, dashes_m).min():
-        return False
-    seen = [Line(dashes_m.mean(), gaps_m.min())]
-    for first in (run.start - 2, run.stop - 1):
-        if 0 <= first < len(strand.gap_m) - 2:
-            before_m, after_m = strand.gap_m[first + 1 : first + 3]
-            if abs(after_m - before_m) <= _tolerance_m(strand, min(before_m, after_m)):
-                seen.append(Line(strand.end_m[first + 1] - strand.start_m[first + 1], after_m))
-    for line in seen:
-        missing = np.rint((gaps_m - line.gap_m) / sum(line))
-        errors_m = abs(np.append(gaps_m - line.gap_m - missing * sum(line), dashes_m - line.dash_m))
-        if (
-            missing.max() > 0
-            and (errors_m <= _tolerance_m(strand, np.append(gaps_m, dashes_m))).all()
-        ):
-            return True
-    return False
+    """Whether that line would look like this with some dashes gone, or with a part of each."""
+    missing, lost_m = np.rint((gaps_m - line.gap_m) / sum(line)), line.dash_m - dashes_m
+    slack_m = _tolerance_m(strand, dashes_m)
+    if (abs(lost_m) <= slack_m).all():
+        errors_m = abs(gaps_m - line.gap_m - missing * sum(line))
+        return bool(missing.max() > 0 and (errors_m <= _tolerance_m(strand, gaps_m)).all())
+    return bool((lost_m > 0).all() and (abs(gaps_m - line.gap_m - lost_m) <= slack_m).all())

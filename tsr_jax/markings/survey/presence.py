@@ -153,7 +153,7 @@ class _Course:
 
     def _leaves(self, segment: Segment, way: int) -> bool:
         """Beyond its end if `way` is 1, and before its start if it is -1."""
-        if segment.kind in ("", ARROW):
+        if not segment.kind:
             return False
         pieces, scan, end = self._found.pieces, self._scan, int(way > 0)
         piece, at_m = segment.pieces[-end], (segment.start_m, segment.end_m)[end]
@@ -161,8 +161,11 @@ class _Course:
         edge_m = scan.width_m / 2 - (scan.stretch + 1) * scan.channel_m
         if pieces.leaves[piece, end] or abs(offset_m) > edge_m:
             return True
+        if segment.kind == ARROW:  # So is a dash taken, if it is crossed steeply.
+            outward_m = (offset_m - pieces.ends_offset_m[piece, 1 - end]) * np.sign(offset_m)
+            return bool(outward_m > 0 and abs(offset_m) + outward_m > edge_m)
         onward_m = _gap_m(segment) + _ONWARD_M
-        for length_m in _DRIFTS_M:
+        for length_m in (*_DRIFTS_M, _gap_m(segment) + 2 * _ONWARD_M):
             near = slice(*np.searchsorted(self._along_m, sorted((at_m, at_m - way * length_m))))
             along_m, offsets_m = self._along_m[near], self._offset_m[near]
             if len(along_m) > 2 and np.ptp(offsets_m) > 1.5 * scan.channel_m:

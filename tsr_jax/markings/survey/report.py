@@ -14,7 +14,6 @@ from tsr_jax.markings.survey.overlaps import Drive
 from tsr_jax.markings.survey.presence import UNMARKED_FROM_M
 from tsr_jax.markings.survey.surveyed import Surveyed
 from tsr_jax.markings.survey.totals import Part, Survey, join, km_by_result
-from tsr_jax.markings.survey.verdicts import BRIGHTEST_ROAD_RL
 from tsr_jax.markings.survey.worklists import inspect_list, repaint_list
 from tsr_jax.report import page
 
@@ -105,7 +104,6 @@ class Report:
             route_map=pictures.route_map(survey.intervals, paths, faults),
             **{name: (len(x), x[:_MOST_ROWS].to_pylist()) for name, x in lists.items()},
             too_bright_km=survey.too_bright_km,
-            brightest_road_rl=BRIGHTEST_ROAD_RL,
             unnamed=sum(not x.drive.road for x in self._parts),
             faults=(len(faults), faults[:_MOST_ROWS]),
             scans=self._scans,

@@ -32,6 +32,8 @@ _DARK, _LIGHT = -0.03, 0.22
 _ALIKE, _APART_M = 1.3, 0.4
 # The brightest line is what has this share of the highest R_L within this distance.
 _AS_BRIGHT, _NEARBY_M = 0.5, 15
+# A line's samples lie this near its axis.
+_IN_LINE_M = 0.13
 
 
 class Stripes(NamedTuple):
@@ -57,17 +59,17 @@ class _Ridges(NamedTuple):
 
 
 class Axis(NamedTuple):
-    """The brightest line's middle and width, in some rows. `is_bright` marks its samples."""
+    """The brightest line's middle and width in some rows, and each sample's distance from it."""
 
     row: NDArray[np.intp]
     offset_m: Floats
     width_m: Floats
-    is_bright: NDArray[np.bool_]
+    aside_m: Floats
 
-    def at(self, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
-        if not len(self.row):
-            return np.zeros(len(rows)), np.zeros(len(rows))
-        return np.interp(rows, self.row, self.offset_m), np.interp(rows, self.row, self.width_m)
+    @property
+    def is_off(self) -> NDArray[np.bool_]:
+        """Marks the samples of a dimmer line."""
+        return abs(self.aside_m) > _IN_LINE_M
 
 
 def find_axis(scan: Scan, found: Identified, sampled: Sampled) -> Axis:
@@ -79,8 +81,11 @@ def find_axis(scan: Scan, found: Identified, sampled: Sampled) -> Axis:
     is_bright = is_line & (samples.rl >= _AS_BRIGHT * nearby[samples.row])
     own = np.flatnonzero(is_bright)
     own = own[np.argsort(samples.row[own], kind="stable")]
-    width_m = slices.count[samples.slice[own]] * scan.channel_m
-    return Axis(samples.row[own], slices.offset_m[samples.slice[own]], width_m, is_bright)
+    if not len(own):
+        return Axis(np.zeros(1, np.intp), np.zeros(1), np.full(1, np.inf), np.zeros(len(is_line)))
+    rows, offset_m = samples.row[own], slices.offset_m[samples.slice]
+    aside_m = (offset_m - np.interp(samples.row, rows, offset_m[own])) * (is_line & ~is_bright)
+    return Axis(rows, offset_m[own], slices.count[samples.slice[own]] * scan.channel_m, aside_m)
 
 
 def find_stripes(
@@ -93,27 +98,24 @@ def find_stripes(
     every = every[~is_checked[every] & scan.is_measured[every]]
     parts = (_ridges(scan, is_taken, sampled, every[x]) for x in spill.in_blocks(len(every)))
     ridges = _Ridges(*map(np.concatenate, zip(*parts, strict=True)))
-    axis_m, width_m = axis.at(ridges.row)
+    axis_m, width_m = (np.interp(ridges.row, axis.row, x) for x in (axis.offset_m, axis.width_m))
     aside_m = scan.to_offset(ridges.channel) - axis_m
     is_beside = abs(aside_m) > width_m / 2 + 2 * scan.channel_m
     ridges = _Ridges(*(x[is_beside] for x in ridges))
-    aside_m, width_m, along_m = aside_m[is_beside], width_m[is_beside], scan.along_m[ridges.row]
-    if not (len(along_m) and len(axis.row)):
+    aside_m, width_m = aside_m[is_beside], width_m[is_beside]
+    if not len(aside_m):
         return Stripes(np.zeros(0, np.intp), np.zeros(0), np.zeros(0, bool))
-    stripe = _joined(along_m, aside_m / (scan.channel_m * scan.stretch))
-    numbers = np.arange(stripe.max() + 1)
+    # What the U-Net found of a second line joins up the stripes that it missed.
+    second = np.flatnonzero(axis.is_off & (sampled.samples.row % 2 == 1))
+    rows = np.append(ridges.row, sampled.samples.row[second])
+    places_m = np.append(aside_m, axis.aside_m[second])
+    stripe, is_straight, length_m, straight_m, is_line = _trace(scan, rows, places_m)
+    numbers, stripe = np.unique(stripe[: len(aside_m)], return_inverse=True)
+    length_m, straight_m, is_line = (x[numbers] for x in (length_m, straight_m, is_line))
+    is_straight, native_m = is_straight[: len(aside_m)], scan.channel_m * scan.stretch
 
     def median(values: Floats) -> Floats:
-        return np.asarray(ndimage.median(values, stripe, numbers))
-
-    length_m = ndimage.maximum(along_m, stripe, numbers) - ndimage.minimum(along_m, stripe, numbers)
-    native_m = scan.channel_m * scan.stretch
-    is_straight = abs(aside_m - median(aside_m)[stripe]) < max(_STRAIGHT_M, 1.1 * native_m)
-    straight_m, painted_m = (
-        np.bincount(stripe, 2 * np.diff(scan.edges_m)[ridges.row] * x) for x in (is_straight, 1)
-    )
-    is_line = length_m >= min(_SHORTEST_M, scan.along_m[-1] / 2)
-    is_line &= straight_m >= np.maximum(_LEAST_PAINTED * length_m, 0.8 * painted_m)
+        return np.asarray(ndimage.median(values, stripe, np.arange(len(numbers))))
 
     own_m, other_m = median(ridges.channels * scan.channel_m), median(width_m)
     is_twin = np.maximum(own_m, other_m) < _ALIKE * np.minimum(own_m, other_m) + native_m
@@ -128,7 +130,17 @@ def find_stripes(
     is_paint = (is_twin & (is_light | (is_clear & is_lighter))) | (is_light & is_clear)
     is_doubtful = (daylight > _DARK) & ((is_twin & is_faint) | is_clear)
     is_kept = (is_line & (is_paint | is_doubtful))[stripe] & is_straight
-    return Stripes(ridges.row[is_kept], ridges.rl[is_kept], is_paint[stripe][is_kept])
+    rows = ridges.row[is_kept]
+    return Stripes(rows, _undiluted(rows, ridges.rl[is_kept]), is_paint[stripe][is_kept])
+
+
+def _undiluted(rows: NDArray[np.intp], rl: Floats) -> Floats:
+    """A row at the end of a dash is partly road, so a brighter neighbour stands for it."""
+    before, after = (
+        np.where(np.roll(rows, x) == rows - 2 * x, np.roll(rl, x), np.nan) for x in (1, -1)
+    )
+    is_end = np.isnan(before + after)
+    return np.where(is_end, np.fmax(rl, np.fmax(before, after)), rl)
 
 
 def _ridges(
@@ -174,10 +186,25 @@ def _shifted(image: Floats, steps: range | tuple[int, ...], beyond: float) -> li
     return [padded[:, most + x : most + x + count] for x in steps]
 
 
-def _joined(along_m: Floats, aside: Floats) -> NDArray[np.intp]:
-    """Numbers the ridges by the stripes that they form. `aside` is in the instrument's channels."""
-    cells = (along_m // _CELL_M).astype(int), np.rint(aside - aside.min()).astype(int)
+def _trace(
+    scan: Scan, rows: NDArray[np.intp], aside_m: Floats
+) -> tuple[NDArray[np.intp], NDArray[np.bool_], Floats, Floats, NDArray[np.bool_]]:
+    """Joins ridges, in every other row, into stripes that keep their distance from the axis.
+
+    Gives each ridge's stripe and whether it lies on its course. Then each stripe's length, how much
+    of that shows, and whether it is enough for a line.
+    """
+    along_m, native_m = scan.along_m[rows], scan.channel_m * scan.stretch
+    cells = (along_m // _CELL_M).astype(int), ((aside_m - aside_m.min()) // native_m).astype(int)
     grid = np.zeros([x.max() + 1 for x in cells], bool)
     grid[cells] = True
     grid = ndimage.maximum_filter1d(grid, 2 * _REACH_CELLS + 1, 0)
-    return np.unique(ndimage.label(grid, np.ones((3, 3)))[0][cells], return_inverse=True)[1]
+    stripe = np.unique(ndimage.label(grid, np.ones((3, 3)))[0][cells], return_inverse=True)[1]
+    own = stripe, np.arange(stripe.max() + 1)
+    length_m = ndimage.maximum(along_m, *own) - ndimage.minimum(along_m, *own)
+    off_m = abs(aside_m - ndimage.median(aside_m, *own)[stripe])
+    is_straight, row_m = off_m < max(_STRAIGHT_M, 1.1 * native_m), np.diff(scan.edges_m)[rows]
+    straight_m, shown_m = (np.bincount(stripe, 2 * row_m * x) for x in (is_straight, 1))
+    is_line = length_m >= min(_SHORTEST_M, scan.along_m[-1] / 2)
+    is_line &= straight_m >= np.maximum(_LEAST_PAINTED * length_m, 0.8 * shown_m)
+    return stripe, is_straight, length_m, straight_m, is_line

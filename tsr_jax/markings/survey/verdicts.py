@@ -15,7 +15,7 @@ from tsr_jax.markings.sampling import Sampled
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
 from tsr_jax.markings.survey import presence
 from tsr_jax.markings.survey.presence import Presence
-from tsr_jax.markings.survey.stripes import Axis, find_axis, find_stripes
+from tsr_jax.markings.survey.stripes import Axis, Stripes, find_axis, find_stripes
 
 Floats, Flags, Numbers = NDArray[np.float64], NDArray[np.bool_], NDArray[np.intp]
 PASS, FAIL, NO_MARKING, NOT_MEASURED = "pass", "fail", "no_marking", "not_measured"
@@ -28,14 +28,13 @@ TOO_FINE = "paint too narrow or too short for this instrument"
 UNREAD = "marks too short or too odd to be made out as a line"
 FAINT_STRIPE = "a faint stripe beside the line: worn paint, or a removed line"
 ONE_MISSING = "one of two lines is missing: worn away, or never painted"
-# Bare asphalt reads up to about 20 mcd/m²/lx, and concrete up to about 40.
-BRIGHTEST_ROAD_RL = 50
+THINNED = "fewer or shorter dashes than just before or after: worn away, or another line"
+# What bare road reads at most, in mcd/m²/lx. Beyond concrete's, a pass must not need the excess.
+_ASPHALT_RL, _CONCRETE_RL, _BRIGHTEST_ROAD_RL = 20, 42, 50
 # An interval fails with this share of its line gone, and is judged with this share measured.
 _MOST_GONE, _LEAST_MEASURED = 1 / 3, 0.25
 # The road's R_L is taken over about this length.
 _AROUND_ROWS = round(30 / PITCH_M) | 1
-# A line's samples lie this near its axis.
-_IN_LINE_M = 0.13
 # Paint this wide, with one side this much dimmer, is two lines that were taken for one.
 _TWO_LINES_M, _UNLIKE = 0.24, 0.7
 # One of two lines is missing, and has not ended, if it comes back within this length.
@@ -65,7 +64,7 @@ class Evidence:
     def of_segments(self, rl_mean: Floats) -> NDArray[np.str_]:
         samples = self._sampled.samples
         mean = functools.partial(mean_by, self._sampled, samples.segment, len(rl_mean))
-        is_sound = mean(self._road_rl[samples.row]) <= BRIGHTEST_ROAD_RL
+        is_sound = mean(self._road_rl[samples.row]) <= _BRIGHTEST_ROAD_RL
         cases = rl_mean >= self._threshold, mean(samples.rl_most).round(1) < self._threshold
         return np.select([is_sound & x for x in cases], [PASS, FAIL], NOT_MEASURED)
 
@@ -91,13 +90,9 @@ class Evidence:
         sampled_m = np.bincount(group + 1, samples.road_m, count + 1)[1:]
         least, most = self._dimmest(group, bounds_m)
         stripes = find_stripes(scan, self._found, self._sampled, self._axis, self._is_checked)
-        of_stripe = self._interval_of(stripes.row, bounds_m)
         paint, doubtful = (
-            _medians(stripes.rl[x], of_stripe[x], count)
-            for x in (stripes.is_paint, ~stripes.is_paint)
+            self._faint_rl(stripes, x, bounds_m) for x in (stripes.is_paint, ~stripes.is_paint)
         )
-        is_found = np.bincount(group + 1, np.logical_or(*self._lines()), count + 1)[1:] > 0
-        paint[is_found & (most < threshold)] = np.nan  # The stripe is what is left of that line.
         least, most = np.fmin(least, paint), np.fmin(most, paint)
 
         def falls_short(rl: Floats, lost_m: Floats) -> Flags:
@@ -106,11 +101,12 @@ class Evidence:
             return (rl + share * (road_rl - rl)).round(1) < threshold
 
         lines = [x for x in self._found.segments if x.kind != ARROW]
+        thinned = [x for x in lines if x.is_thinned]
         missing_m = length_m(self._lacks_a_line(stripes.row))
         is_unseen = seen_m < _LEAST_MEASURED * whole_m
         is_measured = np.isfinite(least) & (sampled_m >= _LEAST_MEASURED * line_m)
         cases = [
-            (length_m(self._road_rl > BRIGHTEST_ROAD_RL) > 0, NOT_MEASURED, TOO_BRIGHT),
+            (length_m(self._road_rl > _BRIGHTEST_ROAD_RL) > 0, NOT_MEASURED, TOO_BRIGHT),
             (is_unseen & (unlogged_m >= aside_m + unread_m), NOT_MEASURED, NOT_LOGGED),
             (is_unseen & (aside_m >= unread_m), NOT_MEASURED, OUT_OF_VIEW),
             (is_unseen, NOT_MEASURED, UNREAD),
@@ -124,6 +120,16 @@ class Evidence:
             (doubtful < threshold, NOT_MEASURED, FAINT_STRIPE),
             (missing_m > _MOST_GONE * seen_m, NOT_MEASURED, ONE_MISSING),
             (falls_short(least, missing_m), NOT_MEASURED, ONE_MISSING),
+            (
+                length_m(presence.spanned(scan, thinned, _LONGEST_GAP_M / 2)) > _MOST_GONE * seen_m,
+                NOT_MEASURED,
+                THINNED,
+            ),
+            (
+                (road_rl > _CONCRETE_RL) & (least - road_rl + _ASPHALT_RL < threshold),
+                NOT_MEASURED,
+                TOO_BRIGHT,
+            ),
             (is_measured, PASS, ""),
             (length_m(presence.spanned(scan, lines)) == 0, NO_MARKING, ""),
         ]
@@ -164,20 +170,19 @@ class Evidence:
     def _axis(self) -> Axis:
         return find_axis(self._scan, self._found, self._sampled)
 
-    def _lines(self) -> tuple[Flags, Flags]:
-        """Marks the samples of a second line, and those of dim paint off the bright line's axis.
-
-        Where a dim line breaks up, its scraps are not known for a second line.
-        """
-        samples, axis = self._sampled.samples, self._axis
-        is_beside = np.array([x.side != 0 for x in self._found.segments], bool)[samples.segment]
-        offset_m = self._found.pieces.slices.offset_m[samples.slice]
-        return is_beside, abs(offset_m - axis.at(samples.row)[0]) > _IN_LINE_M
+    @functools.cached_property
+    def _is_beside(self) -> Flags:
+        """Marks the samples of the second of two lines."""
+        sides = np.array([x.side for x in self._found.segments], int)
+        return np.asarray(sides[self._sampled.samples.segment] != 0)
 
     def _dimmest(self, group: Numbers, bounds_m: Floats) -> tuple[Floats, Floats]:
-        """The least and the most that the mean R_L of each interval's dimmest line may be."""
-        samples, (is_beside, is_off) = self._sampled.samples, self._lines()
-        count, is_off = len(bounds_m) - 1, is_off & ~self._axis.is_bright
+        """The least and the most that the mean R_L of each interval's dimmest line may be.
+
+        The scraps of a dim line are not known for a second one, but they lie off the axis.
+        """
+        samples, is_beside, is_off = self._sampled.samples, self._is_beside, self._axis.is_off
+        count = len(bounds_m) - 1
         along_m, off = self._scan.along_m[samples.row[is_off]], group[is_off] + 1
         first_m, last_m = np.full((2, count + 1), np.nan)
         np.fmin.at(first_m, off, along_m)
@@ -195,6 +200,17 @@ class Evidence:
         most = np.fmin(most, dimmer) if self._scan.stretch < 1.5 else most
         return np.fmin(least, dimmer).round(1), most.round(1)
 
+    def _faint_rl(self, stripes: Stripes, is_chosen: Flags, bounds_m: Floats) -> Floats:
+        """Each interval's mean over those stripes, and what the U-Net found of the same line."""
+        count, samples, is_off = len(bounds_m) - 1, self._sampled.samples, self._axis.is_off
+        rows = np.append(stripes.row[is_chosen].repeat(2), samples.row[is_off])
+        rl = np.append(stripes.rl[is_chosen].repeat(2), samples.rl[is_off])
+        counts, sums = (
+            np.bincount(self._interval_of(rows, bounds_m), x, count) for x in (None, rl)
+        )
+        own = np.bincount(self._interval_of(stripes.row[is_chosen], bounds_m), None, count)
+        return np.where(own > 2, sums / counts.clip(1), np.nan).round(1)
+
     def _halves(self) -> Floats:
         """`2 samples`: R_L near each side of paint that is wide enough to be two lines."""
         scan, pieces, samples = self._scan, self._found.pieces, self._sampled.samples
@@ -209,8 +225,9 @@ class Evidence:
 
     def _lacks_a_line(self, faint_rows: Numbers) -> Flags:
         """The rows where a continuous line goes on alone, between two stretches of a pair."""
-        is_beside, along_m = self._lines()[0], self._scan.along_m
-        rows = np.union1d(self._sampled.samples.row[is_beside], faint_rows)
+        is_paired = presence.spanned(self._scan, [x for x in self._found.segments if x.side])
+        is_paired[faint_rows] = True
+        rows, along_m = np.flatnonzero(is_paired), self._scan.along_m
         continuous = [x for x in self._found.segments if x.kind == CONTINUOUS]
         is_continuous, lacks = (
             presence.spanned(self._scan, continuous),
@@ -221,11 +238,3 @@ class Evidence:
             between = slice(rows[each] + 1, rows[each + 1])
             lacks[between] = is_continuous[between].all()
         return lacks & ~self._is_checked
-
-
-def _medians(values: Floats, group: Numbers, count: int) -> Floats:
-    """NaN for a group of fewer than three."""
-    medians = np.full(count, np.nan)
-    if len(numbers := np.flatnonzero(np.bincount(group) > 2)):
-        medians[numbers] = ndimage.median(values, group, numbers)
-    return medians.round(1)

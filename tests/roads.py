@@ -60,3 +60,26 @@ def write(path, rows):
     rows = as_rows(rows) if isinstance(rows, Readings) else rows
     path.write_text("".join(",".join(row) + "\n" for row in rows))
     return path
+
+
+def painted(lines, length_m, *, channels=32, road=12, noise=0.06, sideways=np.zeros_like, seed=0):
+    """A line is its marks, its R_L (or a function of the distance), its offset and its width."""
+    distance_m = np.arange(0, length_m, 0.4).round(2)
+    at_m, edges_m = distance_m[:, None], np.linspace(-0.5, 0.5, channels + 1)
+    excess = np.zeros((len(distance_m), channels))
+    for marks, rl, offset_m, width_m in lines:
+        start_m, end_m = np.transpose(marks)
+        along = (end_m.clip(at_m - 0.25, at_m + 0.25) - start_m.clip(at_m - 0.25, at_m + 0.25)) * 2
+        across = np.diff((edges_m - offset_m - sideways(at_m)).clip(-width_m / 2, width_m / 2))
+        level = rl(at_m) if callable(rl) else rl
+        excess += along.sum(1, keepdims=True) * across * channels * (level - road)
+    rng = np.random.default_rng(seed)
+    images = road + excess, 400 + 40 * np.sqrt(excess.clip(0))
+    return Readings(
+        distance_m, *(np.float32(np.rint(x * rng.normal(1, noise, x.shape))) for x in images)
+    )
+
+
+def driven_back(given):
+    """The same road from its far end, so that left and right change places."""
+    return Readings(given.distance_m[::-1], *(x[::-1, ::-1] for x in given[1:3]))

@@ -111,3 +111,14 @@ def test_a_bad_country_file_is_refused(tmp_path, text, message):
     (tmp_path / "x.yaml").write_text(text)
     with pytest.raises(tsr_jax.TsrError, match=message):
         load_country(tmp_path / "x.yaml")
+
+
+@pytest.mark.parametrize(
+    ("code", "kinds", "fingerprint"),
+    [
+        ("de", "lane_6_12 lane_4_8 lane_3_6 warning_6_3 warning_3_1.5", "33d15c49c3629126"),
+        ("us", "broken dotted", "99b5658a0666db1b"),
+    ],
+)
+def test_checkers_that_learnt_fewer_lines_still_match_their_country(code, kinds, fingerprint):
+    assert load_country(code).with_only(kinds.split()).fingerprint == fingerprint

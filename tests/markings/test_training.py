@@ -74,3 +74,23 @@ def test_splits_of_scans_have_the_same_spellings_as_those_of_signs(tmp_path):
         (tmp_path / name).mkdir()
     found = {split: folder.name for split, folder in splits_in(tmp_path).items()}
     assert found == {"train": "Training", "test": "Testing", "validation": "dev"}
+
+
+def test_a_checker_goes_on_serving_a_country_that_gains_lines(tmp_path):
+    lines = "lines:\n  a: {dash_m: 3, gap_m: 6}\n  b: {dash_m: 6, gap_m: 3}\n"
+    country, rules = tmp_path / "x.yaml", "rules: {next: {a: [b%s]}}"
+    country.write_text(lines + rules % "")
+    settings = {"recipe": "checker", "country": str(country), "simulated_km": 20, "batch_size": 32}
+    first = tsr_jax.train(tmp_path / "run", steps=200, **settings).stored
+    country.write_text(lines + "  c: {dash_m: 1.5, gap_m: 1.5}\n" + rules % ", c")
+
+    marks = (
+        roads.dashes(2, 10, 3, 6) + roads.dashes(92, 10, 1.5, 1.5) + roads.dashes(125, 20, 1.5, 1.5)
+    )
+    scan = roads.write(tmp_path / "a.csv", roads.readings(marks, 184))
+    found = tsr_jax.survey(scan, country=country, checker=tmp_path / "run")
+    assert set(found.segments["type"].to_pylist()) == {"a", "c"}
+    assert found.faults["start_m"].to_pylist() == pytest.approx([125], abs=0.2)
+    assert tsr_jax.train(tmp_path / "run", steps=200, **settings).stored.digest() == first.digest()
+    further = tsr_jax.train(tmp_path / "more", init=tmp_path / "run", steps=2, **settings)
+    assert further.stored.card.classes == first.card.classes

@@ -1,13 +1,12 @@
 """Takes readings of the paint alone, which its edges have not diluted."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from tsr_jax.data import spill
-from tsr_jax.markings.country import UNKNOWN, Country
+from tsr_jax.markings.country import CONTINUOUS, Country
 from tsr_jax.markings.identification import Identified, Segment
 from tsr_jax.markings.pieces import Pieces
 from tsr_jax.markings.scans.scan import FOOTPRINT_M, Scan
@@ -70,7 +69,11 @@ def sample(scan: Scan, found: Identified, country: Country) -> Sampled:
         means[:, 0], owner[chosen], along
     )
     most = _most(scan, pieces, chosen, means[:, 0], roads[0])
-    most *= 1 + _is_blurred(means[:, 0], owner[chosen], segments, along)
+    is_odd = [
+        x.kind not in (*country.lines, CONTINUOUS) or x.end_m - x.start_m < 2 for x in segments
+    ]
+    is_coarse = np.array(is_odd, bool)[owner[chosen]] & (along > 1)
+    most *= 1 + (is_coarse | _keeps_jumping(means[:, 0], owner[chosen], along))  # Or half is gap.
     is_kept &= np.isfinite(most)
     counts[chosen[~is_kept]] = 0
     chosen, means, most = chosen[is_kept], means[is_kept], most[is_kept]
@@ -129,16 +132,11 @@ def _most(scan: Scan, pieces: Pieces, chosen: Any, rl: Any, road_rl: Any) -> Any
     return most
 
 
-def _is_blurred(rl: Any, segment: Any, segments: Sequence[Segment], along: int) -> Any:
-    """Marks the readings that may be of dashes and gaps that are too short to be told apart.
-
-    They keep jumping, or the rows are far apart and the marks are short or of no type.
-    """
+def _keeps_jumping(rl: Any, segment: Any, along: int) -> Any:
+    """Such readings may be of dashes and gaps that are too short to be told apart."""
     before = np.roll(rl, along)
     is_jump = (abs(rl - before) > _JUMP * (rl + before)) & (segment == np.roll(segment, along))
-    is_odd = [x.kind == UNKNOWN or x.end_m - x.start_m < 2 for x in segments]
-    is_jumping = ndimage.uniform_filter1d(is_jump, 41, output=np.float32) > 0.5
-    return is_jumping | (np.array(is_odd, bool)[segment] & (along > 1))
+    return ndimage.uniform_filter1d(is_jump, 41, output=np.float32) > 0.5
 
 
 def _is_glint(rl: Any, reach: int) -> Any:

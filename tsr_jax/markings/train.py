@@ -10,7 +10,7 @@ from tsr_jax.markings import training_data
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.consistency.task import CheckerTask
 from tsr_jax.markings.probing import probe_of
-from tsr_jax.markings.recipe import MarkingRecipe, SegmenterRecipe
+from tsr_jax.markings.recipe import SIMULATED, MarkingRecipe, SegmenterRecipe
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import SegmenterTask
 from tsr_jax.training import devices, optimizers, runs
@@ -49,8 +49,19 @@ class MarkingSubject:
             raise TsrError(f"{parent.path} has {changed}; leave out that flag.")
         earlier = parent.card if parent else resumed
         self.data = training_data.load(plan.recipe, plan.data, earlier)
+        if resumed and self._is_on_the_same_roads(resumed):
+            self.data = self.data._replace(fingerprint=resumed.data_fingerprint)
         if parent and parent.card.classes != self.data.classes:
             raise TsrError(f"{parent.path} knows another country's lines; leave out --init.")
+
+    def _is_on_the_same_roads(self, card: Card) -> bool:
+        """The recipe fixes a checker's simulated roads, however their segments are identified."""
+        is_simulated = card.trained_on["data"] == self.data.name == SIMULATED
+        return (
+            is_simulated
+            and bool(card.preprocessing)
+            and card.preprocessing == self.data.preprocessing
+        )
 
     def identity(self) -> dict[str, Any]:
         parent = self._parent

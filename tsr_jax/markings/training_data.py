@@ -112,7 +112,10 @@ def _sequences(
         found = routes.simulated([country], split, km, _LONG_ROUTE_KM, with_optics=False, **more)
         return sequences_of(found, country)
 
-    train, validation = (sequences_of(x, country, with_true_types=True) for x in (given, held))
+    whole = load_country(roads.country)
+    train, validation = (
+        sequences_of(x, whole, with_true_types=True, learnt=country) for x in (given, held)
+    )
     if given and not held:
         cut = round((1 - _HELD_OUT) * len(train.tokens))
         validation = Sequences(*(x[cut + tokens.SEQUENCE :] for x in train))

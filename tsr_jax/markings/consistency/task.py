@@ -35,11 +35,16 @@ class Sequences(NamedTuple):
 
 
 def sequences_of(
-    routes: Iterable[Route], country: Country, *, with_true_types: bool = False
+    routes: Iterable[Route],
+    country: Country,
+    *,
+    with_true_types: bool = False,
+    learnt: Country | None = None,
 ) -> Sequences:
     """Every run of 8 of the segments that the labelled paint gives.
 
     Simulated ones keep the types that identification gives, so that its slips are learnt too.
+    `learnt` is the country as the checker knows it, if it has gained lines since.
     """
     parts = [Sequences(np.zeros((0, 2 * SEQUENCE, 3), np.int32), np.zeros((0, SEQUENCE), bool))]
     for scan, truth in routes:
@@ -50,8 +55,8 @@ def sequences_of(
             typed = matching.corrections(scan, found, truth, country)
             found = identify(scan, scan.paint, country, typed)
         is_fault = matching.faults(found, truth, matching.match(scan, found, truth))
-        is_fault = np.pad(is_fault[tokens.lines_among(found.segments, country)], SEQUENCE)
-        pairs = tokens.encode(found.segments, country)
+        is_fault = np.pad(is_fault[tokens.lines_among(found.segments, learnt or country)], SEQUENCE)
+        pairs = tokens.encode(found.segments, learnt or country)
         starts = np.arange(len(pairs)) - SEQUENCE // 2
         places = SEQUENCE + starts[:, None] + np.arange(SEQUENCE)
         parts.append(Sequences(tokens.windows(pairs, starts), is_fault[places]))

@@ -12,7 +12,7 @@ from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN
 from tsr_jax.markings.identification import Gap, Identified, Segment
 from tsr_jax.markings.scans.scan import Scan
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 # A line that has worn away and one that was never painted look alike. Only a whole scan without
 # paint, or a longer stretch than this at one of its ends, is taken to be unmarked.
 UNMARKED_FROM_M = 2000
@@ -52,7 +52,7 @@ def presence(scan: Scan, found: Identified, is_mark: NDArray[np.bool_]) -> NDArr
         is_unclear = scan.coarseness[0] > 1 and length_m < _SMALLEST_HOLE_M
         return Presence.UNREAD if is_unclear else Presence.WORN_AWAY
 
-    for segment in found.segments:
+    for segment in (x for x in found.segments if not x.side):
         for start_m, end_m in _holes(segment, found):
             state[rows(start_m, end_m)] = lost(end_m - start_m)
     first, last = (Segment(x, x, "", ()) for x in scan.edges_m[[0, -1]])

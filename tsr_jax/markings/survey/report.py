@@ -80,15 +80,15 @@ class Report:
         return Part(drive, surveyed.segments.take(order), intervals, paths, scan.heading, faults)
 
     def whole(self) -> Survey:
-        return join(self._parts)[0]
+        return join(self._parts, self.country.name, self.threshold)[0]
 
     def write(self, out: Path) -> None:
-        survey, paths, faults = join(self._parts)
-        for name, table in survey._asdict().items():
-            write_numbers(out / f"{name}.csv", table)
+        survey, paths, faults = join(self._parts, self.country.name, self.threshold)
+        lists = {x: getattr(survey, x) for x in ("repaint", "inspect", "overlaps")}
+        for name in ("segments", "intervals", *lists):
+            write_numbers(out / f"{name}.csv", getattr(survey, name))
         geojson.write_geojson(out / "segments.geojson", survey.segments, self._segment_paths)
         geojson.write_geojson(out / "intervals.geojson", survey.intervals, paths)
-        lists = {x: getattr(survey, x) for x in ("repaint", "inspect", "overlaps")}
         strips = {
             x: [y for y in self._strips[x] if _stands(y[0], lists[x])]
             for x in ("repaint", "inspect")

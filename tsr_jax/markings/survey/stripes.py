@@ -120,7 +120,8 @@ def find_stripes(
     own_m, other_m = median(ridges.channels * scan.channel_m), median(width_m)
     is_twin = np.maximum(own_m, other_m) < _ALIKE * np.minimum(own_m, other_m) + native_m
     is_twin &= median(abs(aside_m)) - other_m < _APART_M
-    rl, road = median(ridges.rl), median(sampled.road_rl[ridges.row])
+    undiluted = _undiluted(ridges.row, ridges.rl)
+    rl, road = median(undiluted), median(sampled.road_rl[ridges.row])
     daylight = median(ridges.daylight)
     is_faint, is_clear = (rl > np.maximum(x * road, road + y) for x, y in (_FAINT, _CLEAR))
     # Sunlight between shadows draws stripes too, but none so long and unbroken.
@@ -130,8 +131,7 @@ def find_stripes(
     is_paint = (is_twin & (is_light | (is_clear & is_lighter))) | (is_light & is_clear)
     is_doubtful = (daylight > _DARK) & ((is_twin & is_faint) | is_clear)
     is_kept = (is_line & (is_paint | is_doubtful))[stripe] & is_straight
-    rows = ridges.row[is_kept]
-    return Stripes(rows, _undiluted(rows, ridges.rl[is_kept]), is_paint[stripe][is_kept])
+    return Stripes(ridges.row[is_kept], undiluted[is_kept], is_paint[stripe][is_kept])
 
 
 def _undiluted(rows: NDArray[np.intp], rl: Floats) -> Floats:

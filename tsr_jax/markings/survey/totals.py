@@ -19,13 +19,20 @@ _SAME_FAULT_M = 15
 
 
 class Survey(NamedTuple):
-    """Arrow tables, with the columns of the CSV files of the same names."""
+    """Arrow tables, with the columns of the CSV files of the same names.
+
+    Attributes:
+        country: Its name.
+        threshold: The least R_L that passes.
+    """
 
     segments: pa.Table
     intervals: pa.Table
     repaint: pa.Table
     inspect: pa.Table
     overlaps: pa.Table
+    country: str
+    threshold: float
 
     @property
     def faults(self) -> pa.Table:
@@ -67,7 +74,9 @@ def km_by_result(intervals: pa.Table) -> dict[str, float]:
     }
 
 
-def join(parts: Sequence[Part]) -> tuple[Survey, list[Path], list[dict[str, Any]]]:
+def join(
+    parts: Sequence[Part], country: str, threshold: float
+) -> tuple[Survey, list[Path], list[dict[str, Any]]]:
     """With the path of each interval, and the rows of the faults."""
     found = overlaps.find_overlaps([x.drive for x in parts])
     repeats = [np.zeros(len(x.segments), bool) for x in parts]
@@ -86,7 +95,11 @@ def join(parts: Sequence[Part]) -> tuple[Survey, list[Path], list[dict[str, Any]
         if not skip[i]
     ]
     segments, intervals, repaint, inspect = map(pa.concat_tables, zip(*tables, strict=True))
-    return Survey(segments, intervals, repaint, inspect, found.table), paths, faults
+    return (
+        Survey(segments, intervals, repaint, inspect, found.table, country, threshold),
+        paths,
+        faults,
+    )
 
 
 def _repeats(part: Part, earlier: Part) -> NDArray[np.bool_]:

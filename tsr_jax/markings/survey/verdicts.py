@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from tsr_jax.data import spill
 from tsr_jax.markings.country import ARROW, CONTINUOUS
-from tsr_jax.markings.identification import Identified
+from tsr_jax.markings.identification import Gap, Identified
 from tsr_jax.markings.photometry import mean_by
 from tsr_jax.markings.sampling import Sampled
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
@@ -17,7 +17,9 @@ from tsr_jax.markings.survey import presence
 from tsr_jax.markings.survey.presence import Presence
 from tsr_jax.markings.survey.stripes import Axis, Stripes, find_axis, find_stripes
 
-Floats, Flags, Numbers = NDArray[np.float64], NDArray[np.bool_], NDArray[np.intp]
+Floats = NDArray[np.floating]
+Flags = NDArray[np.bool_]
+Numbers = NDArray[np.intp]
 PASS, FAIL, NO_MARKING, NOT_MEASURED = "pass", "fail", "no_marking", "not_measured"
 TOO_DIM, WORN_AWAY = "R_L below the threshold", "line not visible"
 PARTLY_WORN_AWAY = "R_L below the threshold, counting the parts that are not visible"
@@ -225,16 +227,23 @@ class Evidence:
 
     def _lacks_a_line(self, faint_rows: Numbers) -> Flags:
         """The rows where a continuous line goes on alone, between two stretches of a pair."""
-        is_paired = presence.spanned(self._scan, [x for x in self._found.segments if x.side])
-        is_paired[faint_rows] = True
-        rows, along_m = np.flatnonzero(is_paired), self._scan.along_m
-        continuous = [x for x in self._found.segments if x.kind == CONTINUOUS]
-        is_continuous, lacks = (
-            presence.spanned(self._scan, continuous),
-            np.zeros(len(along_m), bool),
+        scan, segments = self._scan, self._found.segments
+        is_paired = presence.spanned(scan, [x for x in segments if x.side])
+        is_paired[faint_rows] = is_paired[faint_rows + 1] = True
+        is_continuous = presence.spanned(scan, [x for x in segments if x.kind == CONTINUOUS])
+
+        def between(is_seen: Flags, shortest_m: float) -> Flags:
+            rows, lacks = np.flatnonzero(is_seen), np.zeros_like(is_seen)
+            apart_m = np.diff(scan.along_m[rows])
+            for each in np.flatnonzero((apart_m > shortest_m) & (apart_m < _LONGEST_MISSING_M)):
+                own = slice(rows[each] + 1, rows[each + 1])
+                lacks[own] = is_continuous[own].all()
+            return lacks
+
+        # A second line that is unbroken on both sides has no gaps of its own, but for found dashes.
+        is_unbroken = ndimage.grey_opening(is_paired, _AROUND_ROWS // 2)
+        is_dashed = presence.spanned(
+            scan, [x for x in segments if x.side and x.gap is Gap.USUAL], _LONGEST_GAP_M
         )
-        apart_m = np.diff(along_m[rows])
-        for each in np.flatnonzero((apart_m > _LONGEST_GAP_M) & (apart_m < _LONGEST_MISSING_M)):
-            between = slice(rows[each] + 1, rows[each + 1])
-            lacks[between] = is_continuous[between].all()
-        return lacks & ~self._is_checked
+        lacks = between(is_paired, _LONGEST_GAP_M) | (between(is_unbroken, 1) & ~is_dashed)
+        return np.asarray(lacks & ~is_paired & ~self._is_checked)

@@ -181,10 +181,10 @@ def _segments(strand: Strand, country: Country) -> Iterator[tuple[int, Segment]]
         gap = _gap(strand, mark, before, kind, held[1].line if held else None)
         if index == decoding.UNLISTED and rhythm.is_unlisted[mark]:
             fits, gap = True, Gap.USUAL if rhythm.follows[mark] and kind == before else gap
-        state = bool(fits or is_cut), is_cut, gap, gap_m, before, False, line
+        state = bool(fits or is_cut), is_cut, gap, gap_m, before
         is_thinned = bool(rhythm.is_thinned[mark] and strand.given[mark] < 0)
-        own = strand.pieces[mark], strand.side
-        held = mark, Segment(start_m, end_m, kind, *own, *state, is_thinned)
+        segment = Segment(start_m, end_m, kind, strand.pieces[mark], strand.side, *state)
+        held = mark, segment._replace(line=line, is_thinned=is_thinned)
     if held:
         yield held
 

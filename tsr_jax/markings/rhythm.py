@@ -45,7 +45,7 @@ def misfit(
 
 def is_about(strand: Strand, measured_m: NDArray[np.float64] | float, nominal_m: float) -> np.bool_:
     """Whether all of those lengths pass for that one."""
-    return np.all(abs(measured_m - nominal_m) <= 0.4 + 0.16 * nominal_m + strand.slack_m)
+    return np.all(np.abs(measured_m - nominal_m) <= 0.4 + 0.16 * nominal_m + strand.slack_m)
 
 
 def find_rhythm(strand: Strand, country: Country) -> Rhythm:
@@ -78,7 +78,7 @@ def find_rhythm(strand: Strand, country: Country) -> Rhythm:
         pattern = np.where(
             abs(nearest - np.arange(count))[:, None] > _REACH, np.nan, pattern[nearest]
         )
-    return Rhythm(*pattern.T, is_unlisted, is_regular, follows, is_thinned)
+    return Rhythm(pattern[:, 0], pattern[:, 1], is_unlisted, is_regular, follows, is_thinned)
 
 
 def _is_of(

@@ -3,7 +3,8 @@
 The U-Net takes such a stripe for the trace of a removed line, which it may be.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from tsr_jax.markings.identification import Identified
 from tsr_jax.markings.sampling import Sampled
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
 
+T = TypeVar("T", bound=np.generic)
 Floats = NDArray[np.floating]
 # A stripe's contrasts with the road, in R_L and in L, add up to at least this. So many times the
 # noise, and this much R_L, count as no contrast.
@@ -111,7 +113,7 @@ def find_stripes(
     places_m = np.append(aside_m, axis.aside_m[second])
     stripe, is_straight, length_m, straight_m, is_line = _trace(scan, rows, places_m)
     numbers, stripe = np.unique(stripe[: len(aside_m)], return_inverse=True)
-    length_m, straight_m, is_line = (x[numbers] for x in (length_m, straight_m, is_line))
+    length_m, straight_m, is_line = length_m[numbers], straight_m[numbers], is_line[numbers]
     is_straight, native_m = is_straight[: len(aside_m)], scan.channel_m * scan.stretch
 
     def median(values: Floats) -> Floats:
@@ -156,12 +158,12 @@ def _ridges(
     if scan.luminance is not None:
         daylight = scan.luminance[rows] / np.maximum(sampled.road_l[rows, None], 1) - 1
         contrast += daylight.clip(-0.5, 0.5)
-    core = _median(*_shifted(contrast, (-1, 0, 1), 0))
+    core = _median(*_shifted(contrast, (-1, 0, 1)))
     flank = np.maximum(
-        *(np.minimum.reduce(_shifted(contrast, range(x, x * reach, x), 0)) for x in (-1, 1))
+        *(np.minimum.reduce(_shifted(contrast, range(x, x * reach, x))) for x in (-1, 1))
     )
     is_taken = np.logical_or.reduce([is_taken[rows + x] for x in (-1, 0, 1)])
-    is_taken = np.logical_or.reduce(_shifted(is_taken, range(-across, across + 1), 0))
+    is_taken = np.logical_or.reduce(_shifted(is_taken, range(-across, across + 1)))
     is_ridge = ~is_taken & (core > _LEAST_CONTRAST + _NOISES * noise) & (flank < 0.6 * core)
     some = np.flatnonzero(is_ridge.any(1))
     is_ridge, core = is_ridge[some], core[some]
@@ -180,9 +182,10 @@ def _median(first: Floats, second: Floats, third: Floats) -> Floats:
     return np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
 
 
-def _shifted(image: Floats, steps: range | tuple[int, ...], beyond: float) -> list[Floats]:
+def _shifted(image: NDArray[T], steps: Sequence[int]) -> list[NDArray[T]]:
+    """Sideways, with zeros beyond the edges."""
     most, count = max(map(abs, steps)), image.shape[1]
-    padded = np.pad(image, [(0, 0), (most, most)], constant_values=beyond)
+    padded = np.pad(image, [(0, 0), (most, most)])
     return [padded[:, most + x : most + x + count] for x in steps]
 
 

@@ -12,6 +12,8 @@ from tests import samples
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
+os.environ["JAX_PLATFORMS"] = "cpu"  # Also with the cuda extra. Commands inherit this.
+jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 4)
 # The tests' runs are so short that compiling is most of their time. Commands inherit this.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
@@ -49,7 +51,7 @@ def start_tsr():
     started = []
 
     def start(*arguments, devices=4, **options):
-        environment = {**os.environ, "JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
+        environment = {**os.environ, "JAX_NUM_CPU_DEVICES": str(devices)}
         command = [sys.executable, "-m", "tsr_jax", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         started.append(subprocess.Popen(command, env=environment, text=True, **pipes, **options))

@@ -45,12 +45,6 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def check_empty(out: Path) -> None:
-    """Refuses a place where new files could replace a user's, or mix with them."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise TsrError(f"{out} is not an empty folder; choose a new --out.")
-
-
 def check_size(path: Path, most_mib: int, what: str) -> None:
     if path.stat().st_size > most_mib << 20:
         limit = f"{most_mib} MiB" if most_mib % 1024 else f"{most_mib // 1024} GiB"

@@ -4,8 +4,9 @@ import pytest
 
 from tests import roads
 from tsr_jax import TsrError
+from tsr_jax.markings.scans.folders import scans_at
 from tsr_jax.markings.scans.regular import make_regular
-from tsr_jax.markings.survey.places import Place, read_places, scans_at
+from tsr_jax.markings.survey.places import Place, read_places
 
 READINGS = roads.readings([(0, 20)], 20)
 RISING = make_regular("", READINGS)

@@ -69,7 +69,7 @@ def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
         page.get_by_label(name).check()
     page.get_by_role("button", name="Accept").click()
     expect(page.locator("#models")).to_contain_text("paint_1.safetensors · checker_1.safetensors")
-    model = page.locator("#outcome code", has_text="paint_1").inner_text()
+    page.locator("#outcome code", has_text="paint_1").wait_for()
     page.get_by_role("button", name="Close").click()
 
     page.get_by_role("button", name="Export", exact=True).click()
@@ -77,7 +77,10 @@ def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
     with page.expect_download() as download:
         page.get_by_role("link", name="segments.csv").click()
     assert download.value.path().read_text().count('"T2"') == 1
-    types = tsr_jax.survey(scan, model=model).segments["type"].to_pylist()
+    types = tsr_jax.survey(scan, tmp_path / "out").segments["type"].to_pylist()
+    for name in ("segments.csv", "intervals.csv", "repaint.csv"):
+        (exported,) = tmp_path.glob(f"*.review/exports/report_1/{name}")
+        assert (tmp_path / "out" / name).read_text() == exported.read_text()
     assert types[:13] == ["T1"] * 8 + ["T2"] + ["T1"] * 4
 
 

@@ -30,7 +30,7 @@ SCAN_FLAGS = ("country", "model", "checker", *_TEXTS)
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("out", None, "A new folder.", values)
+    flags.DEFINE_string("out", None, "A new folder. The same command resumes in it.", values)
     define_scan_flags(values)
     flags.DEFINE_string("listing", None, "A table of scans: path, road, chainage and more.", values)
     flags.DEFINE_bool("pixels", False, "Also writes pixels.csv, which is large.", values)
@@ -38,7 +38,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def define_scan_flags(values: flags.FlagValues) -> None:
     settings.define_country(values)
-    flags.DEFINE_string("model", "markings", "A U-Net's workdir or file.", values)
+    flags.DEFINE_string("model", None, "A U-Net; by default the workbench's, or markings.", values)
     settings.define_checker(values)
     settings.define_settings(values, Surveying())
     for name, description in _TEXTS.items():

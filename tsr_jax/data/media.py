@@ -25,7 +25,8 @@ def media_at(given: Location, out: Location | None = None) -> Iterator[Path]:
         return iter([path])
     skipped = None if out is None else Path(out).expanduser().resolve()
     skipped = skipped if skipped and path.resolve() in skipped.parents else None
-    found, unread = [], collections.defaultdict(list)
+    found: list[Path] = []
+    unread: dict[str, list[Path]] = collections.defaultdict(list)
     for each in files.find_files(path, lambda x: x.suffix.lower() not in _SIDECARS):
         if skipped and each.parent.resolve().is_relative_to(skipped):
             continue

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 from av.container import InputContainer
+from av.filter import Graph
 from av.sidedata.sidedata import Type as SideDataType
 
 from tsr_jax import storage
@@ -95,12 +96,13 @@ class Video:
         try:
             with self._open() as container:
                 stream = self._choose_stream(container)
-                self.rate: Fraction = stream.average_rate or stream.guessed_rate or _USUAL_RATE
+                self.rate = _fraction(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
                 self.duration_s = (container.duration or 0) / av.time_base
                 self._is_avi = container.format.name == "avi"
                 if self._is_avi:  # FFmpeg cuts its duration down to what is left.
                     self.duration_s = max(self.duration_s, float(stream.frames / self.rate))
-                self._index, self._pixel_aspect = stream.index, stream.sample_aspect_ratio or 1
+                self._index = stream.index
+                self._pixel_aspect = _fraction(stream.sample_aspect_ratio or 1)
         except (av.FFmpegError, OSError) as error:
             raise UnreadableImageError(
                 f"not a video that can be read ({error.strerror})"
@@ -201,6 +203,11 @@ def writing(path: Path, rate: Fraction) -> Iterator[Callable[[Frame], None]]:
         file.mux(stream.encode())
 
 
+def _fraction(ratio: Any) -> Fraction:
+    """PyAV has a rational type of its own from release 19."""
+    return Fraction(ratio.numerator, ratio.denominator)
+
+
 def _describe_gaps(harmed: list[tuple[int, float]], lost: int) -> str:
     (first, first_s), (last, last_s) = harmed[0], harmed[-1]
     more = f" to frame {last}, {last_s:.1f} s in" if last > first + _MOST_REORDERED else ""
@@ -219,7 +226,7 @@ def _deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 
 
 def _through_bwdif(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
-    first, graph = next(frames), av.filter.Graph()
+    first, graph = next(frames), Graph()
     source = graph.add_buffer(None, first.width, first.height, first.format, None, first.time_base)
     graph.link_nodes(source, graph.add("bwdif", "send_frame"), graph.add("buffersink")).configure()
     for frame in itertools.chain([first], frames, [None]):
@@ -229,7 +236,7 @@ def _through_bwdif(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
                 yield graph.vpull()
 
 
-def _as_displayed(frame: av.VideoFrame, pixel_aspect: Fraction | int) -> Pixels:
+def _as_displayed(frame: av.VideoFrame, pixel_aspect: Fraction) -> Pixels:
     """With square pixels, and turned or mirrored by the nearest such display matrix."""
     pixels = frame.to_ndarray(format="rgb24", width=round(frame.width * pixel_aspect))
     if (matrix := frame.side_data.get(SideDataType.DISPLAYMATRIX)) is not None:

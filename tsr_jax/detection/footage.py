@@ -87,9 +87,10 @@ def follow(
     total = round(film.duration_s * film.rate) or None
     seen = detector.look(frames, min(threshold, tracks.LEAST_TO_LINK))
     for each in tqdm(seen, film.path.name, total, unit=" frames", disable=None, leave=False):
+        number, time_s = each.tag
         if each.cause:
-            raise TsrError(f"{film.path}, frame {each.tag[0]}: {each.cause}.")
-        ended = tracker.update(*each.tag, each.pixels, each.candidates)
+            raise TsrError(f"{film.path}, frame {number}: {each.cause}.")
+        ended = tracker.update(number, time_s, each.pixels, each.candidates)
         yield [track for track in ended if track.confidence >= threshold]
     yield [track for track in tracker.finish() if track.confidence >= threshold]
 

@@ -1,7 +1,7 @@
 """Turns footage into crops grouped by track. The names that a model gives them are no labels."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ class _Sign(NamedTuple):
 
     proposed: str
     confidence: float
-    crops: list[tuple[images.Pixels, int, float | None]]
+    crops: Sequence[tuple[images.Pixels, int, float | None]]
 
 
 class _CropFolder:
@@ -81,7 +81,7 @@ def harvest(
     if per_track < 1:
         raise TsrError(f"per_track must be at least 1, not {per_track}.")
     footage.check_threshold(threshold)
-    unreadable = []
+    unreadable: list[Unreadable] = []
     settings = {"threshold": threshold, "per_track": per_track}
     with footage.claim(detector, paths, out, "harvest", **settings) as output:
         folder = _CropFolder(output)

@@ -1,6 +1,8 @@
 """Surveys scans."""
 
 import collections
+import functools
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +11,15 @@ from typing import Any
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import Model
-from tsr_jax.jobs.surveyor import Surveyor
+from tsr_jax.jobs.surveyor import Surveyor, pixel_writer
+from tsr_jax.markings.scans.folders import scans_at
 from tsr_jax.markings.survey import places
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.markings.survey.report import Survey
+from tsr_jax.outputs import guard
 from tsr_jax.storage import Location
+
+_log = logging.getLogger(__name__)
 
 
 def survey(
@@ -21,7 +27,7 @@ def survey(
     out: Location | None = None,
     *,
     country: Location | None = None,
-    model: Model = "markings",
+    model: Model | None = None,
     checker: Model | None = None,
     columns: Location | None = None,
     corrections: Location | None = None,
@@ -34,14 +40,14 @@ def survey(
     pixels: bool = False,
     **settings: Any,
 ) -> Survey:
-    """Surveys scans, or folders of them, and writes the report in the new folder `out` if given.
+    """Surveys scans, or folders of them, and writes the report in the folder `out` if given.
 
     Args:
         scans: Tables with a row for each acquisition.
-        out: A new folder.
+        out: A new folder, or that of the same call, which then resumes.
         country: A code or a file. It is France by default, unless the GPS says otherwise.
-        model: The U-Net.
-        checker: A trained one, or `rules`. By default the country's shipped Transformer.
+        model: The U-Net. By default the one accepted for a scan in the workbench, or `markings`.
+        checker: A trained one, or `rules`. By default the accepted one, or the country's.
         columns: A YAML file that maps another layout.
         corrections: The folder that holds the workbench's NAME.review, if not the scan's own.
         listing: A table of more scans, each with its own road and so on.
@@ -53,16 +59,38 @@ def survey(
         pixels: Whether to write `pixels.csv`, which is about as large as the scans.
         **settings: `interval_m` and `threshold`.
     """
-    folder = None if out is None else _path(out)
-    if folder:
-        storage.check_empty(folder)
     usual = Place.of(Path(), road, direction, line, chainage, gpx)
     given = [scans] if isinstance(scans, str | os.PathLike) else scans
-    every = [usual._replace(path=x) for each in given for x in places.scans_at(_path(each))]
+    every = [usual._replace(path=x) for each in given for x in scans_at(_path(each), columns)]
     every += [] if listing is None else places.read_places(_path(listing), usual)
-    names = _names(every)
+    named = dict(zip(_names(every), every, strict=True))
     surveyor = Surveyor.of(country, model, checker, columns, corrections, **settings)
-    return surveyor.report(map(surveyor.survey, names, every), folder, pixels=pixels)
+    own = {name: surveyor.with_accepted_models(x.path) for name, x in named.items()}
+    report = surveyor.new_report(*own.values())
+    _log.info(
+        "By the lines of %s, and a threshold of %g mcd/m²/lx.",
+        *(surveyor.country.name, surveyor.threshold),
+    )
+    if out is None:
+        for name, place in named.items():
+            report.add(own[name].survey(name, place))
+        return report.whole()
+    inputs = {name: functools.partial(own[name].digest, x) for name, x in named.items()}
+    terms = surveyor.terms() | {"pixels": pixels}
+    with guard.claim(out, "survey", terms, inputs=inputs) as output:
+        with pixel_writer(output.staging if pixels else None) as add_pixels:
+            for number, (name, place) in enumerate(named.items(), 1):
+                was_finished = bool(output.result(name))
+                surveyed = own[name].survey(name, place, resume=was_finished)
+                report.add(surveyed)
+                add_pixels(surveyed)
+                del surveyed  # Before the next is read.
+                if not was_finished:
+                    output.finish(name, True)
+                    if number < len(named):
+                        output.summarise(lambda: report.write_tables(output.staging))
+        report.write(output.staging)
+    return report.whole()
 
 
 def _path(given: Location) -> Path:

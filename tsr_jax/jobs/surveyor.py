@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,8 +30,9 @@ from tsr_jax.markings.scans.regular import make_regular
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.survey.places import Place
-from tsr_jax.markings.survey.report import Report, Survey
+from tsr_jax.markings.survey.report import Report
 from tsr_jax.markings.survey.surveyed import Surveyed
+from tsr_jax.outputs.guard import file_digest
 from tsr_jax.storage import Location
 
 _PIXELS_AT_ONCE = 1 << 18
@@ -39,7 +41,10 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class Surveyor:
-    """`named_country` is what the user gave, and `corrections` the folder of any NAME.review."""
+    """`named_country` is what the user gave, and `corrections` the folder of any NAME.review.
+
+    `named_models` are those of `shelf.PAINT` and `shelf.CHECKER` that the user chose.
+    """
 
     named_country: Location | None
     country: Country
@@ -48,12 +53,13 @@ class Surveyor:
     columns: Columns | None
     corrections: Location | None
     config: Surveying
+    named_models: frozenset[str] = frozenset()
 
     @classmethod
     def of(
         cls,
         country: Location | None = None,
-        model: Model = "markings",
+        model: Model | None = None,
         checker: Model | None = None,
         columns: Location | None = None,
         corrections: Location | None = None,
@@ -61,14 +67,52 @@ class Surveyor:
     ) -> Self:
         config, land = Surveying().override(settings), load_country(country or DEFAULT_COUNTRY)
         layout = None if columns is None else Columns.read(Path(columns).expanduser())
-        models = load_segmenter(model), choose_checker(checker, land)
-        return cls(country, land, *models, layout, corrections, config)
+        models = load_segmenter(model or "markings"), choose_checker(checker, land)
+        named = frozenset(x for x, y in ((shelf.PAINT, model), (shelf.CHECKER, checker)) if y)
+        return cls(country, land, *models, layout, corrections, config, named)
+
+    def with_accepted_models(self, scan: Path) -> Self:
+        """Takes those that were accepted for a scan in the workbench, unless others were named."""
+        folder = correction_files.review_folder(scan, self.corrections)
+        latest = {x: shelf.latest_model(folder, x) for x in (shelf.PAINT, shelf.CHECKER)}
+        accepted = {x: y for x, y in latest.items() if y and x not in self.named_models}
+        for path in accepted.values():
+            _log.info("%s: with %s, which was accepted in the workbench.", scan, path)
+        return self.with_models(accepted)
+
+    def with_models(self, paths: Mapping[str, Path]) -> Self:
+        segmenter, checker = self.segmenter, self.checker
+        if path := paths.get(shelf.PAINT):
+            segmenter = load_segmenter(path)
+        if path := paths.get(shelf.CHECKER):
+            checker = choose_checker(path, self.country)
+        return dataclasses.replace(self, segmenter=segmenter, checker=checker)
+
+    def terms(self) -> dict[str, object]:
+        """What the results of every scan depend on, by flag."""
+        return {
+            "country": self.country,
+            "model": self.segmenter.stored.digest(),
+            "checker": self.checker and self.checker.stored.digest(),
+            "columns": self.columns,
+            **self.config.to_dict(),
+        }
+
+    def digest(self, place: Place) -> str:
+        """Of all else that one scan's results depend on. It is empty if the scan cannot be read."""
+        contents = [file_digest(x) for x in self._files(place)]
+        log = existing_log(correction_files.review_folder(place.path, self.corrections))
+        edits = [x.id for x in log.done()] if log else []
+        terms = contents, edits, place._replace(path=Path(), gpx=None), self.terms()
+        return contents[0] and hashlib.sha256(ascii(terms).encode()).hexdigest()
 
     def stamps(self, place: Place) -> object:
         """Changes when the scan's files do."""
+        return [file_stamp(str(x)) for x in self._files(place)], bool(place.gpx)
+
+    def _files(self, place: Place) -> list[Path]:
         track = place.gpx or track_beside(place.path)
-        paths = place.path, track, mapping_beside(place.path)
-        return [file_stamp(str(x)) for x in paths if x], bool(place.gpx)
+        return [x for x in (place.path, track, mapping_beside(place.path)) if x]
 
     def kept(self, stamps: object) -> Kept:
         judge = self.country.fingerprint, self.checker and self.checker.stored.digest()
@@ -95,8 +139,8 @@ class Surveyor:
                 f"give its --country: {', '.join(CODES)}, or a file."
             )
 
-    def survey(self, name: str, place: Place) -> Surveyed:
-        """Reads a scan afresh, and applies its corrections."""
+    def survey(self, name: str, place: Place, *, resume: bool = False) -> Surveyed:
+        """Reads a scan afresh, and applies its corrections. To resume, its paint may be cached."""
         kept, edits = self.kept(self.stamps(place)), {}
         scan, digest = self.read(name, place, kept)
         self.check_country(scan, place.path)
@@ -106,17 +150,11 @@ class Surveyor:
             correction_files.check_unchanged(log, place.path, digest)
             edits = {x.id: Edit.of(x, scan) for x in log.done()}
             _log.info("%s: %d corrections.", folder, len(edits))
-            for flag, part in shelf.FLAGS.items():
-                used = self.segmenter if part == shelf.PAINT else self.checker
-                accepted = shelf.latest_model(folder, part)
-                if accepted and not (used and used.stored.path.resolve() == accepted.resolve()):
-                    _log.warning(
-                        "The workbench has a model of its own; give --%s=%s.", flag, accepted
-                    )
         elif self.corrections:
             _log.warning("%s has no corrections in %s.", place.path, self.corrections)
-        coverage = self.segmenter.segment(scan)
-        kept.keep_coverage(coverage)
+        if not resume or (coverage := kept.coverage()) is None:
+            coverage = self.segmenter.segment(scan)
+            kept.keep_coverage(coverage)
         corrected = Corrected.of(scan, self.country, coverage, edits.values())
         findings = corrected.findings(self.checker)
         kept.keep_overview(Overview.of(corrected, findings, edits))
@@ -125,21 +163,13 @@ class Surveyor:
     def measure(self, corrected: Corrected, whole: Findings, place: Place, edits: int) -> Surveyed:
         return Surveyed(whole, corrected.is_checked, edits, place, self.country, *self._limits)
 
-    def report(self, every: Iterable[Surveyed], out: Path | None, *, pixels: bool) -> Survey:
-        model, checked_by = self.model_names
-        models = model, checked_by if self.country.rules else ""
-        report = Report(self.country, *self._limits, models)
-        with contextlib.ExitStack() as stack:
-            write = out and pixels and stack.enter_context(table_writer(out / "pixels.csv"))
-            for surveyed in every:
-                report.add(surveyed)
-                for first in range(0, len(surveyed.segment_of_pixel) + 1, _PIXELS_AT_ONCE):
-                    if write:
-                        write(surveyed.pixels(slice(first, first + _PIXELS_AT_ONCE)))
-                del surveyed
-        if out:
-            report.write(out)
-        return report.whole()
+    def new_report(self, *used: "Surveyor") -> Report:
+        """It names the models of `used`, which have surveyed its scans, or else ours."""
+        names = zip(*(x.model_names for x in used or [self]), strict=True)
+        model, checked_by = (" and ".join(dict.fromkeys(x)) for x in names)
+        return Report(
+            self.country, *self._limits, (model, checked_by if self.country.rules else "")
+        )
 
     @property
     def threshold(self) -> float:
@@ -153,3 +183,18 @@ class Surveyor:
     @property
     def _limits(self) -> tuple[float, float]:
         return self.config.interval_m, self.threshold
+
+
+@contextlib.contextmanager
+def pixel_writer(out: Path | None) -> Iterator[Callable[[Surveyed], None]]:
+    """Yields a function that adds a scan to `out/pixels.csv`, or without `out` does nothing."""
+    if out is None:
+        yield lambda _: None
+        return
+    with table_writer(out / "pixels.csv") as write:
+
+        def add(surveyed: Surveyed) -> None:
+            for first in range(0, len(surveyed.segment_of_pixel) + 1, _PIXELS_AT_ONCE):
+                write(surveyed.pixels(slice(first, first + _PIXELS_AT_ONCE)))
+
+        yield add

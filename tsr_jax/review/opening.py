@@ -37,8 +37,6 @@ def _scan(
 ) -> Iterator[FastAPI]:
     # Crops need no JAX.
     from tsr_jax.jobs.surveyor import Surveyor
-    from tsr_jax.markings.corrections import shelf
-    from tsr_jax.markings.corrections.files import review_folder
     from tsr_jax.markings.recipe import Retraining
     from tsr_jax.markings.survey.places import Place
     from tsr_jax.review.controller.scan_api import scan_api
@@ -51,11 +49,8 @@ def _scan(
 
     place = Place.of(path, **take(_OF_THE_PLACE))
     config = Retraining().override(take(Retraining().to_dict()))
-    folder = review_folder(path, options.get("corrections"))
-    for flag, name in shelf.FLAGS.items():
-        if accepted := shelf.latest_model(folder, name):
-            options.setdefault(flag, accepted)
-    bench = ScanBench(Surveyor.of(**options), place, keep_corrections=keep_corrections)
+    surveyor = Surveyor.of(**options).with_accepted_models(path)
+    bench = ScanBench(surveyor, place, keep_corrections=keep_corrections)
     with contextlib.closing(bench):
         placed = [] if photos is None else place_photos(Path(photos).expanduser(), bench.scan)
         yield make_app("scan.html", scan_api(bench, placed, Errands(bench, config)))

@@ -8,7 +8,6 @@ from tsr_jax import storage
 from tsr_jax.data.files import natural_order
 
 PAINT, CHECKER = "paint", "checker"
-FLAGS = {"model": PAINT, "checker": CHECKER}
 
 
 def latest_model(folder: Path, name: str) -> Path | None:

@@ -15,6 +15,7 @@ from tsr_jax.markings.label_files import (
 )
 from tsr_jax.markings.scans import units
 from tsr_jax.markings.scans.columns import Columns
+from tsr_jax.outputs.locks import STATE_SUFFIX
 from tsr_jax.storage import Location
 
 _COMPANIONS = (PAINT_SUFFIX, SEGMENTS_SUFFIX, COLUMNS_SUFFIX, ".gpx", *files.IMAGE_SUFFIXES)
@@ -36,7 +37,7 @@ def scans_at(path: Path, columns: Location | None = None) -> list[Path]:
     found, others = [], []
     for file in files.find_files(path, lambda x: not x.name.lower().endswith(_COMPANIONS)):
         name = file.relative_to(path)
-        if any(x.suffix == ".review" for x in name.parents):  # The workbench's own copies.
+        if any(_is_our_output(path / x) for x in name.parents[:-1]):
             continue
         is_table = file.suffix.lower() in tables.TABLE_SUFFIXES
         if is_table and not file.name.startswith(_EXCEL_LOCK) and _may_be_scan(file, given):
@@ -55,6 +56,11 @@ def scans_at(path: Path, columns: Location | None = None) -> list[Path]:
             "and so on, or name their headings in a --columns file."
         )
     return found
+
+
+def _is_our_output(folder: Path) -> bool:
+    """The workbench's, with its copies of scans, or a report."""
+    return folder.suffix == ".review" or (folder / STATE_SUFFIX).is_dir()
 
 
 def _may_be_scan(path: Path, columns: Columns | None) -> bool:

@@ -8,10 +8,7 @@ from typing import Any, NamedTuple, Self
 from tsr_jax.data import files, tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import units
-from tsr_jax.markings.scans.folders import scans_at
 from tsr_jax.markings.scans.scan import Scan
-
-__all__ = ["Place", "read_chainage", "read_places", "scans_at"]
 
 _HEADINGS = {
     "path": ["path", "scan", "file", "filename"],

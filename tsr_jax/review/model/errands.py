@@ -14,10 +14,11 @@ from typing import Any
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import retraining_folder
-from tsr_jax.jobs.loading import choose_checker, load_segmenter
+from tsr_jax.jobs.surveyor import pixel_writer
 from tsr_jax.markings.corrections import shelf
 from tsr_jax.markings.corrections.stretches import write_stretches
 from tsr_jax.markings.recipe import Retraining
+from tsr_jax.outputs import guard
 from tsr_jax.review.model.scan_bench import ScanBench
 
 _log = logging.getLogger(__name__)
@@ -47,7 +48,11 @@ class Errands:
             surveyor = dataclasses.replace(surveyor, config=config)
             whole = corrected.findings(surveyor.checker)
             surveyed = surveyor.measure(corrected, whole, self._bench.place, edits)
-            surveyor.report([surveyed], out, pixels=pixels)
+            report = surveyor.new_report()
+            report.add(surveyed)
+            report.write(out)
+            with pixel_writer(out if pixels else None) as add_pixels:
+                add_pixels(surveyed)
 
         self._export("report", write)
 
@@ -69,18 +74,12 @@ class Errands:
             offered = retraining_folder.result(self._run) or {}
             if not (parts and all(isinstance(offered.get(x), dict) for x in parts)):
                 raise TsrError("Tick a model that is on offer, or discard them.")
-            surveyor = self._bench.surveyor
             saved = {
                 x: shelf.add_model(self._bench.folder, x, retraining_folder.new_model(self._run, x))
                 for x in parts
             }
             shutil.rmtree(self._run)
-            if path := saved.get(shelf.PAINT):
-                surveyor = dataclasses.replace(surveyor, segmenter=load_segmenter(path))
-            if path := saved.get(shelf.CHECKER):
-                checker = choose_checker(path, surveyor.country)
-                surveyor = dataclasses.replace(surveyor, checker=checker)
-            self._bench.work_with(surveyor)
+            self._bench.work_with(self._bench.surveyor.with_models(saved))
             return {"models": {name: storage.as_text(x.absolute()) for name, x in saved.items()}}
 
         self._start("Applying the new model", take_on)
@@ -99,7 +98,8 @@ class Errands:
     def _export(self, name: str, write: Callable[[Path], None]) -> None:
         def work() -> dict[str, Any]:
             out = shelf.next_export(self._bench.folder, name)
-            write(out)
+            with guard.claim(out, "review", {}, keep_record=False) as output:
+                write(output.staging)
             self.exported = sorted(out.iterdir())
             return {
                 "folder": storage.as_text(out.absolute()),

@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tsr_jax.data import splits
 from tsr_jax.data.decoded import Decoded
 from tsr_jax.data.listing import Example
 from tsr_jax.data.splits import choose_validation
@@ -32,3 +34,14 @@ def test_each_class_gives_its_share_whatever_the_order():
     assert [held[i : i + 200].sum() for i in range(0, 650, 200)] == [20, 20, 20, 10]
     np.testing.assert_array_equal(choose_validation(data_of(rows[::-1]), 0.1, seed=0)[::-1], held)
     assert (choose_validation(data_of(rows), 0.1, seed=1) != held).any()
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "may_swap", "expected"),
+    [([0, 1], True, [3, 4]), ([0, 3], True, [2, 4]), ([0, 3], False, [4]), ([3, 4], False, [3, 4])],
+)
+def test_what_the_parent_trained_on_is_not_validated_on(trained_on, may_swap, expected):
+    digests = np.arange(5, dtype=np.uint64)
+    seen = {"train": digests[trained_on], "validation": digests[[2]]}
+    held = splits.new_to_parent(digests, digests >= 3, seen, may_swap=may_swap)
+    assert np.flatnonzero(held).tolist() == expected

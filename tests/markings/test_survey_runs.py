@@ -35,7 +35,9 @@ def test_a_killed_survey_keeps_its_finished_scans_and_resumes(tmp_path, start_ts
     scans[1].unlink()
     write_scan(scans[1], 300)
     segmented, segment = [], Segmenter.segment
-    monkeypatch.setattr(Segmenter, "segment", lambda x, y: segmented.append(y.name) or segment(x, y))
+    monkeypatch.setattr(
+        Segmenter, "segment", lambda x, y: segmented.append(y.name) or segment(x, y)
+    )
     resumed = tsr_jax.survey(scans, out)
     assert segmented == ["b.csv"]
     assert resumed.intervals["result"].to_pylist() == ["fail", "fail", "pass", "pass"]

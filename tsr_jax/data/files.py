@@ -1,18 +1,26 @@
 """Finding files as people keep them: beside system litter, and in any letter case."""
 
+import collections
+import logging
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from tsr_jax.errors import TsrError
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".ppm", ".pgm", ".pnm", ".webp", ".bmp"}
-    | {".tif", ".tiff", ".gif", ".avif", ".heic", ".heif"}
+    | {".tif", ".tiff", ".gif", ".avif", ".heic", ".heif", ".hif"}
 )
 _LITTER = ("__MACOSX", "@eaDir", "__pycache__")
+# These hold no picture. Anything else may, such as a raw photo or a 360-degree video.
+_SIDECARS = frozenset(
+    """.txt .csv .tsv .xlsx .json .geojson .xml .xmp .yaml .yml .md .html .gpx .kml .nmea .srt .log
+    .ini .db .aae""".split()
+)
+_log = logging.getLogger(__name__)
 
 
 def fold(text: str) -> str:
@@ -73,6 +81,23 @@ def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[tuple[
             yield folder, name
 
 
+def readable(
+    found: Iterable[tuple[Path, str]], is_read: Callable[[str], bool] = is_image
+) -> Iterator[tuple[Path, str]]:
+    """Those files of a `walk` that are read. At the end it names the others that hold pictures."""
+    firsts: dict[str, Path] = {}
+    counts: collections.Counter[str] = collections.Counter()
+    for home, name in found:
+        if is_read(name):
+            yield home, name
+        elif (suffix := os.path.splitext(name)[1].lower()) not in _SIDECARS:
+            firsts.setdefault(suffix, home / name)
+            counts[suffix] += 1
+    for suffix, first in firsts.items():
+        more = f", nor {counts[suffix] - 1:,} more like it" if counts[suffix] > 1 else ""
+        _log.warning("%s is not read%s: this command does not take that kind of file.", first, more)
+
+
 def images_at(given: str | os.PathLike[str]) -> Iterator[Path]:
     """The file itself, or the images under a folder, which must have some."""
     path = Path(os.path.expanduser(given))
@@ -80,7 +105,7 @@ def images_at(given: str | os.PathLike[str]) -> Iterator[Path]:
         return iter([path])
     if not any(find_images(path)):
         raise TsrError(f"{path} holds no images; give a folder of JPEG, PNG or PPM files.")
-    return find_images(path)
+    return (home / name for home, name in readable(walk(path)))
 
 
 def locate(name: str) -> Path:

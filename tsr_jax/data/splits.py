@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -27,6 +27,8 @@ class Fingerprinted(Protocol):
 
 
 Data = TypeVar("Data", bound=Fingerprinted)
+# The digests of a model's `train` and `validation` images.
+Seen = Mapping[str, UInt64[np.ndarray, " n"]]
 
 
 def group_ids(data: Decoded) -> Groups:
@@ -86,6 +88,27 @@ def without_near_duplicates(
         *(is_near.sum(), names[int(is_near.argmax())]),
     )
     return ~is_near
+
+
+def new_to_parent(
+    digests: UInt64[np.ndarray, " n"],
+    is_held: Bool[np.ndarray, " n"],
+    seen: Seen | None,
+    *,
+    may_swap: bool,
+) -> Bool[np.ndarray, " n"]:
+    """Holds out nothing that the `--init` model trained on, unless that would leave nothing.
+
+    With `may_swap`, what that model held out takes the place of such images.
+    """
+    if seen is None or not (is_seen := np.isin(digests, seen["train"]))[is_held].any():
+        return is_held
+    is_new = (is_held | (may_swap & np.isin(digests, seen["validation"]))) & ~is_seen
+    if not is_new.any():
+        _log.warning("The --init model trained on every validation image, so its score flatters.")
+        return is_held
+    _log.info("Not validated on: %d images that the --init model knows.", is_seen[is_held].sum())
+    return np.asarray(is_new)
 
 
 def as_begun(load: Callable[[bool], Data], fingerprint: str) -> Data:

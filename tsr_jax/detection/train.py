@@ -40,7 +40,8 @@ class Plan(NamedTuple):
 def load_data(plan: Plan) -> TrainingData:
     if plan.parent:
         transfer.check_fits(plan.recipe, plan.parent)
-    return training_data.load(plan.dataset, plan.artwork, plan.recipe, plan.begun_on)
+    seen = plan.parent.seen if plan.parent else None
+    return training_data.load(plan.dataset, plan.artwork, plan.recipe, plan.begun_on, seen)
 
 
 def train(plan: Plan, workdir: Workdir) -> Detector:

@@ -75,16 +75,24 @@ class TrainingData:
 
 
 def load(
-    dataset: SceneSet | None, artwork: Artwork | None, recipe: DetectorRecipe, begun_on: str = ""
+    dataset: SceneSet | None,
+    artwork: Artwork | None,
+    recipe: DetectorRecipe,
+    begun_on: str = "",
+    seen: splits.Seen | None = None,
 ) -> TrainingData:
-    """`begun_on` is the fingerprint of the data of a run that is resumed, or its start."""
-    return splits.as_begun(functools.partial(_load, dataset, artwork, recipe), begun_on)
+    """`begun_on` is the data fingerprint of a run that is resumed, and `seen` is its parent's."""
+    return splits.as_begun(functools.partial(_load, dataset, artwork, recipe, seen), begun_on)
 
 
 def _load(
-    dataset: SceneSet | None, artwork: Artwork | None, recipe: DetectorRecipe, infers_groups: bool
+    dataset: SceneSet | None,
+    artwork: Artwork | None,
+    recipe: DetectorRecipe,
+    seen: splits.Seen | None,
+    infers_groups: bool,
 ) -> TrainingData:
-    data = _load_real(dataset, recipe, infers_groups) if dataset else TrainingData("", ())
+    data = _load_real(dataset, recipe, seen, infers_groups) if dataset else TrainingData("", ())
     if not artwork:
         if not data.classes:
             raise TsrError(f"{data.name} has no box with a class to train on; label some.")
@@ -102,7 +110,9 @@ def _load(
     )
 
 
-def _load_real(dataset: SceneSet, recipe: DetectorRecipe, infers_groups: bool) -> TrainingData:
+def _load_real(
+    dataset: SceneSet, recipe: DetectorRecipe, seen: splits.Seen | None, infers_groups: bool
+) -> TrainingData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
     scenes = dataset.read("train")
     train = store_all(scenes.examples)
@@ -116,6 +126,9 @@ def _load_real(dataset: SceneSet, recipe: DetectorRecipe, infers_groups: bool) -
     else:
         share, seed = recipe.validation_share, recipe.split_seed
         train, validation = holdout.divide(train, share, seed, infers_groups=infers_groups)
+    if infers_groups and seen:
+        is_ours = "validation" not in dataset.splits
+        train, validation = holdout.new_to_parent(train, validation, seen, may_swap=is_ours)
     labels = [label for x in train for label in x.scene.labels]
     classes = tuple(x for x in distinct_classes(labels) if class_key(x) != UNKNOWN)
     _log.info(

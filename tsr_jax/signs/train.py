@@ -1,10 +1,7 @@
 """Trains a sign network in a workdir."""
 
 import functools
-import logging
 from typing import Generic, NamedTuple, TypeVar
-
-import numpy as np
 
 from tsr_jax.data.listing import Dataset
 from tsr_jax.signs import runs, training_data, transfer
@@ -20,7 +17,6 @@ from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.workdir import Workdir
 
 R = TypeVar("R")
-_log = logging.getLogger(__name__)
 
 
 class Plan(NamedTuple, Generic[R]):
@@ -37,7 +33,10 @@ def load_data(plan: Plan[SignRecipe]) -> training_data.TrainingData:
     if plan.parent:
         transfer.check_fits(plan.recipe, plan.parent)
     preprocessing = _preprocessing(plan.recipe, plan.parent)
-    return training_data.load(plan.dataset, plan.artwork, plan.recipe, preprocessing, plan.begun_on)
+    seen = plan.parent.seen if plan.parent else None
+    return training_data.load(
+        plan.dataset, plan.artwork, plan.recipe, preprocessing, plan.begun_on, seen
+    )
 
 
 def train(plan: Plan[SignRecipe], workdir: Workdir) -> SignClassifier:
@@ -58,11 +57,6 @@ def make_task(
     return task
 
 
-def warn_of_overlap(data: training_data.TrainingData, parent: StoredModel | None) -> None:
-    if parent and (known := np.isin(data.validation.digests, parent.seen["train"]).sum()):
-        _log.warning("%s trained on %d of the validation images.", parent.path, known)
-
-
 def _preprocessing(recipe: SignRecipe, parent: StoredModel | None) -> Preprocessing:
     if parent:
         return Preprocessing(**parent.card.preprocessing)
@@ -75,7 +69,6 @@ def run(
     workdir: Workdir,
     parent: StoredModel | None,
 ) -> SignClassifier:
-    warn_of_overlap(data, parent)
     return run_task(make_task(recipe, data, parent), workdir)
 
 

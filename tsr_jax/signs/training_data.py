@@ -70,9 +70,10 @@ def load(
     recipe: Recipe,
     preprocessing: Preprocessing,
     begun_on: str = "",
+    seen: splits.Seen | None = None,
 ) -> TrainingData:
-    """`begun_on` is the fingerprint of the data of a run that is resumed, or its start."""
-    load_split = functools.partial(_load, dataset, artwork, recipe, preprocessing)
+    """`begun_on` is the data fingerprint of a run that is resumed, and `seen` is its parent's."""
+    load_split = functools.partial(_load, dataset, artwork, recipe, preprocessing, seen)
     return splits.as_begun(load_split, begun_on)
 
 
@@ -81,6 +82,7 @@ def _load(
     artwork: Artwork | None,
     recipe: Recipe,
     preprocessing: Preprocessing,
+    seen: splits.Seen | None,
     infers_groups: bool,
 ) -> TrainingData:
     size = preprocessing.stored_size
@@ -88,7 +90,7 @@ def _load(
     nothing = no_images(size)
     data = TrainingData("", (), nothing, nothing)
     if dataset:
-        data = _load_real(dataset, recipe, size, infers_groups)
+        data = _load_real(dataset, recipe, size, seen if infers_groups else None, infers_groups)
     if artwork and drawn:
         classes = joined_classes(data.name, data.classes, artwork, drawn)
         data = dataclasses.replace(data, name=data.name or artwork.drawings, classes=classes)
@@ -144,7 +146,9 @@ def joined_classes(
     return class_names.distinct_classes([*real, *new])
 
 
-def _load_real(dataset: Dataset, recipe: Recipe, size: int, infers_groups: bool) -> TrainingData:
+def _load_real(
+    dataset: Dataset, recipe: Recipe, size: int, seen: splits.Seen | None, infers_groups: bool
+) -> TrainingData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
     listing = dataset.read("train")
     whole = decode_all(listing, size)
@@ -160,18 +164,20 @@ def _load_real(dataset: Dataset, recipe: Recipe, size: int, infers_groups: bool)
             both = joined(
                 _comparable(listing, whole), _comparable(given_listing, given).select(kept)
             )
+            tracks = {example.track for example in whole.examples} - {""}
+            examples = [given.examples[x] for x in kept.tolist()]
             is_near = splits.near_duplicates(both, len(whole))
-            kept = kept[
-                splits.without_near_duplicates(
-                    is_near, [given.examples[x].name for x in kept.tolist()]
-                )
-            ]
+            is_near |= np.array([x.track in tracks for x in examples], bool)
+            kept = kept[splits.without_near_duplicates(is_near, [x.name for x in examples])]
+        every = np.ones(len(kept), bool)
+        kept = kept[splits.new_to_parent(given.digests[kept], every, seen, may_swap=False)]
         train, validation = whole, given.select(kept)
     else:
         share, groups = recipe.validation_share, None
         if infers_groups and share and splits.lacking_tracks(whole).any():
             groups = splits.inferred_groups(_comparable(listing, whole), share)
         held = splits.choose_validation(whole, share, recipe.split_seed, groups)
+        held = splits.new_to_parent(whole.digests, held, seen, may_swap=True)
         train, validation = whole.select(~held), whole.select(held)
     _log.info(
         "%s: %d classes, %d images to train on and %d to validate on.",
@@ -191,11 +197,6 @@ def _comparable(listing: Listing, data: Decoded) -> Decoded:
 def _usable_for_validation(given: Decoded, train: Decoded, classes: tuple[str, ...]) -> np.ndarray:
     unknown = class_names.class_indices(given.labels, classes) < 0
     repeated = np.isin(given.digests, train.digests)
-    tracks = {example.track for example in train.examples} - {""}
-    if shared := sorted(tracks & {example.track for example in given.examples}):
-        _log.warning(
-            "Validation shares %d tracks with training, such as %s.", len(shared), shared[0]
-        )
     for mask, reason in (
         (unknown, "have no class in training"),
         (repeated, "repeat training images"),

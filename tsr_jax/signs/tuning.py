@@ -50,7 +50,6 @@ class SignSubject:
                 "add images, or raise --validation_share."
             )
         self.task(plan.recipe)
-        train.warn_of_overlap(self.data, plan.parent)
 
     def identity(self) -> dict[str, Any]:
         parent = self._plan.parent

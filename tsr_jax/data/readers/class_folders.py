@@ -36,7 +36,7 @@ def read(folder: Path) -> Listing:
     examples = []
     for class_folder in files.subfolders(folder):
         label = class_folder.name
-        found = [x for x in files.walk(class_folder) if files.is_image(x[1])]
+        found = list(files.readable(files.walk(class_folder)))
         for home in dict.fromkeys(home for home, _ in found):
             if {"validation", "test"} & set(map(plain_split, home.relative_to(class_folder).parts)):
                 raise TsrError(

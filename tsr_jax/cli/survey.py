@@ -4,7 +4,7 @@ Example:
   tsr survey scan.csv --out=report
   tsr survey a.csv folder --country=de --threshold=150 --interval_m=50 --out=report
 
-It writes report.html, segments.csv, intervals.csv, repaint.csv and GeoJSON.
+It writes report.html, repaint.csv, inspect.csv, more tables and GeoJSON.
 """
 
 from pathlib import Path
@@ -26,6 +26,7 @@ _TEXTS = {
     "gpx": "The scan's track; by default NAME.gpx, if the scan has no GPS.",
     "corrections": "Where the workbench's NAME.review is; by default beside the scan.",
 }
+_MOST_OVERLAPS = 10
 SCAN_FLAGS = ("country", "model", "checker", *_TEXTS)
 
 
@@ -56,7 +57,21 @@ def run(values: flags.FlagValues, *paths: str) -> int:
     )
     km = survey.km_by_result()
     shares = ", ".join(f"{x:.2f} km {name.replace('_', ' ')}" for name, x in km.items() if x)
-    print(f"{len(survey.segments):,} segments in {sum(km.values()):.2f} km: {shares}.")
+    segments = survey.segments["is_repeat"].to_pylist().count(False)
+    print(f"By the lines of {survey.country}, and a threshold of {survey.threshold:g} mcd/m2/lx.")
+    print(f"{segments:,} segments in {sum(km.values()):.2f} km: {shares}.")
+    to_inspect = survey.inspect.group_by("reason", use_threads=False)
+    for row in to_inspect.aggregate([("length_m", "sum")]).to_pylist():
+        print(f"To inspect: {row['length_m_sum'] / 1000:.2f} km, {row['reason']}.")
+    for row in survey.overlaps[:_MOST_OVERLAPS].to_pylist():
+        counted = "once" if row["is_counted_once"] else f"twice, since {row['note']}"
+        print(
+            "{scan} and {other_scan} overlap from the chainage {chainage_from_m:.0f} m to "
+            "{chainage_to_m:.0f} m".format(**row)
+            + f", which is counted {counted}."
+        )
+    if (more := len(survey.overlaps) - _MOST_OVERLAPS) > 0:
+        print(f"overlaps.csv has {more:,} more.")
     is_checked = not survey.intervals["inconsistencies"].null_count
     print(f"Inconsistencies: {len(survey.faults) if is_checked else 'not checked'}.")
     print(f"The report is {Path(values.out) / 'report.html'}.")

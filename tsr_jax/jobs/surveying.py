@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,8 +17,6 @@ from tsr_jax.markings.survey.places import Place
 from tsr_jax.markings.survey.report import Survey
 from tsr_jax.outputs import guard
 from tsr_jax.storage import Location
-
-_log = logging.getLogger(__name__)
 
 
 def survey(
@@ -67,10 +64,6 @@ def survey(
     surveyor = Surveyor.of(country, model, checker, columns, corrections, **settings)
     own = {name: surveyor.with_accepted_models(x.path) for name, x in named.items()}
     report = surveyor.new_report(*own.values())
-    _log.info(
-        "By the lines of %s, and a threshold of %g mcd/m²/lx.",
-        *(surveyor.country.name, surveyor.threshold),
-    )
     if out is None:
         for name, place in named.items():
             report.add(own[name].survey(name, place))
@@ -88,7 +81,7 @@ def survey(
                 if not was_finished:
                     output.finish(name, True)
                     if number < len(named):
-                        output.summarise(lambda: report.write_tables(output.staging))
+                        output.summarise(lambda: report.whole().write_tables(output.staging))
         report.write(output.staging)
     return report.whole()
 

@@ -73,7 +73,7 @@ def read_paint(path: Path, readings: Readings) -> Any:
     if (is_wrong := ((found["paint"] < 0) | (found["paint"] > 1)).any(1)).any():
         raise TsrError(f"{table.where(is_wrong.argmax())}: a share of paint is from 0 to 1.")
     order = np.argsort(found["distance"][:, 0])
-    distance_m = found["distance"][order, 0]
+    distance_m = found["distance"][order, 0] * columns.Columns().factor(table, "distance", named)
     nearest = np.searchsorted(distance_m, readings.distance_m - _SAME_ROW_M).clip(0, len(order) - 1)
     paint = found["paint"][order[nearest]]
     paint[~(abs(distance_m[nearest] - readings.distance_m) <= _SAME_ROW_M)] = np.nan

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsr_jax.data import files
+from tsr_jax.data import files, tables
 from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
 from tsr_jax.markings import labels
@@ -82,8 +82,8 @@ def read_routes(data: str | os.PathLike[str], split: str) -> Iterator[Route]:
     finder = files.PathFinder()
     for paint in paints:
         stem = paint.name[: -len(PAINT_SUFFIX)]
-        usual = paint.with_name(f"{stem}.csv")
-        scan = path if one else finder.find(usual.parent, usual.name) or usual
+        beside_it = (finder.find(paint.parent, stem + x) for x in tables.TABLE_SUFFIXES)
+        scan = path if one else next(filter(None, beside_it), paint.with_name(f"{stem}.csv"))
         readings = read_readings(scan, Columns.read(mapping_beside(scan)))
         readings = readings._replace(paint=labels.read_paint(paint, readings))
         segments = finder.find(paint.parent, stem + SEGMENTS_SUFFIX)

@@ -14,7 +14,6 @@ from tsr_jax.errors import TsrError
 from tsr_jax.report import page
 from tsr_jax.signs import diagnosis, report, scoring, unknown
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
 from tsr_jax.signs.train import run
 from tsr_jax.signs.training_data import TrainingData
@@ -53,18 +52,6 @@ def refine(
     recipe = model.network_recipe.override(settings)
     devices.check_batch_size(recipe.training.batch_size)
     _check_free(workdir)
-    with workdir.locked():
-        return _refine(model, dataset, workdir, artwork, rounds, recipe)
-
-
-def _refine(
-    model: SignClassifier,
-    dataset: Dataset,
-    workdir: Workdir,
-    artwork: Artwork,
-    rounds: int,
-    recipe: SignRecipe,
-) -> list[Round]:
     split = dataset.resolve("validation" if "validation" in dataset.splits else "train")
     real = decode_all(dataset.read(split), model.preprocessing.stored_size)
     scores = scoring.score(model, real, dataset.name, "validation")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tsr_jax.data.number_tables import write_numbers
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.survey import geojson, pictures
 from tsr_jax.markings.survey.overlaps import Drive
@@ -85,8 +84,7 @@ class Report:
     def write(self, out: Path) -> None:
         survey, paths, faults = join(self._parts, self.country.name, self.threshold)
         lists = {x: getattr(survey, x) for x in ("repaint", "inspect", "overlaps")}
-        for name in ("segments", "intervals", *lists):
-            write_numbers(out / f"{name}.csv", getattr(survey, name))
+        survey.write_tables(out)
         geojson.write_geojson(out / "segments.geojson", survey.segments, self._segment_paths)
         geojson.write_geojson(out / "intervals.geojson", survey.intervals, paths)
         strips = {

@@ -1,5 +1,6 @@
 """Joins the tables of several scans into those of one survey, with each stretch counted once."""
 
+import pathlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tsr_jax.data.number_tables import write_numbers
 from tsr_jax.markings.survey import overlaps
 from tsr_jax.markings.survey.overlaps import Drive, Span
 from tsr_jax.markings.survey.verdicts import FAIL, NO_MARKING, NOT_MEASURED, PASS, TOO_BRIGHT
@@ -47,6 +49,11 @@ class Survey(NamedTuple):
 
     def km_by_result(self) -> dict[str, float]:
         return km_by_result(self.intervals)
+
+    def write_tables(self, out: pathlib.Path) -> None:
+        for name, table in self._asdict().items():
+            if isinstance(table, pa.Table):
+                write_numbers(out / f"{name}.csv", table)
 
 
 class Part(NamedTuple):

@@ -54,7 +54,7 @@ def test_a_scan_becomes_a_report(tmp_path, capsys):
     assert str(tmp_path) not in page
 
     assert main(["survey", str(scan), f"--out={out}"]) == 1
-    assert "not an empty folder" in capsys.readouterr().err
+    assert "choose a new --out" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

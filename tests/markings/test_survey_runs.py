@@ -20,8 +20,9 @@ def write_scan(path, rl):
 
 
 def test_a_killed_survey_keeps_its_finished_scans_and_resumes(tmp_path, start_tsr, monkeypatch):
-    scans, out = [write_scan(tmp_path / "a.csv", 80), tmp_path / "b.csv"], tmp_path / "out"
-    os.mkfifo(scans[1])  # The command waits there.
+    scans = [write_scan(tmp_path / "a.csv", 80), write_scan(tmp_path / "b.csv", 300)]
+    out, mapping = tmp_path / "out", tmp_path / "b.columns.yaml"
+    os.mkfifo(mapping)  # The command waits there.
     process = start_tsr("survey", *scans, f"--out={out}")
     wait_for(out, "repaint.csv", process)
     with pytest.raises(tsr_jax.TsrError, match="Another command is writing"):
@@ -32,8 +33,7 @@ def test_a_killed_survey_keeps_its_finished_scans_and_resumes(tmp_path, start_ts
     assert (out / "UNFINISHED.txt").exists()
     assert not (out / "report.html").exists()
 
-    scans[1].unlink()
-    write_scan(scans[1], 300)
+    mapping.unlink()
     segmented, segment = [], Segmenter.segment
     monkeypatch.setattr(
         Segmenter, "segment", lambda x, y: segmented.append(y.name) or segment(x, y)

@@ -95,6 +95,14 @@ def test_an_unlisted_pattern_may_be_of_unlike_dashes_and_may_wear(judge):
     assert column(judge(painted([(worn, 300, 0, 0.12)], 300))) == ["pass", "fail", "pass"]
 
 
+@pytest.mark.parametrize("apart_m", [4.5, 6, 12, 24])
+@pytest.mark.parametrize(("length_m", "rl"), [(0.1, 3000), (0.5, 900)])
+def test_studs_alone_are_no_line(judge, apart_m, length_m, rl):
+    studs = [x for x in dashes(101, 30, length_m, apart_m) if x[0] < 200]
+    found = judge(painted([([(0, 100), (200, 300)], 300, 0, 0.12), (studs, rl, 0, 0.1)], 300))
+    assert column(found)[1] in ("fail", "not_measured")
+
+
 def test_every_other_dash_worn_away_is_no_new_pattern(judge):
     marks = dashes(2, 7, 3, 10) + dashes(93, 5, 3, 23)
     assert column(judge(painted([(marks, 300, 0, 0.12)], 200))) == ["pass", "not_measured"]

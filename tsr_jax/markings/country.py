@@ -21,6 +21,11 @@ class Line(NamedTuple):
     gap_m: float
 
     @property
+    def may_be_studs(self) -> bool:
+        """A stud lights a row or two, and studs are set several metres apart."""
+        return self.dash_m < 0.9 and self.gap_m > 3.5
+
+    @property
     def fewest_dashes(self) -> int:
         """Fewer than this between other lines are strays."""
         return 3 if self.dash_m < 10 else 2

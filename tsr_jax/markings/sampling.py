@@ -185,6 +185,7 @@ def _corrected(scan: Scan, pieces: Pieces, segment: Segment, roads: tuple[Any, A
     inner = pieces.pixel_channels[first + margin : max(first, first + count - margin)]
     inner = inner[scan.is_live[row, inner]]
     is_short = line and segment.is_standard and not segment.is_cut and line.dash_m < 2
+    is_short = is_short and line and not (segment.is_unlisted and line.may_be_studs)
     if not (line and is_short and len(inner) and scan.coarseness[0] == 1):
         return [row, np.nan, np.nan, np.nan]
     middle_m = (segment.start_m + segment.end_m) / 2

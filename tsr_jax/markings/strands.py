@@ -15,7 +15,7 @@ _DRIFT, _LANE_CHANGE_M = 0.02, 25
 # A break of one row is wear, except beside a row of dashes that are as short.
 _BREAK_M, _SHORT_M, _FEWEST_DOTS = 0.65, 1.1, 4
 _IN_LINE_M, _ANOTHER_LINE_M = 0.12, 0.5
-_ALIKE = 0.75
+_ALIKE, _CLOSEST_STUDS_M = 0.75, 4.0
 # For each row that one of the instrument's readings spans.
 _ROW_M, _SLACK_M = 0.45, 0.25
 
@@ -74,9 +74,10 @@ def _specks(scan: Scan, pieces: Pieces, own: Any) -> Any:
 
 
 def _evenly_spaced(start_m: Any, end_m: Any) -> Any:
-    """Marks the rows of very short dashes that are further apart."""
+    """Marks the rows of very short dashes that are further apart, but closer than studs."""
     is_short, steps_m = end_m - start_m < _FAINT_SPECK_M, np.diff(start_m + end_m) / 2
     is_even = is_short[:-2] & is_short[1:-1] & is_short[2:] & (abs(np.diff(steps_m)) < _BREAK_M)
+    is_even &= np.maximum(steps_m[1:], steps_m[:-1]) < _CLOSEST_STUDS_M
     middles = np.zeros(len(start_m), bool)
     middles[1:-1] = is_even
     return ndimage.binary_dilation(ndimage.binary_opening(middles, np.ones(_FEWEST_DOTS)))

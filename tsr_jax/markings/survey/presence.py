@@ -1,7 +1,6 @@
 """Where along a scan the line is there, is gone, or could not be looked at."""
 
 import enum
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,6 +22,8 @@ _SMALLEST_HOLE_M, _ONE_ROW_M, _AROUND_AN_ARROW_M = 3.0, 0.65, 13.0
 _DRIFTS_M, _ONWARD_M = (3.0, 30.0), 3.0
 # Only dashes up to this length are told from a stretch of continuous line.
 _LONGEST_SURE_DASH_M = 10
+# Rows that are far apart may miss dashes up to the first length, for as long as the second.
+_MISSABLE_M, _LONGEST_MISSED_M = 2.5, 45
 # Studs light less than this share of so many rows.
 _STUDS, _AROUND_ROWS = 0.07, 101
 
@@ -47,14 +48,9 @@ def presence(scan: Scan, found: Identified, is_mark: NDArray[np.bool_]) -> NDArr
     def rows(start_m: float, end_m: float) -> slice:
         return slice(*np.searchsorted(scan.along_m, (start_m, end_m)))
 
-    def lost(length_m: float) -> Presence:
-        """Rows that are far apart may miss a short dash."""
-        is_unclear = scan.coarseness[0] > 1 and length_m < _SMALLEST_HOLE_M
-        return Presence.UNREAD if is_unclear else Presence.WORN_AWAY
-
     for segment in (x for x in found.segments if not x.side):
-        for start_m, end_m in _holes(segment, found):
-            state[rows(start_m, end_m)] = lost(end_m - start_m)
+        for start_m, end_m, beside_m in _holes(segment, found):
+            state[rows(start_m, end_m)] = _lost(scan, end_m - start_m, beside_m)
     first, last = (Segment(x, x, "", ()) for x in scan.edges_m[[0, -1]])
     before, course = first, _Course(scan, found)
     for after in [*sorted(found.segments, key=lambda x: x.start_m), last]:
@@ -69,7 +65,7 @@ def presence(scan: Scan, found: Identified, is_mark: NDArray[np.bool_]) -> NDArr
             elif (_is_scrap(before) or _is_scrap(after)) and is_mark[bare].any():
                 state[bare] = Presence.UNREAD
             else:
-                state[bare] = lost(bare_m)
+                state[bare] = _lost(scan, bare_m, max(x.end_m - x.start_m for x in (before, after)))
         before = after if after.end_m > before.end_m else before
     is_open = ~spanned(scan, [x for x in found.segments if not _is_scrap(x)], _ONE_ROW_M)
     marks, total = (
@@ -82,9 +78,9 @@ def presence(scan: Scan, found: Identified, is_mark: NDArray[np.bool_]) -> NDArr
     return state
 
 
-def lengths_m(scan: Scan, is_such: NDArray[np.bool_], bounds_m: Floats) -> Floats:
-    """How much of each interval lies in those rows."""
-    totals = np.append(0, np.cumsum(np.diff(scan.edges_m) * is_such))
+def lengths_m(scan: Scan, weights: NDArray[np.bool_] | Floats, bounds_m: Floats) -> Floats:
+    """Each interval's length, with a weight for each row."""
+    totals = np.append(0, np.cumsum(np.diff(scan.edges_m) * weights))
     return np.diff(np.interp(bounds_m, scan.edges_m, totals))
 
 
@@ -93,6 +89,15 @@ def spanned(scan: Scan, segments: Sequence[Segment], margin_m: float = 0) -> NDA
     rows = np.searchsorted(scan.along_m, spans_m)
     starts, ends = (np.bincount(x, minlength=len(scan.rl) + 1) for x in rows.T)
     return np.cumsum(starts - ends)[:-1] > 0
+
+
+def _lost(scan: Scan, length_m: float, beside_m: float) -> Presence:
+    """For a bare length between marks of up to `beside_m`. The rows may miss a short dash."""
+    if scan.coarseness[0] > 1:
+        is_unclear = length_m < (_LONGEST_MISSED_M if beside_m < _MISSABLE_M else _SMALLEST_HOLE_M)
+    else:
+        is_unclear = max(length_m, beside_m) < 2 * _ONE_ROW_M
+    return Presence.UNREAD if is_unclear else Presence.WORN_AWAY
 
 
 def _is_scrap(segment: Segment) -> bool:
@@ -110,13 +115,16 @@ def _is_too_long(before: Segment, after: Segment) -> bool:
     return after.start_m - before.end_m > longest_m and after.gap is not Gap.USUAL
 
 
-def _holes(segment: Segment, found: Identified) -> list[tuple[float, float]]:
-    """Those of a continuous line, or the road that the lost part of a dash stood for."""
+def _holes(segment: Segment, found: Identified) -> list[tuple[float, float, float]]:
+    """Those of a continuous line, or the road that the lost part of a dash stood for.
+
+    Each is its start, its end and the length of the longer piece of paint beside it.
+    """
     pieces, line = found.pieces, segment.line
     if segment.kind == CONTINUOUS:
-        holes = (
-            (pieces.end_m[x], pieces.start_m[y]) for x, y in itertools.pairwise(segment.pieces)
-        )
+        start_m, end_m = pieces.start_m[segment.pieces], pieces.end_m[segment.pieces]
+        lengths_m = end_m - start_m
+        holes = zip(end_m[:-1], start_m[1:], np.maximum(lengths_m[1:], lengths_m[:-1]), strict=True)
         return [x for x in holes if x[1] - x[0] > _ONE_ROW_M]
     if not line or line.dash_m > _LONGEST_SURE_DASH_M or segment.is_cut:
         return []
@@ -124,7 +132,7 @@ def _holes(segment: Segment, found: Identified) -> list[tuple[float, float]]:
     if lost_m < max(_ONE_ROW_M, line.dash_m / 4) or segment.is_unlisted:
         return []
     middle_m, reach_m = (segment.start_m + segment.end_m) / 2, lost_m / line.dash_m * sum(line) / 2
-    return [(middle_m - reach_m, middle_m + reach_m)]
+    return [(middle_m - reach_m, middle_m + reach_m, line.dash_m - lost_m)]
 
 
 class _Course:

@@ -29,13 +29,16 @@ _STRAIGHT_M = 0.045
 # The least ratio and difference of R_L to the road's, for a stripe that just shows and a clear one.
 _FAINT, _CLEAR = (1.35, 4), (1.6, 15)
 # Contrasts in L. By day, a removed line is dark or hardly shows, and paint is light.
-_DARK, _LIGHT = -0.03, 0.22
+_DARK, _PALE, _LIGHT = -0.03, 0.1, 0.32
 # The lines of a pair are about as wide as each other, and at most this far apart.
 _ALIKE, _APART_M = 1.3, 0.4
 # The brightest line is what has this share of the highest R_L within this distance.
 _AS_BRIGHT, _NEARBY_M = 0.5, 15
 # A line's samples lie this near its axis.
 _IN_LINE_M = 0.13
+# A stripe is paint if it continues so many of the samples of a line that the U-Net found.
+_FEWEST_FOUND = 20
+_BLOCK_ROWS = 4096
 
 
 class Stripes(NamedTuple):
@@ -85,9 +88,10 @@ def find_axis(scan: Scan, found: Identified, sampled: Sampled) -> Axis:
     own = own[np.argsort(samples.row[own], kind="stable")]
     if not len(own):
         return Axis(np.zeros(1, np.intp), np.zeros(1), np.full(1, np.inf), np.zeros(len(is_line)))
-    rows, offset_m = samples.row[own], slices.offset_m[samples.slice]
+    rows, offset_m = samples.row[own], slices.offset_m[samples.slice].astype(np.float32)
     aside_m = (offset_m - np.interp(samples.row, rows, offset_m[own])) * (is_line & ~is_bright)
-    return Axis(rows, offset_m[own], slices.count[samples.slice[own]] * scan.channel_m, aside_m)
+    width_m = (slices.count[samples.slice[own]] * scan.channel_m).astype(np.float32)
+    return Axis(rows, offset_m[own], width_m, aside_m.astype(np.float32))
 
 
 def find_stripes(
@@ -98,7 +102,8 @@ def find_stripes(
     is_taken[pieces.pixel_rows, pieces.pixel_channels] = found.segment_of_pixel() >= 0
     every = np.arange(1, len(scan.rl) - 1, 2)
     every = every[~is_checked[every] & scan.is_measured[every]]
-    parts = (_ridges(scan, is_taken, sampled, every[x]) for x in spill.in_blocks(len(every)))
+    blocks = (slice(x, x + _BLOCK_ROWS) for x in range(0, len(every) + 1, _BLOCK_ROWS))
+    parts = (_ridges(scan, is_taken, sampled, every[x]) for x in blocks)
     ridges = _Ridges(*map(np.concatenate, zip(*parts, strict=True)))
     axis_m, width_m = (np.interp(ridges.row, axis.row, x) for x in (axis.offset_m, axis.width_m))
     aside_m = scan.to_offset(ridges.channel) - axis_m
@@ -112,6 +117,7 @@ def find_stripes(
     rows = np.append(ridges.row, sampled.samples.row[second])
     places_m = np.append(aside_m, axis.aside_m[second])
     stripe, is_straight, length_m, straight_m, is_line = _trace(scan, rows, places_m)
+    goes_on = np.bincount(stripe[len(aside_m) :], minlength=len(length_m)) > _FEWEST_FOUND
     numbers, stripe = np.unique(stripe[: len(aside_m)], return_inverse=True)
     length_m, straight_m, is_line = length_m[numbers], straight_m[numbers], is_line[numbers]
     is_straight, native_m = is_straight[: len(aside_m)], scan.channel_m * scan.stretch
@@ -129,8 +135,9 @@ def find_stripes(
     # Sunlight between shadows draws stripes too, but none so long and unbroken.
     is_unbroken = (straight_m > 0.9 * length_m) & (length_m > 2 * _SHORTEST_M)
     is_light = (daylight > _LIGHT) & (is_faint | is_unbroken)
-    is_lighter = scan.luminance is None or daylight > -_DARK
+    is_lighter = scan.luminance is None or daylight > _PALE
     is_paint = (is_twin & (is_light | (is_clear & is_lighter))) | (is_light & is_clear)
+    is_paint |= goes_on[numbers] & is_faint & (daylight > _DARK)
     is_doubtful = (daylight > _DARK) & ((is_twin & is_faint) | is_clear)
     is_kept = (is_line & (is_paint | is_doubtful))[stripe] & is_straight
     return Stripes(ridges.row[is_kept], undiluted[is_kept], is_paint[stripe][is_kept])

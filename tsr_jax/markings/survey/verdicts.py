@@ -83,10 +83,7 @@ class Evidence:
         line_m, gone_m, unmarked_m, *unmeasured_m = (length_m(state == x) for x in Presence)
         unlogged_m, aside_m, unread_m = unmeasured_m
         seen_m, whole_m = line_m + gone_m + unmarked_m, np.diff(bounds_m)
-        of_row = self._interval_of(np.arange(len(state)), bounds_m)
-        road_rl = np.bincount(of_row, self._road_rl, count) / np.bincount(of_row, None, count).clip(
-            1
-        )
+        road_rl = length_m(self._road_rl) / np.maximum(whole_m, 1e-6)
 
         group, samples = self.groups(bounds_m), self._sampled.samples
         sampled_m = np.bincount(group + 1, samples.road_m, count + 1)[1:]
@@ -155,7 +152,7 @@ class Evidence:
         rl, road = self._scan.rl, self._sampled.road_rl
         darkest = spill.by_rows(lambda x: rl[x].min(1), len(rl))
         levels = np.where(np.isnan(road), darkest, np.minimum(road, 2 * darkest + 25))
-        return np.asarray(ndimage.median_filter(levels, _AROUND_ROWS), float)
+        return np.asarray(spill.copy(ndimage.median_filter(levels, _AROUND_ROWS)))
 
     def _is_mark(self) -> Flags:
         """The rows with something as bright as paint, that no operator has called road."""

@@ -69,7 +69,7 @@ def strip(surveyed: Surveyed, middle_m: float) -> Strip:
 
 
 def profile(intervals: Any, threshold: float) -> str:
-    """A bar for the R_L that each interval is judged by. One without a mean is a mark under the axis."""
+    """A bar for the R_L that each interval is judged by, or else a mark under the axis."""
     start, end, rl, results = (
         intervals[x].to_numpy()
         for x in ("chainage_from_m", "chainage_to_m", "rl_dimmest_line", "result")

@@ -57,7 +57,7 @@ class _Ridges(NamedTuple):
     """The best ridge of each row that has one. `daylight` is its contrast in L, or NaN."""
 
     row: NDArray[np.intp]
-    channel: NDArray[np.intp]
+    channel: Floats
     rl: Floats
     daylight: Floats
     channels: NDArray[np.intp]
@@ -181,8 +181,11 @@ def _ridges(
     right = np.where(is_off & (channels > peak), channels, len(channels)).min(
         1, initial=len(channels)
     )
-    middle = (left + right) // 2
-    return _Ridges(rows[some], middle, rl[some, middle], daylight[some, middle], right - left - 1)
+    lower, higher = (left + right) // 2, (left + right + 1) // 2
+    middle = np.where(rl[some, higher] > rl[some, lower], higher, lower)
+    return _Ridges(
+        rows[some], (left + right) / 2, rl[some, middle], daylight[some, middle], right - left - 1
+    )
 
 
 def _median(first: Floats, second: Floats, third: Floats) -> Floats:

@@ -94,3 +94,14 @@ def test_a_checker_goes_on_serving_a_country_that_gains_lines(tmp_path):
     assert tsr_jax.train(tmp_path / "run", steps=200, **settings).stored.digest() == first.digest()
     further = tsr_jax.train(tmp_path / "more", init=tmp_path / "run", steps=2, **settings)
     assert further.stored.card.classes == first.card.classes
+
+
+def test_a_checker_whose_fingerprint_is_of_tokens_resumes_on_the_same_scans(labelled, tmp_path):
+    settings = {"recipe": "checker", "simulated_km": 2, "batch_size": 8, "steps": 2}
+    first = tsr_jax.train(tmp_path / "run", labelled, **settings).stored
+    card = tmp_path / "run/model.json"
+    card.write_text(card.read_text().replace(first.card.data_fingerprint, "0f" * 32))
+    assert tsr_jax.train(tmp_path / "run", labelled, **settings).stored.digest() == first.digest()
+    tsr_jax.simulate(tmp_path / "other", km=1, seed=5)
+    with pytest.raises(tsr_jax.TsrError, match="other data"):
+        tsr_jax.train(tmp_path / "run", tmp_path / "other", **settings)

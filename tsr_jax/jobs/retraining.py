@@ -80,7 +80,8 @@ def _on_pixels(model: Segmenter, every: Iterable[Route], _: Country) -> dict[str
 
 
 def _on_segments(model: Checker, every: Iterable[Route], country: Country) -> dict[str, Any]:
-    sequences, middle = sequences_of(every, country, with_true_types=True), SEQUENCE // 2
+    sequences = sequences_of(every, country, with_true_types=True, learnt=model.learnt(country))
+    middle = SEQUENCE // 2
     claimed = model.judge(sequences.tokens).pairs[:, middle] > 0
     return _figures(Tally.of(claimed, sequences.is_fault[:, middle]))
 

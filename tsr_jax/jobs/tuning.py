@@ -73,8 +73,11 @@ def tune(
     kind.check_searchable(plan, searched.names, shared_warmup=config.shared_warmup > 0)
     folder = Workdir(Path(workdir).expanduser())
     tuner = Tuner(folder, plan.recipe, searched, config)
-    if folder.search.exists() and not isinstance(plan, markings.Plan):
+    if folder.search.exists():
         plan = plan._replace(begun_on=Journal.read(folder.search).terms.get("data", ""))
+        if isinstance(plan, markings.Plan):
+            full_runs = (Workdir(x.parent) for x in folder.path.glob("trial_*/model.json"))
+            plan = plan._replace(resumed=next((x.read_card() for x in full_runs), None))
     subject = make_subject(plan)
     with folder.locked():
         chosen = tuner.run(subject)

@@ -1,8 +1,11 @@
 """Trains a U-Net or a checker in a workdir, alone or as the subject of a search."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file
 
 from tsr_jax.config import changes
 from tsr_jax.errors import TsrError
@@ -10,9 +13,10 @@ from tsr_jax.markings import training_data
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.consistency.task import CheckerTask
 from tsr_jax.markings.probing import probe_of
-from tsr_jax.markings.recipe import SIMULATED, MarkingRecipe, SegmenterRecipe
+from tsr_jax.markings.recipe import MarkingRecipe, SegmenterRecipe
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import SegmenterTask
+from tsr_jax.markings.training_data import OF_ROUTES
 from tsr_jax.training import devices, optimizers, runs
 from tsr_jax.training.card import Card
 from tsr_jax.training.stored import StoredModel
@@ -21,16 +25,23 @@ from tsr_jax.training.workdir import Workdir
 
 
 class Plan(NamedTuple):
+    """`begun_on` is the data fingerprint of a run or search that is resumed."""
+
     recipe: MarkingRecipe
     data: str | None
     parent: StoredModel | None
+    begun_on: str = ""
+    resumed: Card | None = None
 
 
 def train(plan: Plan, workdir: Workdir) -> Segmenter | Checker:
     devices.check_batch_size(plan.recipe.training.batch_size)
     workdir.check_free_for(plan.recipe)
     resumed = workdir.read_card() if workdir.card.exists() else None
-    return MarkingSubject(plan, resumed).train(plan.recipe, workdir)
+    subject = MarkingSubject(plan._replace(resumed=resumed))
+    if workdir.seen.exists() and subject.has_seen(load_file(workdir.seen)):
+        subject.adopt_fingerprint(workdir.begun_on())
+    return subject.train(plan.recipe, workdir)
 
 
 def check_searchable(plan: Plan, names: Iterable[str], *, shared_warmup: bool) -> None:
@@ -42,26 +53,32 @@ def check_searchable(plan: Plan, names: Iterable[str], *, shared_warmup: bool) -
 class MarkingSubject:
     metric = "f1"
 
-    def __init__(self, plan: Plan, resumed: Card | None = None) -> None:
+    def __init__(self, plan: Plan) -> None:
         self._parent = parent = plan.parent
         shape = {name: plan.recipe.to_dict()[name] for name in plan.recipe.ARCHITECTURE}
         if parent and (changed := changes(parent.card.recipe, shape)):
             raise TsrError(f"{parent.path} has {changed}; leave out that flag.")
-        earlier = parent.card if parent else resumed
-        self.data = training_data.load(plan.recipe, plan.data, earlier)
-        if resumed and self._is_on_the_same_roads(resumed):
-            self.data = self.data._replace(fingerprint=resumed.data_fingerprint)
+        self._resumed = plan.resumed
+        self.data = training_data.load(
+            plan.recipe, plan.data, parent.card if parent else plan.resumed
+        )
+        self.adopt_fingerprint(plan.begun_on)
         if parent and parent.card.classes != self.data.classes:
             raise TsrError(f"{parent.path} knows another country's lines; leave out --init.")
 
-    def _is_on_the_same_roads(self, card: Card) -> bool:
-        """The recipe fixes a checker's simulated roads, however their segments are identified."""
-        is_simulated = card.trained_on["data"] == self.data.name == SIMULATED
-        return (
-            is_simulated
-            and bool(card.preprocessing)
-            and card.preprocessing == self.data.preprocessing
-        )
+    def has_seen(self, seen: Mapping[str, np.ndarray]) -> bool:
+        """Whether a run with these digests had the same scans, besides its parent's."""
+        inherited = self._parent.seen["train"] if self._parent else seen["train"][:0]
+        own = self.data.seen | {"train": np.union1d(self.data.seen["train"], inherited)}
+        return all(np.array_equal(x, seen[part]) for part, x in own.items())
+
+    def adopt_fingerprint(self, stored: str) -> None:
+        """Lets a checker resume whose fingerprint is of tokens, if it is of the same country."""
+        is_of_routes = (x.startswith(OF_ROUTES) for x in (self.data.fingerprint, stored))
+        same_country = not self._resumed or self._resumed.preprocessing == self.data.preprocessing
+        if stored and list(is_of_routes) == [True, False] and same_country:
+            whole = self._resumed.data_fingerprint if self._resumed else stored
+            self.data = self.data._replace(fingerprint=whole)
 
     def identity(self) -> dict[str, Any]:
         parent = self._parent

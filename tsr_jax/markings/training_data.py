@@ -21,6 +21,9 @@ from tsr_jax.markings.routes import Route
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.training.card import Card
 
+# A checker's fingerprint begins so if it is of the routes. One without it is of their tokens,
+# which change with identification, and so cannot be worked out again.
+OF_ROUTES = "r"
 _HELD_OUT = 0.1
 # A U-Net gains from many instruments and roads, and a checker from many faults.
 _SHORT_ROUTE_KM, _LONG_ROUTE_KM, _MANY_FAULTS = 0.3, 10, 0.08
@@ -75,14 +78,17 @@ def load(recipe: MarkingRecipe, data: str | None, earlier: Card | None = None) -
         country = countries[0]
         examples, classes = _sequences(roads, country, given, held), tokens.vocabulary(country)
         preprocessing = {checker.COUNTRY: country.name, checker.FINGERPRINT: country.fingerprint}
-        arrays = [*examples.given, *examples.simulated, *examples.validation]
+        # The recipe and the country fix the simulated roads.
+        arrays = [np.array([country.fingerprint, str(len(given))])]
+        arrays += [y for x in (*given, *held) for y in (x.scan.rl, x.scan.paint, *(x.truth or ()))]
     content = hashlib.sha256()
     for array in arrays:
-        content.update(array.tobytes())
+        content.update(np.asarray(array, str if array.dtype == object else None).tobytes())
+    fingerprint = ("" if is_unet else OF_ROUTES) + content.hexdigest()
     summary = {"data": data or SIMULATED, "has_test_split": "test" in splits or not data}
     seen = {"train": np.unique(routes.digests(given)), "validation": routes.digests(held)}
     name = data or SIMULATED
-    return TrainingData(name, examples, classes, preprocessing, seen, content.hexdigest(), summary)
+    return TrainingData(name, examples, classes, preprocessing, seen, fingerprint, summary)
 
 
 def _scans(

@@ -178,15 +178,15 @@ def named(model, folder):
     return np.array([x.label != "unknown" for x in tsr_jax.load(model).predict(folder)])
 
 
-def test_a_tenth_of_what_the_starting_model_refuses_gains_a_name(home, strict, tmp_path):
+def test_a_small_share_of_what_the_starting_model_refuses_gains_a_name(home, strict, tmp_path):
     fresh, out = tmp_path / "fresh", tmp_path / "out"
     write_signs(fresh, 100, seed=9)
     adapted = tsr_jax.adapt(strict, home / "pool", out, rounds=1)
     before, after = named(strict, fresh), named(out, fresh)
     assert after[before].all()
-    assert 0 < after[~before].mean() < 0.2
+    assert 0 < after[~before].mean() < 0.27
     gained = named(out, home / "pool").sum() - named(strict, home / "pool").sum()
-    assert gained in (7, 8)  # Of 75, one of which may have a copy.
+    assert gained in (11, 12)  # 15% of 75, one of which may have a copy.
 
     scores = tsr_jax.evaluate(out, fresh)
     assert (scores.accuracy, scores.rejected) == (1, pytest.approx(1 - after.mean()))

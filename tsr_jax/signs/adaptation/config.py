@@ -26,7 +26,7 @@ class Adaptation(Config):
         0.03, "How far a check may fall before a round is harmful; 1 keeps all.", within=_SHARE
     )
     rescue_share: float = setting(
-        0.1,
+        0.15,
         "The share of the crops that the starting model calls unknown that may gain a name.",
         within=_SHARE,
         affects_result=False,

@@ -64,7 +64,18 @@ def test_lists_divide_every_format(tmp_path, labels, lists):
     assert names(tmp_path) == {"train": [A], "test": [B]}
 
 
-@pytest.mark.parametrize("folder", ["{}_img", "{}2017", "images/{}", "{}Set", "Scenes-{}/day"])
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "{}_img",
+        "{}2017",
+        "images/{}",
+        "{}Set",
+        "Scenes-{}/day",
+        "{}/train_station",
+        "{}/test_drive",
+    ],
+)
 @pytest.mark.parametrize("labels", FORMATS)
 def test_the_images_folders_divide_every_format(tmp_path, labels, folder):
     first, second = f"{folder.format('train')}/a.png", f"{folder.format('Test')}/b.png"
@@ -292,3 +303,9 @@ def test_a_damaged_labelme_file_is_no_empty_scene(tmp_path):
     write(tmp_path, FORMATS["labelme"] | {"json/b.json": "", A: None, B: None})
     with pytest.raises(TsrError, match=r"b\.json is not whole JSON"):
         boxes(tmp_path)
+
+
+def test_a_note_with_a_split_in_its_name_is_no_list(tmp_path):
+    note = {"test_notes.txt": "TODO\nmore photos at night", "a.png": None, "b.png": None}
+    write(tmp_path, next(iter(FORMATS.values())) | note)
+    assert names(tmp_path) == {"all": ["a.png", "b.png"]}

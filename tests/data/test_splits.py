@@ -37,11 +37,22 @@ def test_each_class_gives_its_share_whatever_the_order():
 
 
 @pytest.mark.parametrize(
-    ("trained_on", "may_swap", "expected"),
-    [([0, 1], True, [3, 4]), ([0, 3], True, [2, 4]), ([0, 3], False, [4]), ([3, 4], False, [3, 4])],
+    ("trained_on", "groups", "expected"),
+    [
+        ([0, 1], [0, 1, 2, 3, 4], [3, 4]),
+        ([0, 3], [0, 1, 2, 3, 4], [2, 4]),
+        ([0, 3], [0, 1, 0, 3, 4], [4]),
+        ([0, 3], [0, 0, 0, 3, 3], [3, 4]),
+    ],
 )
-def test_what_the_parent_trained_on_is_not_validated_on(trained_on, may_swap, expected):
+def test_no_sign_that_the_parent_trained_on_is_validated_on(trained_on, groups, expected):
     digests = np.arange(5, dtype=np.uint64)
     seen = {"train": digests[trained_on], "validation": digests[[2]]}
-    held = splits.new_to_parent(digests, digests >= 3, seen, may_swap=may_swap)
+    held = splits.new_to_parent(digests, digests >= 3, seen, np.array(groups))
     assert np.flatnonzero(held).tolist() == expected
+
+
+def test_a_harvest_s_photos_lack_tracks_although_its_videos_have_them():
+    photos = [(0, f"photo{n}", n) for n in range(5)] + [(0, "clip", n) for n in range(5, 35)]
+    clips = [(1, f"clip{n // 3}", 40 + n) for n in range(13)]
+    assert splits.lacking_tracks(data_of(photos + clips)).tolist() == [True] * 35 + [False] * 13

@@ -167,3 +167,19 @@ def test_another_stream_and_another_kind_of_file_are_named_as_not_read(tmp_path,
     assert "a.mp4: its video stream 1 (64x48) is not read" in log.text
     assert "b.360 is not read, nor 1 more" in log.text
     assert "gpx" not in log.text
+
+
+def test_a_file_that_starts_late_or_whose_sound_goes_on_is_whole(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as file:
+        sound = file.add_stream("pcm_s16le", 8000, layout="mono")
+        picture = file.add_stream("mjpeg", 10, width=64, height=48, pix_fmt="yuvj420p")
+        for number in range(40, 90):
+            if number < 50:
+                frame = av.VideoFrame.from_ndarray(noise(1)[0], "rgb24")
+                frame.pts, frame.time_base = number, Fraction(1, 10)
+                file.mux(picture.encode(frame))
+            samples = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), layout="mono")
+            samples.pts, samples.rate, samples.time_base = 800 * number, 8000, Fraction(1, 8000)
+            file.mux(sound.encode(samples))
+    film = video.Video(tmp_path / "a.mkv")
+    assert (len(list(film)), film.damage) == (10, "")

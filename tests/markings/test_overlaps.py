@@ -53,6 +53,8 @@ def test_a_cut_interval_is_cut_on_the_map_too(tmp_path):
         ("D1,left,,0", "D1,right,,0", (None, None), []),
         ("D1,,,0", "D1,,,300", (None, None), []),
         ("D1,,,", "D1,,,", (roads.PARIS, (48.9, 2.35)), []),
+        ("D1,,,0", "D1,,,0", (roads.PARIS, (48.9, 2.35)), ["their GPS shows different places"]),
+        ("D1,,,", "D1,,,", (None, None), ["they name no line and no chainage"]),
         (",,,", ",,,", (None, None), []),
         (",,,", ",,,", (roads.PARIS,) * 2, ["they name no road"]),
         (

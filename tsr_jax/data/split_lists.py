@@ -171,7 +171,7 @@ def _in_text(path: Path, split: str | None) -> dict[str | None, list[str]]:
     """Notes, and rows of boxes, are no list."""
     lines = [x.strip() for x in decode(files.start_of(path, 1 << 12)).text.splitlines()]
     lines = [x for x in lines if x and x[0] != "#"]
-    if split and not any(map(_ROW.fullmatch, lines[:3])):
+    if split and 2 * sum(map(bool, map(_ROW.fullmatch, lines))) <= len(lines):
         return {}
     lines = [x.strip() for x in read_text(path).splitlines() if x.strip() and x[0] != "#"]
     if split:

@@ -50,7 +50,9 @@ def plain_split(name: str) -> str | None:
 
 
 def innermost_split(names: Iterable[str]) -> str | None:
-    return next(filter(None, map(split_in, reversed(list(names)))), None)
+    """A plain name counts for more: `test/train_station` is a test folder."""
+    inwards = list(names)[::-1]
+    return next(filter(None, (*map(plain_split, inwards), *map(split_in, inwards))), None)
 
 
 def _split(word: str) -> str | None:

@@ -19,6 +19,8 @@ _MAX_SHARE_OF_A_CLASS = 1 / 3
 # Crops of more frames than this in a row are not of one sign.
 _MAX_FRAMES_OF_A_SIGN = 300
 _LEAST_ALIKE = 0.35
+# Each photo of a harvest is a track, although several may show one sign.
+_MANY_LONE_TRACKS = 1 / 3
 _log = logging.getLogger(__name__)
 
 
@@ -52,11 +54,13 @@ def inferred_groups(data: Decoded, share: float) -> Groups:
 
 
 def lacking_tracks(data: Decoded) -> Bool[np.ndarray, " n"]:
-    """Marks the classes in which some image has no track, or no track has two images."""
+    """Marks the classes in which some image has no track, or many tracks are of one image."""
     labels = class_indices(data.labels, distinct_classes(data.labels))
     places, firsts = grouping.equal(x.track for x in data.examples)
     untracked = np.array([not x.track for x in data.examples], bool)
-    return np.isin(labels, labels[untracked]) | ~np.isin(labels, labels[places != firsts])
+    is_alone = np.bincount(firsts)[firsts] == 1
+    alone, tracks = (np.bincount(labels, x)[labels] for x in (is_alone, places == firsts))
+    return np.isin(labels, labels[untracked]) | (alone >= _MANY_LONE_TRACKS * tracks)
 
 
 def near_duplicates(both: Decoded, train_count: int) -> Bool[np.ndarray, " validation"]:
@@ -94,18 +98,22 @@ def new_to_parent(
     digests: UInt64[np.ndarray, " n"],
     is_held: Bool[np.ndarray, " n"],
     seen: Seen | None,
-    *,
-    may_swap: bool,
+    groups: Groups | None = None,
 ) -> Bool[np.ndarray, " n"]:
-    """Holds out nothing that the `--init` model trained on, unless that would leave nothing.
+    """Holds out no group that the `--init` model trained on, unless that would leave nothing.
 
-    With `may_swap`, what that model held out takes the place of such images.
+    Groups that it held out take the place of those. Without `groups`, each image is one.
     """
-    if seen is None or not (is_seen := np.isin(digests, seen["train"]))[is_held].any():
+    if seen is None:
         return is_held
-    is_new = (is_held | (may_swap & np.isin(digests, seen["validation"]))) & ~is_seen
-    if not is_new.any():
-        _log.warning("The --init model trained on every validation image, so its score flatters.")
+    ids = np.arange(len(digests)) if groups is None else groups
+    is_seen, was_held = (
+        np.isin(ids, ids[np.isin(digests, seen[part])]) for part in ("train", "validation")
+    )
+    if not is_seen[is_held].any():
+        return is_held
+    if not (is_new := (is_held | was_held) & ~is_seen).any():
+        _log.warning("The --init model trained on every validation sign, so its score flatters.")
         return is_held
     _log.info("Not validated on: %d images that the --init model knows.", is_seen[is_held].sum())
     return np.asarray(is_new)

@@ -126,12 +126,16 @@ class Video:
         """Each frame that can be decoded, with its number and time."""
         clock = _Clock(self.rate, use_dts=self._is_avi)  # AVI stores no other stamp.
         count = packets = lost = 0
+        end_s = 0.0  # Of any stream: sound may outlast the picture, and a file may start late.
         suspect_until = -1  # A gap in the stamps is damage only just after a bad packet.
         harmed: list[tuple[int, float]] = []
         try:
             with self._open() as container:
                 stream = container.streams[self._index]
-                for packet in container.demux(stream):
+                for packet in container.demux():
+                    end_s = max(end_s, float((packet.pts or 0) * (packet.time_base or 0)))
+                    if packet.stream is not stream:
+                        continue
                     packets += bool(packet.size)
                     try:
                         frames, is_bad = packet.decode(), packet.is_corrupt
@@ -151,7 +155,8 @@ class Video:
                 # An edit list may leave frames out, so a count that falls short is not enough.
                 slack_s = 2.5 * clock.usual_step_s + (0 if packets < stream.frames else _SLACK_S)
                 has_all = 0 < stream.frames <= packets and not harmed
-                is_whole = has_all or clock.time_s + slack_s >= self.duration_s
+                reached_s = clock.time_s if stream.frames else max(clock.time_s, end_s)
+                is_whole = has_all or reached_s + slack_s >= self.duration_s
                 cause = "" if is_whole and count else "the file ends early"
         except (av.FFmpegError, OSError) as error:
             cause = str(error.strerror)

@@ -43,7 +43,7 @@ def stream(
 ) -> Iterator[Detection | Unreadable]:
     """Checks its arguments at once, and then yields the results in order of file and frame."""
     check_threshold(threshold)
-    sources: Iterable[images.ImageSource] = each_image(given, functools.partial(media_at, out=out))
+    sources: Iterable[images.ImageSource] = each_image(given, media_at)
     if isinstance(given, str | os.PathLike | Sequence):
         sources = list(sources)
     paths = [x for x in sources if isinstance(x, Path)] if isinstance(sources, list) else []
@@ -58,7 +58,7 @@ def stream(
             yield None
             yield from _in_all(detector, named, threshold, recording)
             if recording:
-                recording.write_tables()
+                recording.publish_tables()
 
     started = results()
     next(started)  # So `out` is refused now, and released if the results are dropped.
@@ -136,6 +136,8 @@ def _in_all(
                 if recording and not isinstance(photo, Unreadable):
                     recording.add_photo(*photo)
                 yield from [photo] if isinstance(photo, Unreadable) else photo[2]
+            if recording:  # A long video may be next.
+                recording.publish_tables()
 
 
 def _in_video(

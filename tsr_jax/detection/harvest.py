@@ -75,7 +75,7 @@ def harvest(
     per_track: int,
 ) -> Harvest:
     """Writes `out/TRACK_N.png` and the table. The same call resumes."""
-    paths = list(dict.fromkeys(x for place in given for x in media_at(place, out)))
+    paths = list(dict.fromkeys(x for place in given for x in media_at(place)))
     if not paths:
         raise TsrError("Nothing was given to harvest; give videos, photos, or a folder of them.")
     if per_track < 1:
@@ -92,6 +92,7 @@ def harvest(
                 unreadable += filter(None, failures)
             else:
                 unreadable += _from_photos(detector, group, folder, threshold)
+                output.summarise(folder.write_table, now=True)  # A long video may be next.
         folder.write_table()
         unreadable += [Unreadable(x, y["damage"]) for x, y in output.results() if y["damage"]]
         rows = folder.rows()

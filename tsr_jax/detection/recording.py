@@ -55,7 +55,10 @@ class Recording:
                 add(frame._replace(pixels=_annotated(frame.pixels, by_frame.pop(frame.number, []))))
         self._finish(str(film.path), copy, film.size, detections, damage)
 
-    def write_tables(self) -> None:
+    def publish_tables(self) -> None:
+        self._output.summarise(self._write_tables, now=True)
+
+    def _write_tables(self) -> None:
         document = coco.Document([*self._classes, UNKNOWN], **{coco.MODEL_LABELLED: True})
         signs: dict[object, list[Detection]] = {}  # Each track's first and last detections.
         for name, result in self._output.results():
@@ -84,7 +87,7 @@ class Recording:
     ) -> None:
         rows = [dataclasses.astuple(x)[1:] for x in found]
         self._output.finish(name, {"copy": copy, "size": size, "rows": rows, "damage": damage})
-        self._output.summarise(self.write_tables)
+        self._output.summarise(self._write_tables)
 
     def _free_name(self, name: str, suffix: str) -> str:
         """Files of one name in different folders each get a copy."""

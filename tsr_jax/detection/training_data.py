@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 import json
 import logging
 from collections.abc import Sequence
@@ -126,9 +127,10 @@ def _load_real(
     else:
         share, seed = recipe.validation_share, recipe.split_seed
         train, validation = holdout.divide(train, share, seed, infers_groups=infers_groups)
-    if infers_groups and seen:
-        is_ours = "validation" not in dataset.splits
-        train, validation = holdout.new_to_parent(train, validation, seen, may_swap=is_ours)
+    if infers_groups:
+        digests = np.array([x.digest for x in validation], np.uint64)
+        is_new = splits.new_to_parent(digests, np.ones(len(digests), bool), seen)
+        validation = list(itertools.compress(validation, is_new))
     labels = [label for x in train for label in x.scene.labels]
     classes = tuple(x for x in distinct_classes(labels) if class_key(x) != UNKNOWN)
     _log.info(

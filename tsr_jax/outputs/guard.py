@@ -63,9 +63,9 @@ class Output:
             )
         self.commit(Finished(name, self._digest(name), result))
 
-    def summarise(self, write: Callable[[], None]) -> None:
+    def summarise(self, write: Callable[[], None], *, now: bool = False) -> None:
         """Commits the files that `write` stages, unless that was done too recently for its cost."""
-        if (start := time.monotonic()) >= self._summary_due:
+        if (start := time.monotonic()) >= self._summary_due or now:
             write()
             self.commit()
             self._summary_due = start + (time.monotonic() - start) / _SUMMARY_TIME_SHARE

@@ -34,3 +34,8 @@ def is_free(folder: Path, *ours: str) -> bool:
         not name.endswith(STATE_SUFFIX) and (name.startswith(".") or name.endswith(_LOG_SUFFIXES))
         for name in {x.name for x in folder.iterdir()} - set(ours)
     )
+
+
+def is_output(folder: Path) -> bool:
+    """Whether a command made it, so that a reader of the folder above should pass it over."""
+    return (folder / STATE_SUFFIX).is_dir()

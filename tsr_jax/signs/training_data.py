@@ -170,14 +170,16 @@ def _load_real(
             is_near |= np.array([x.track in tracks for x in examples], bool)
             kept = kept[splits.without_near_duplicates(is_near, [x.name for x in examples])]
         every = np.ones(len(kept), bool)
-        kept = kept[splits.new_to_parent(given.digests[kept], every, seen, may_swap=False)]
+        kept = kept[splits.new_to_parent(given.digests[kept], every, seen)]
         train, validation = whole, given.select(kept)
     else:
         share, groups = recipe.validation_share, None
         if infers_groups and share and splits.lacking_tracks(whole).any():
             groups = splits.inferred_groups(_comparable(listing, whole), share)
         held = splits.choose_validation(whole, share, recipe.split_seed, groups)
-        held = splits.new_to_parent(whole.digests, held, seen, may_swap=True)
+        if seen:
+            groups = splits.group_ids(whole) if groups is None else groups
+            held = splits.new_to_parent(whole.digests, held, seen, groups)
         train, validation = whole.select(~held), whole.select(held)
     _log.info(
         "%s: %d classes, %d images to train on and %d to validate on.",

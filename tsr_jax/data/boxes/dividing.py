@@ -68,7 +68,7 @@ def of_sidecars(layout: Layout, paths: Sequence[Path], read: ReadOne) -> Splits:
     named = {image.with_suffix("") for image in labels}
     bare = [
         x
-        for x in layout.images
+        for x in sorted(layout.images, key=lambda x: files.fold(x.stem))  # Fingerprints need it.
         if x.parent in folders
         and x.with_suffix("") not in named
         and not layout.pictures.is_derived(x, folders[x.parent])

@@ -48,18 +48,6 @@ def divide(
     return list(itertools.compress(scenes, ~is_held)), list(itertools.compress(scenes, is_kept))
 
 
-def new_to_parent(
-    train: Sequence[Stored], validation: Sequence[Stored], seen: splits.Seen, *, may_swap: bool
-) -> tuple[list[Stored], list[Stored]]:
-    """As `splits.new_to_parent`. Scenes of a split that was given are never trained on."""
-    every = [*train, *validation]
-    was_held = np.arange(len(every)) >= len(train)
-    digests = np.array([x.digest for x in every], np.uint64)
-    is_held = splits.new_to_parent(digests, was_held, seen, may_swap=may_swap)
-    is_trained = ~(is_held if may_swap else was_held)
-    return list(itertools.compress(every, is_trained)), list(itertools.compress(every, is_held))
-
-
 def without_near_duplicates(validation: Sequence[Stored], train: Sequence[Stored]) -> list[Stored]:
     both = [*train, *validation]
     order, links = _links(both)

@@ -16,6 +16,8 @@ from tsr_jax.markings.corrections.overview import Alarm, Overview
 from tsr_jax.markings.scans.scan import Scan
 
 T = TypeVar("T")
+# Making room looks at the whole cache, so of the short scans only one in 64 does, by its hash.
+_LONG_BYTES, _SOME_NAMES = 1 << 22, "04"
 
 
 def _key(*terms: object) -> str:
@@ -79,10 +81,12 @@ class Kept:
             return
         folder = self._entry.path / part
         arrays = [name for name, x in fields.items() if isinstance(x, np.ndarray)]
+        is_long = sum(fields[name].nbytes for name in arrays) > _LONG_BYTES
         with contextlib.suppress(OSError):
             (folder / "fields.json").unlink(missing_ok=True)
             for name in arrays:
                 with storage.replacing(folder / f"{name}.npy") as path, path.open("wb") as file:
                     np.save(file, fields.pop(name))
             storage.write_text(folder / "fields.json", json.dumps(fields | {"arrays": arrays}))
-            self._entry.make_room()
+            if is_long or self._entry.path.name < _SOME_NAMES:
+                self._entry.make_room()

@@ -15,7 +15,7 @@ from tsr_jax.markings.label_files import (
 )
 from tsr_jax.markings.scans import units
 from tsr_jax.markings.scans.columns import Columns
-from tsr_jax.outputs.locks import STATE_SUFFIX
+from tsr_jax.outputs import locks
 from tsr_jax.storage import Location
 
 _COMPANIONS = (PAINT_SUFFIX, SEGMENTS_SUFFIX, COLUMNS_SUFFIX, ".gpx", *files.IMAGE_SUFFIXES)
@@ -60,7 +60,7 @@ def scans_at(path: Path, columns: Location | None = None) -> list[Path]:
 
 def _is_our_output(folder: Path) -> bool:
     """The workbench's, with its copies of scans, or a report."""
-    return folder.suffix == ".review" or (folder / STATE_SUFFIX).is_dir()
+    return folder.suffix == ".review" or locks.is_output(folder)
 
 
 def _may_be_scan(path: Path, columns: Columns | None) -> bool:

@@ -72,9 +72,12 @@ def find_overlaps(drives: Sequence[Drive]) -> Overlaps:
         cuts = np.unique(np.concatenate([first.from_m, second.from_m, [high]]).clip(low, high))
         places = [x.at((cuts[1:] + cuts[:-1]) / 2) for x in both]
         apart_m = _apart_m(first, second, (cuts[1:] + cuts[:-1]) / 2)
-        if apart_m > _APART_M + np.diff(cuts).max() / 2 or not (first.road or apart_m >= 0):
+        is_apart = apart_m > _APART_M + np.diff(cuts).max() / 2
+        has_chainage = any(x.place.chainage_m is not None for x in both)
+        if (is_apart and not has_chainage) or (not first.road and (is_apart or np.isnan(apart_m))):
             continue
-        doubt = _doubt(first, second, *places)
+        doubt = _doubt(first, second, *places, is_placed=has_chainage or apart_m >= 0)
+        doubt = "their GPS shows different places; check the chainages" if is_apart else doubt
         ranks = [
             np.array([_STANDING[y] for y in x.result[i]]) for x, i in zip(both, places, strict=True)
         ]
@@ -127,10 +130,14 @@ def _apart_m(first: Drive, second: Drive, chainage_m: NDArray[np.float64]) -> fl
     return float(np.nanmedian(apart_m)) if np.isfinite(apart_m).any() else np.nan
 
 
-def _doubt(first: Drive, second: Drive, own: NDArray[np.intp], other: NDArray[np.intp]) -> str:
+def _doubt(
+    first: Drive, second: Drive, own: NDArray[np.intp], other: NDArray[np.intp], *, is_placed: bool
+) -> str:
     """Why the two may be of different lines, if they may."""
     if not first.road:
         return "they name no road; give the road and the line if it is one line"
+    if not (first.line or is_placed):  # Each odometer may have started afresh.
+        return "they name no line and no chainage; give those if it is one stretch"
     is_named_otherwise = (
         first.direction != second.direction and first.direction and second.direction
     )

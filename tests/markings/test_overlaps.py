@@ -20,7 +20,7 @@ def survey(tmp_path, *scans, origins=(None, None)):
 
 
 def test_two_scans_of_one_line_count_once(tmp_path):
-    found = survey(tmp_path, (90, "D1,edge,,0"), (90, "d 1,Edge,,0"))
+    found = survey(tmp_path, (90, "D1,centre,,0"), (90, "d 1,Center line,,0"))
     assert sum(found.km_by_result().values()) == pytest.approx(0.3)
     assert found.repaint["length_m"].to_pylist() == [300]
     assert len(found.faults) == 1
@@ -55,6 +55,7 @@ def test_a_cut_interval_is_cut_on_the_map_too(tmp_path):
         ("D1,,,", "D1,,,", (roads.PARIS, (48.9, 2.35)), []),
         ("D1,,,0", "D1,,,0", (roads.PARIS, (48.9, 2.35)), ["their GPS shows different places"]),
         ("D1,,,", "D1,,,", (None, None), ["they name no line and no chainage"]),
+        ("D1,edge,,0", "D1,,,0", (None, None), ["only one names its line"]),
         (",,,", ",,,", (None, None), []),
         (",,,", ",,,", (roads.PARIS,) * 2, ["they name no road"]),
         (

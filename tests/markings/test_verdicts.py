@@ -216,3 +216,46 @@ def test_driving_the_other_way_changes_nothing(judge, seed):
     assert levels[0] == pytest.approx(levels[1][::-1], rel=0.1, nan_ok=True)
     is_clear = ~(abs(levels[0] / there.threshold - 1) < 0.02)
     assert (np.array(column(there)) == column(back)[::-1])[is_clear].all()
+
+
+@pytest.mark.parametrize("channels", [8, 10, 12, 14])
+@pytest.mark.parametrize("rl", [100, 50])
+def test_coarse_channels_give_no_pass_to_a_pair_with_a_worn_line(judge, channels, rl):
+    assert "pass" not in column(judge(pair(rl, channels=channels)))
+    alone = painted([(SOLID, 500, 0.03, 0.15)], 100, channels=channels)
+    assert column(judge(alone)) == ["pass"]
+
+
+def test_a_check_mark_clears_no_fail():
+    surveyor, scan = Surveyor.of(), make_regular("scan", pair(40))
+    corrected = Corrected.of(scan, surveyor.country, surveyor.segmenter.segment(scan))
+    corrected.is_checked[:] = True
+    found = surveyor.measure(corrected, corrected.findings(None), Place(None), 1)
+    assert column(found) == ["fail"] * 2
+
+
+def test_a_pair_whose_worn_line_leaves_the_view_does_not_pass(judge):
+    lines = [(SOLID, 300, -0.12, 0.12), (SOLID, 60, 0.12, 0.12)]
+    found = judge(painted(lines, 400, sideways=lambda x: np.interp(x, [100, 130], [0, 0.5])))
+    assert column(found, "reason")[2:] == [verdicts.ONE_OUT_OF_VIEW] * 2
+
+
+@pytest.mark.parametrize("mishap", ["dead", "frozen", "empty"])
+@pytest.mark.parametrize("way", [1, -1])
+def test_road_without_real_readings_is_not_measured(tmp_path, mishap, way):
+    readings = painted([(SOLID, 250, 0, 0.12)], 300)._replace(luminance=None)
+    rl = readings.rl[::way]
+    if mishap == "dead":
+        rl[250:, 13:19] = -9999
+    else:
+        rl[250:] = rl[249] if mishap == "frozen" else -9999
+    found = tsr_jax.survey(roads.write(tmp_path / "a.csv", readings))
+    assert column(found)[::way] == ["pass", "not_measured", "not_measured"]
+    assert found.inspect["length_m"].to_pylist() == pytest.approx([200], abs=0.5)
+
+
+def test_cells_of_minus_one_within_paint_are_left_out(tmp_path):
+    readings = painted([(SOLID, 170, 0, 0.15)], 100)
+    readings.rl[np.random.default_rng(0).random(readings.rl.shape) < 0.15] = -1
+    found = tsr_jax.survey(roads.write(tmp_path / "a.csv", readings))
+    assert column(found, "rl_mean") == pytest.approx([170], rel=0.05)

@@ -94,7 +94,7 @@ class Output:
             if name not in self._inputs:
                 return f"`tsr {command}` on other inputs, such as {name}"
             if not digest or self._digest(name) != digest:
-                return f"`tsr {command}` on {name}, which has changed since"
+                return f"`tsr {command}` on {name}, which has changed or been corrected since"
         return ""
 
     def _may_replace(self, name: str, new: str) -> bool:

@@ -81,8 +81,8 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
         position = positions.from_fixes(str(path), distance_m, fixes)
     luminance = found.get("luminance")
     luminance = luminance if luminance is not None and (luminance > 0).any() else None
-    origin_m = logged_m[np.isfinite(logged_m).argmax()]
-    return Readings(distance_m, found["rl"], luminance, position, None, columns.width_m, origin_m)
+    ends_m = logged_m[np.isfinite(logged_m)][[0, -1]]
+    return Readings(distance_m, found["rl"], luminance, position, None, columns.width_m, *ends_m)
 
 
 def track_beside(scan: Path) -> Path | None:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 
 from tsr_jax.data import spill
 from tsr_jax.markings.scans.scan import CHANNELS, PITCH_M, WIDTH_M, Readings, Scan
@@ -12,6 +12,7 @@ from tsr_jax.markings.scans.scan import CHANNELS, PITCH_M, WIDTH_M, Readings, Sc
 _CLOSEST_M, _FARTHEST_M = 0.25, 0.6
 _LONGEST_BRIDGE_M = 1.3
 _BLOCK_ROWS = 256
+_PAINT_RL = 60
 
 
 def progress(distance_m: Any) -> Any:
@@ -35,6 +36,8 @@ def pitch(distance_m: Any) -> float:
 def make_regular(name: str, readings: Readings) -> Scan:
     """Mends the readings' arrays in place. Each row needs a distance and some R_L."""
     is_live = _mend(readings.rl)
+    for rows in spill.in_blocks(len(is_live)):
+        is_live[rows] &= ~_dropped(readings.rl[rows])
     if readings.luminance is not None:
         _mend(readings.luminance)
     native_m = pitch(readings.distance_m)
@@ -68,6 +71,7 @@ def make_regular(name: str, readings: Readings) -> Scan:
         readings.distance_m[0] if readings.origin_m is None else readings.origin_m,
         (max(1, round(native_m / PITCH_M)), int(np.ceil(stretch))),
         max(stretch, 1),
+        readings.last_m,
     )
 
 
@@ -131,6 +135,14 @@ def _mend(values: Any) -> Any:
         low, high = (np.take_along_axis(part, x.clip(0, channels[-1]), 1) for x in (left, right))
         part[:] = low + (high - low) * (channels - left) / np.maximum(right - left, 1)
     return is_live
+
+
+def _dropped(part: Any) -> Any:
+    """Zeros within paint, as a code such as -1 leaves them."""
+    if not (is_zero := part == 0).any():
+        return is_zero
+    along, across = (ndimage.maximum_filter1d(part, 3, axis) >= _PAINT_RL for axis in (0, 1))
+    return is_zero & along & across & (np.median(part) > 0)
 
 
 def _dead(part: Any) -> Any:

@@ -12,6 +12,8 @@ from tsr_jax.data import spill
 PITCH_M, FOOTPRINT_M, CHANNELS, WIDTH_M = 0.4, 0.5, 32, 1.0
 # A pixel counts as paint from this share.
 HALF = 0.5
+# Empty rows at an end count between these lengths. Beyond, their distance is no place.
+_EMPTY_END_M = (5, 100_000)
 
 
 class Readings(NamedTuple):
@@ -23,6 +25,7 @@ class Readings(NamedTuple):
         position: `rows 2`, latitude and longitude, or `None`.
         paint: For a labelled scan, the share of each pixel that is paint.
         origin_m: The distance of the file's first row, which may have had no readings.
+        last_m: The same for its last row.
     """
 
     distance_m: Any
@@ -32,6 +35,7 @@ class Readings(NamedTuple):
     paint: Any = None
     width_m: float = WIDTH_M
     origin_m: float | None = None
+    last_m: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Scan:
         is_live: False for a pixel of R_L that was filled in from its neighbours.
         coarseness: The rows and the channels that one of the instrument's readings spans.
         stretch: The same channels, before they are rounded up.
+        last_m: With `origin_m`, the distances of the file's last and first rows.
     """
 
     name: str
@@ -57,6 +62,7 @@ class Scan:
     origin_m: float
     coarseness: tuple[int, int]
     stretch: float = 1
+    last_m: float | None = None
 
     @property
     def heading(self) -> int:
@@ -75,6 +81,14 @@ class Scan:
         gaps = np.flatnonzero(~self.is_measured)
         edges[gaps], edges[gaps + 1] = along[gaps - 1] + half, along[gaps + 1] - half
         return spill.copy(edges)
+
+    @property
+    def logged_m(self) -> Any:
+        """Where the log begins and ends along the drive, with any long run of empty rows there."""
+        ends_m = self.along_m[[0, -1]]
+        own_m = self.to_along(np.array([self.origin_m, self.last_m], float))
+        beyond_m = (own_m - ends_m) * [-1, 1]
+        return np.where((beyond_m > _EMPTY_END_M[0]) & (beyond_m < _EMPTY_END_M[1]), own_m, ends_m)
 
     @property
     def channel_m(self) -> float:

@@ -21,6 +21,7 @@ Span = tuple[float, float]
 _STANDING = {FAIL: 0, PASS: 1, NO_MARKING: 2, NOT_MEASURED: 3}
 # The one line that both directions share. `Right` or `edge` is another line on the way back.
 _CENTRE = re.compile(r"\b(cent(er|re|ral)|middle|ax[ei]|achse|mittel?|eje)|^cl$")
+_CENTRE_WORD = re.compile(r"\bcent(er|ral)|^(cl|middle)$")
 SHORTEST_M = 1.0
 # Beyond this, two scans' positions at one chainage show that they are of different places.
 _APART_M = 250
@@ -42,6 +43,7 @@ class Drive:
             " ".join(files.fold(x).split()) for x in (place.road, place.line, place.direction)
         )
         self.road = self.road.replace(" ", "")
+        self.line = _CENTRE_WORD.sub("centre", self.line).removesuffix("line").strip()
         self.order = np.argsort(intervals["chainage_from_m"].to_numpy())
         ordered = intervals.take(self.order)
         self.from_m, self.to_m, self.latitude, self.longitude, self.result, self.kinds = (
@@ -67,7 +69,7 @@ def find_overlaps(drives: Sequence[Drive]) -> Overlaps:
     for pair in _candidates(drives):
         first, second = both = [drives[x] for x in pair]
         low, high = max(x.from_m[0] for x in both), min(x.to_m[-1] for x in both)
-        if high - low < SHORTEST_M:
+        if high - low < SHORTEST_M or len({first.line, second.line} - {""}) > 1:
             continue
         cuts = np.unique(np.concatenate([first.from_m, second.from_m, [high]]).clip(low, high))
         places = [x.at((cuts[1:] + cuts[:-1]) / 2) for x in both]
@@ -103,12 +105,12 @@ def remainder(whole: Span, lost: Sequence[Span]) -> list[Span]:
 
 
 def _candidates(drives: Sequence[Drive]) -> Iterator[tuple[int, int]]:
-    """Pairs of one road and line. Without a road's name, only positions can match them."""
+    """Pairs of one road. Without a road's name, only positions can match them."""
     groups = collections.defaultdict(list)
     for number, drive in enumerate(drives):
         if drive.road or np.isfinite(drive.latitude).any():
-            groups[drive.road, drive.line].append(number)
-    for (road, _), numbers in groups.items():
+            groups[drive.road].append(number)
+    for road, numbers in groups.items():
         if road:
             yield from itertools.combinations(numbers, 2)
             continue
@@ -136,6 +138,8 @@ def _doubt(
     """Why the two may be of different lines, if they may."""
     if not first.road:
         return "they name no road; give the road and the line if it is one line"
+    if first.line != second.line:
+        return "only one names its line; name both if it is one line"
     if not (first.line or is_placed):  # Each odometer may have started afresh.
         return "they name no line and no chainage; give those if it is one stretch"
     is_named_otherwise = (

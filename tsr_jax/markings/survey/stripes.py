@@ -97,11 +97,11 @@ def find_axis(scan: Scan, found: Identified, sampled: Sampled) -> Axis:
 def find_stripes(
     scan: Scan, found: Identified, sampled: Sampled, axis: Axis, is_checked: NDArray[np.bool_]
 ) -> Stripes:
-    """What an operator has checked or erased is left alone."""
+    """What an operator has erased is left alone, and a check mark settles a doubtful stripe."""
     pieces, is_taken = found.pieces, spill.by_rows(lambda x: found.coverage[x] == 0, len(scan.rl))
     is_taken[pieces.pixel_rows, pieces.pixel_channels] = found.segment_of_pixel() >= 0
     every = np.arange(1, len(scan.rl) - 1, 2)
-    every = every[~is_checked[every] & scan.is_measured[every]]
+    every = every[scan.is_measured[every]]
     blocks = (slice(x, x + _BLOCK_ROWS) for x in range(0, len(every) + 1, _BLOCK_ROWS))
     parts = (_ridges(scan, is_taken, sampled, every[x]) for x in blocks)
     ridges = _Ridges(*map(np.concatenate, zip(*parts, strict=True)))
@@ -139,7 +139,8 @@ def find_stripes(
     is_paint = (is_twin & (is_light | (is_clear & is_lighter))) | (is_light & is_clear)
     is_paint |= goes_on[numbers] & is_faint & (daylight > _DARK)
     is_doubtful = (daylight > _DARK) & ((is_twin & is_faint) | is_clear)
-    is_kept = (is_line & (is_paint | is_doubtful))[stripe] & is_straight
+    is_kept = is_paint[stripe] | (is_doubtful[stripe] & ~is_checked[ridges.row])
+    is_kept &= is_line[stripe] & is_straight
     return Stripes(ridges.row[is_kept], undiluted[is_kept], is_paint[stripe][is_kept])
 
 

@@ -74,12 +74,12 @@ class Surveyed:
     @functools.cached_property
     def bounds_m(self) -> Any:
         """Along the drive, at round chainages."""
-        ends_m = self.scan.along_m[[0, -1]]
+        ends_m = self.scan.logged_m
         first, last = self.place.chainage(self.scan, ends_m)
         low, high = sorted((first, last))
         numbers = np.arange(np.floor(low / self.interval_m), np.ceil(high / self.interval_m))
-        cuts_m = np.sort((numbers * self.interval_m - first) * np.sign(last - first))
-        cuts_m = cuts_m[(cuts_m > _SHORTEST_END_M) & (cuts_m < ends_m[1] - _SHORTEST_END_M)]
+        cuts_m = ends_m[0] + np.sort((numbers * self.interval_m - first) * np.sign(last - first))
+        cuts_m = cuts_m[np.minimum(cuts_m - ends_m[0], ends_m[1] - cuts_m) > _SHORTEST_END_M]
         return np.concatenate([ends_m[:1], cuts_m, ends_m[1:]])
 
     @functools.cached_property
@@ -90,7 +90,7 @@ class Surveyed:
         figures = summarise(self.sampled, self._evidence.groups(bounds_m), count, self.threshold)
         judged = np.where(verdicts.result == NOT_MEASURED, np.nan, verdicts.dimmest)
         at_fault = self.spans_m[list(self.faults or {}), 0]
-        faults = np.histogram(at_fault.clip(0, bounds_m[-1]), bounds_m)[0]
+        faults = np.histogram(at_fault.clip(*bounds_m[[0, -1]]), bounds_m)[0]
         columns = {
             "type": kinds,
             "rl_mean": figures.rl_mean,

@@ -13,7 +13,7 @@ from tsr_jax.markings.identification import Gap, Identified
 from tsr_jax.markings.photometry import mean_by
 from tsr_jax.markings.sampling import Sampled
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
-from tsr_jax.markings.survey import presence
+from tsr_jax.markings.survey import blind_spots, presence
 from tsr_jax.markings.survey.presence import Presence
 from tsr_jax.markings.survey.stripes import Axis, Stripes, find_axis, find_stripes
 
@@ -24,17 +24,21 @@ PASS, FAIL, NO_MARKING, NOT_MEASURED = "pass", "fail", "no_marking", "not_measur
 TOO_DIM, WORN_AWAY = "R_L below the threshold", "line not visible"
 PARTLY_WORN_AWAY = "R_L below the threshold, counting the parts that are not visible"
 BARE = "no line seen: worn away, or never painted"
-NOT_LOGGED, OUT_OF_VIEW = "gap in the log", "the line left the instrument's view"
+NOT_LOGGED = "no readings: a gap in the log, dead channels or a frozen instrument"
+OUT_OF_VIEW = "the line left the instrument's view"
 TOO_BRIGHT = "the bare road reads too bright: check the instrument's calibration"
 TOO_FINE = "paint too narrow or too short for this instrument"
 UNREAD = "marks too short or too odd to be made out as a line"
 FAINT_STRIPE = "a faint stripe beside the line: worn paint, or a removed line"
 ONE_MISSING = "one of two lines is missing: worn away, or never painted"
+ONE_OUT_OF_VIEW = "one of two lines left the instrument's view"
 THINNED = "fewer or shorter dashes than just before or after: worn away, or another line"
 # What bare road reads at most, in mcd/m²/lx. Beyond concrete's, a pass must not need the excess.
 _ASPHALT_RL, _CONCRETE_RL, _BRIGHTEST_ROAD_RL = 20, 42, 50
 # An interval fails with this share of its line gone, and is judged with this share measured.
 _MOST_GONE, _LEAST_MEASURED = 1 / 3, 0.25
+# A broken second line shows in at least this share of the rows.
+_LEAST_BLURRED = 0.1
 # The road's R_L is taken over about this length.
 _AROUND_ROWS = round(30 / PITCH_M) | 1
 # Paint this wide, with one side this much dimmer, is two lines that were taken for one.
@@ -80,10 +84,15 @@ class Evidence:
         scan, threshold, count = self._scan, self._threshold, len(bounds_m) - 1
         length_m = functools.partial(presence.lengths_m, scan, bounds_m=bounds_m)
         state = presence.presence(scan, self._found, self._is_mark())
+        is_bare = np.isin(state, (Presence.WORN_AWAY, Presence.UNMARKED))
+        is_hidden = is_bare & blind_spots.behind_dead_channels(scan, self._axis)
+        state[is_hidden | blind_spots.frozen(scan)] = Presence.NOT_LOGGED
         line_m, gone_m, unmarked_m, *unmeasured_m = (length_m(state == x) for x in Presence)
         unlogged_m, aside_m, unread_m = unmeasured_m
         seen_m, whole_m = line_m + gone_m + unmarked_m, np.diff(bounds_m)
-        road_rl = length_m(self._road_rl) / np.maximum(whole_m, 1e-6)
+        within_m = np.diff(bounds_m.clip(*scan.edges_m[[0, -1]]))
+        unlogged_m += whole_m - within_m
+        road_rl = length_m(self._road_rl) / np.where(within_m > 0, within_m, np.nan)
 
         group, samples = self.groups(bounds_m), self._sampled.samples
         sampled_m = np.bincount(group + 1, samples.road_m, count + 1)[1:]
@@ -101,7 +110,12 @@ class Evidence:
 
         lines = [x for x in self._found.segments if x.kind != ARROW]
         thinned = [x for x in lines if x.is_thinned]
-        missing_m = length_m(self._lacks_a_line(stripes.row))
+        is_paired = presence.spanned(scan, [x for x in lines if x.side])
+        is_paired[stripes.row] = is_paired[stripes.row + 1] = True
+        missing_m = length_m(self._lacks_a_line(is_paired))
+        pieces, is_open = self._found.pieces, ~self._is_checked
+        hidden_m = length_m(blind_spots.partner_out_of_view(scan, pieces, self._axis, is_paired))
+        blurred_m = length_m(blind_spots.blurred_partner(scan, threshold) & is_open)
         is_unseen = seen_m < _LEAST_MEASURED * whole_m
         is_measured = np.isfinite(least) & (sampled_m >= _LEAST_MEASURED * line_m)
         cases = [
@@ -117,6 +131,8 @@ class Evidence:
             (gone_m + unread_m > _MOST_GONE * (seen_m + unread_m), NOT_MEASURED, UNREAD),
             (falls_short(least, gone_m + unread_m), NOT_MEASURED, UNREAD),
             (doubtful < threshold, NOT_MEASURED, FAINT_STRIPE),
+            (blurred_m > _LEAST_BLURRED * seen_m, NOT_MEASURED, FAINT_STRIPE),
+            (hidden_m > _MOST_GONE * seen_m, NOT_MEASURED, ONE_OUT_OF_VIEW),
             (missing_m > _MOST_GONE * seen_m, NOT_MEASURED, ONE_MISSING),
             (falls_short(least, missing_m), NOT_MEASURED, ONE_MISSING),
             (
@@ -222,11 +238,9 @@ class Evidence:
             half[wide] = np.maximum(*(scan.rl[rows, end + way * x] for x in (1, 2)))
         return np.where(np.isnan(halves), samples.rl, halves)
 
-    def _lacks_a_line(self, faint_rows: Numbers) -> Flags:
+    def _lacks_a_line(self, is_paired: Flags) -> Flags:
         """The rows where a continuous line goes on alone, between two stretches of a pair."""
         scan, segments = self._scan, self._found.segments
-        is_paired = presence.spanned(scan, [x for x in segments if x.side])
-        is_paired[faint_rows] = is_paired[faint_rows + 1] = True
         is_continuous = presence.spanned(scan, [x for x in segments if x.kind == CONTINUOUS])
 
         def between(is_seen: Flags, shortest_m: float) -> Flags:

@@ -30,7 +30,7 @@ def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
         tsr_jax.evaluate("signs", data, out=workdir)
     earlier = Journal.read(workdir / "search.json").trials
     assert main(["tune", *flags, "--trials=10"]) == 0
-    assert len(opened) == 60
+    assert len(opened) == 2 * 60  # At the network's size, and at that for finding frames.
     assert not any("signs/test" in str(path) for path in opened)
 
     trials, model = Journal.read(workdir / "search.json").trials, tsr_jax.load(workdir)

@@ -53,6 +53,7 @@ LISTS = {
     "json": {"split.json": '{"train": ["a"], "test": ["b.png"]}'},
     "yaml": {"set.yaml": f"train: [{A}]\ntest-dev: 2.txt", "2.txt": B},
     "a table": {"about.csv": "file;Usage\na.png;Training\nb.png;Test"},
+    "any heading": {"about.csv": "file,kind,part of\na.png,x,train\nb.png,y,test"},
     "two columns": {"train_test_split.txt": "a.png train\nb.png test"},
 }
 
@@ -309,3 +310,34 @@ def test_a_note_with_a_split_in_its_name_is_no_list(tmp_path):
     note = {"test_notes.txt": "TODO\nmore photos at night", "a.png": None, "b.png": None}
     write(tmp_path, next(iter(FORMATS.values())) | note)
     assert names(tmp_path) == {"all": ["a.png", "b.png"]}
+
+
+def test_a_table_s_image_size_scales_its_boxes_and_any_column_may_divide(tmp_path):
+    with Image.new("RGB", (200, 100)) as image:
+        for name in "ab":
+            image.save(tmp_path / f"{name}.png")
+    rows = "a.png,stop,20,10,20,15,100,50,train\nb.png,stop,20,10,20,15,100,50,test"
+    header = "image_name,label,bbox_x,bbox_y,bbox_width,bbox_height,image_width,image_height,type"
+    (tmp_path / "all.csv").write_text(f"{header}\n{rows}")
+    assert boxes(tmp_path) == [[[40, 20, 80, 50]]]
+    assert names(tmp_path) == {"train": ["a.png"], "test": ["b.png"]}
+
+
+def test_coco_s_tags_divide_and_its_areas_give_corners_away(tmp_path):
+    tagged = (
+        {"file_name": f"{x}.png", "tags": [y]} for x, y in zip("ab", ("train", "test"), strict=True)
+    )
+    content = json.loads(coco_of(*tagged))
+    write(tmp_path, {"all.json": json.dumps(content), A: None, B: None})
+    assert names(tmp_path) == {"train": [A], "test": [B]}
+    content["annotations"][0] |= {"bbox": [40, 20, 80, 50], "area": 1200}
+    (tmp_path / "all.json").write_text(json.dumps(content))
+    with pytest.raises(TsrError, match="two corners"):
+        boxes(tmp_path)
+
+
+def test_a_list_of_classes_that_contradicts_the_description_is_refused(tmp_path):
+    lists = {"data.yaml": "names: [stop, give_way]", "labels/classes.txt": "give_way\nstop"}
+    write(tmp_path, FORMATS["yolo"] | lists | {A: None, B: None})
+    with pytest.raises(TsrError, match="different orders"):
+        boxes(tmp_path)

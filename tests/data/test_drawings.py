@@ -120,6 +120,7 @@ def disc(tmp_path, attributes, style=""):
         ('fill="oklab(62.8% 0.2249 0.1258)"', ""),
         ('fill="currentColor" color="oklch(0.628 0.2577 29.23)"', ""),
         ('fill="lab(54.29 80.8 69.89)"', ""),
+        ('class="a"', "@media screen{@layer b{.a{fill:red}}} @media print{.a{fill:blue}}"),
         ('fill="hwb(0 0% 0%)"', ""),
         ('fill="color(srgb 1 0 0)"', ""),
         ('fill="#f00 icc-color(CMYK, 0, 1, 1, 0)"', ""),

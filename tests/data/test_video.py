@@ -183,3 +183,20 @@ def test_a_file_that_starts_late_or_whose_sound_goes_on_is_whole(tmp_path):
             file.mux(sound.encode(samples))
     film = video.Video(tmp_path / "a.mkv")
     assert (len(list(film)), film.damage) == (10, "")
+
+
+def test_a_hole_in_a_matroska_file_and_a_cut_in_its_last_second_are_reported(tmp_path):
+    path = tmp_path / "a.mkv"
+    scenes.write_video(path, noise(60), cluster_size_limit="1")
+    with av.open(str(path)) as file:
+        places = [x.pos for x in file.demux()]
+    content = path.read_bytes()
+    path.write_bytes(content[: places[55]])
+    film = video.Video(path)
+    assert len(list(film)) == 55
+    assert "broke at frame 55" in film.damage
+    start, end = places[20] - 20, places[22]
+    path.write_bytes(content[:start] + bytes(end - start) + content[end:])
+    film = video.Video(path)
+    assert [x.number for x in film][-1] == 59
+    assert "with a gap of" in film.damage

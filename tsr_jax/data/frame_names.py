@@ -11,10 +11,11 @@ from jaxtyping import Int
 
 from tsr_jax.data.files import fold
 
-# Roboflow's `NAME_jpg.rf.HASH`, and what file managers and augmenting scripts add.
+# Roboflow's `NAME_jpg.rf.HASH`, and what file managers and cropping or augmenting scripts add.
 _COPY = re.compile(
     r"(_[a-z]{3,4})?\.rf\.\w+$|^aug(mented)?[-_](\d+[-_])?"
     r"|[-_ ]+(copy|aug|augmented|[hv]?flip|flipped|mirror|rot|rotated)[-_ (]*\d*\)?$"
+    r"|(?<=\d)[-_ ](crop|obj|object|box|det|roi)[-_ ]?\d*$"
 )
 _FRAME = re.compile(r"(.*)(?:frame|(?<![a-z])(?:frm|fr|f|mp4|avi|mov))[-_. ]?(\d{1,18})(?![a-z\d])")
 _LAST_NUMBER = re.compile(r"(.*?)(\d{1,18})\D*$")

@@ -35,6 +35,7 @@ class Links:
         copies: Pairs that are named as copies of one picture.
         duplicates: Pairs whose pixels are nearly the same.
         alike: Pairs that may be frames of one thing, with `weights` for how likely that is.
+        to_next: For each picture in a series, how like the next one it is.
     """
 
     count: int
@@ -43,6 +44,7 @@ class Links:
     series: Sequence[frame_names.Series]
     alike: Pairs
     weights: Float[np.ndarray, " pairs"]
+    to_next: Float[np.ndarray, " n"]
 
     @classmethod
     def among(
@@ -76,7 +78,9 @@ class Links:
         duplicates = pairs[:, similarity.cosines(plain, pairs) >= _DUPLICATE] % count
         copies, kept = equal(originals), cosines >= least_alike
         weights = (votes * cosines**3)[kept]
-        return cls(count, copies, duplicates, series, pairs[:, kept] % count, weights)
+        to_next = np.zeros(count)
+        to_next[in_series[0]] = cosines[near.shape[1] :]
+        return cls(count, copies, duplicates, series, pairs[:, kept] % count, weights, to_next)
 
     def groups(
         self, certain: Sequence[Pairs], share: float, most_share: float, *, may_cut: bool = False
@@ -91,12 +95,31 @@ class Links:
         short = [x.members for x in self.series if x.is_run and len(x.members) <= most]
         long = [x.members for x in self.series if x.are_frames and len(x.members) > most]
         pulls = [x for x in _PULLS if may_cut or self.count <= _FEW or x < _PULL_OF_FRAMES]
-        for runs, pull in [(short + long, _PULLS[0]), *((short, x) for x in pulls)][not long :]:
+        attempts = [(short + long, _PULLS[0]), *((short, x) for x in pulls)][not long :]
+        if not may_cut and (blocks := self._blocks(share)):
+            attempts.insert(bool(long), (short + blocks, _PULLS[0]))
+        for runs, pull in attempts:
             groups = self._merged(components(self.count, *certain, chained(runs)), pull)
             sizes = np.bincount(groups)
             if sizes[sizes <= most].sum() >= min(2 * share, most_share) * self.count:
                 break
         return groups
+
+    def _blocks(self, share: float) -> list[Int[np.ndarray, " k"]]:
+        """Cuts each long series where neighbours differ most, into parts that could be held out.
+
+        Running numbers may hide runs of frames, and a block can split those only at its ends.
+        """
+        size, blocks = round(share * self.count), []
+        for members in (x.members for x in self.series if len(x.members) > 2 * size >= _FEW):
+            start = 0
+            while len(members) - start > 3 * size // 2:
+                ends = members[start + size // 2 : start + 3 * size // 2]
+                end = start + size // 2 + int(self.to_next[ends].argmin()) + 1
+                blocks.append(members[start:end])
+                start = end
+            blocks.append(members[start:])
+        return blocks
 
     def _merged(self, groups: Groups, least_pull: float) -> Groups:
         """Agglomerates in rounds. In each, groups that are each other's first choice join."""

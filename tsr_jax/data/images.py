@@ -4,6 +4,7 @@ import contextlib
 import io
 import logging
 import os
+import traceback
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
@@ -54,7 +55,7 @@ def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
             io.BytesIO(source)
             if isinstance(source, bytes)
             else open(os.fspath(source), "rb") as file,
-            _open(file) as image,
+            contextlib.closing(_open(file)) as image,  # Frees its pixels, also after an error.
         ):
             # A phone's MPO holds previews and gain maps, which are no other photo.
             if getattr(image, "is_animated", False) and image.format != "MPO":
@@ -105,6 +106,7 @@ def _naming_the_cause() -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise _too_large() from error
     except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # They hold the memory that was got.
         cause = "too large for the memory that is free; scale it down, or allow more memory"
         raise UnreadableImageError(cause) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:

@@ -53,6 +53,22 @@ def find(paths: Iterable[Path]) -> list[SplitList]:
     return [x for x, task in zip(found, tasks, strict=True) if task not in others]
 
 
+def with_split_column(table: tables.Table, places: dict[str, int]) -> dict[str, int]:
+    """A column that holds only the names of two splits or more divides, whatever its heading."""
+    own = {x for name, x in places.items() if name not in SPLIT_COLUMNS}
+    values: dict[int, set[str]] = {x: set() for x in range(len(table.header)) if x not in own}
+    for _, cells in () if "split" in places else table.rows():
+        for place in [x for x in values if cells[x:][:1] not in ([], [""], [table.header[x]])]:
+            if cells[place] not in values[place] and not plain_split(cells[place]):
+                del values[place]
+            else:
+                values[place].add(cells[place])
+        if not values:
+            break
+    found = (x for x, typed in values.items() if len(set(map(plain_split, typed))) > 1)
+    return places if (first := next(found, None)) is None else places | {"perhaps split": first}
+
+
 def typed_splits(table: Path, rows: Sequence[tables.Row]) -> list[str | None]:
     """The split that its `SPLIT_COLUMNS` give each row of a table."""
     there = rows[0].cells.keys() if rows else ()
@@ -191,10 +207,10 @@ def _in_table(path: Path, split: str | None) -> dict[str | None, list[str]]:
         table = tables.find_table(path, rate, "", of_numbers=True)
     except TsrError:
         return _in_text(path, split) if split and path.suffix.lower() in (".csv", ".tsv") else {}
-    there = tables.find_columns(table.header, columns).keys()
+    there = with_split_column(table, tables.find_columns(table.header, columns)).keys()
     if not (there & SPLIT_COLUMNS.keys() or (split and "label" not in there)):
         return {}
-    rows = tables.read_table(path, columns, required=("path",))
+    rows = tables.read_table(path, columns, required=("path",), by_content=with_split_column)
     found = collections.defaultdict[str | None, list[str]](list)
     for row, typed in zip(rows, typed_splits(path, rows), strict=True):
         if typed or (split and "label" not in there):

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from xml.etree.ElementTree import Element
 
@@ -49,12 +50,24 @@ def _rewrite(root: Element, change: Callable[[str, str], str]) -> None:
         for name, value in element.attrib.items():
             element.set(name, declarations(value) if name == "style" else change(name, value))
         if element.tag.rpartition("}")[2] == "style":
-            # resvg passes over at-rules, such as those for a dark theme.
-            sheet = tinycss2.parse_stylesheet(element.text or "")
-            rules = [x for x in sheet if x.type == "qualified-rule"]
+            rules = _rules(tinycss2.parse_stylesheet(element.text or ""))
             element.text = "".join(
                 f"{_text(x.prelude)}{{{declarations(x.content)}}}" for x in rules
             )
+
+
+def _rules(sheet: Sequence[Node]) -> Iterator[Node]:
+    """resvg skips all at-rules. Those for any screen apply, and a dark theme's do not."""
+    for rule in sheet:
+        if rule.type == "qualified-rule":
+            yield rule
+        elif rule.type == "at-rule" and rule.content:
+            media = set(re.findall(r"[\w(]+", _text(rule.prelude).lower())) - {"only", "print"}
+            is_for_screens = (
+                rule.lower_at_keyword == "media" and media and media <= {"screen", "all"}
+            )
+            if is_for_screens or rule.lower_at_keyword in ("layer", "supports"):
+                yield from _rules(tinycss2.parse_rule_list(rule.content))
 
 
 def _resolved(name: str, value: str, variables: Variables) -> str:

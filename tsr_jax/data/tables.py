@@ -107,7 +107,11 @@ class Table:
 
 
 def read_table(
-    path: Path, columns: Mapping[str, Sequence[str]], *, required: Collection[str]
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    *,
+    required: Collection[str],
+    by_content: Callable[[Table, dict[str, int]], dict[str, int]] = lambda _, places: places,
 ) -> list[Row]:
     """Reads the rows under the header that has the required columns, and most of the others.
 
@@ -116,6 +120,7 @@ def read_table(
         columns: For each column that we want, the headings that it may have, best first, in
             lower case and without punctuation.
         required: The columns that must be there. Others are in a row only if they are.
+        by_content: Adds to the columns' places those that their cells give away.
     """
 
     def rate(header: list[str]) -> int:
@@ -127,7 +132,7 @@ def read_table(
         f"give a table under a line such as `{','.join(required)}`"
     )
     table = find_table(path, rate, wanted)
-    return table.pick(find_columns(table.header, columns))
+    return table.pick(by_content(table, find_columns(table.header, columns)))
 
 
 def find_columns(header: Sequence[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:

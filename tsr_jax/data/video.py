@@ -31,10 +31,11 @@ _OPTIONS = {
 # Before release 19, PyAV refuses a file whose tags are not UTF-8, as a dashcam's may be.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _USUAL_RATE = Fraction(30)
-# Sound may run on a little after the last picture.
+# A file's duration may be an estimate.
 _SLACK_S = 1.0
 _MILLISECOND = Fraction(1, 1000)
 _WIDEST_PIXEL = 8
+_MOST_OVERHEAD = 256  # Bytes between two packets.
 _MOST_REORDERED = 16  # Frames that an H.264 decoder may hold back.
 _log = logging.getLogger(__name__)
 
@@ -98,8 +99,8 @@ class Video:
                 stream = self._choose_stream(container)
                 self.rate = _fraction(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
                 self.duration_s = (container.duration or 0) / av.time_base
-                self._is_avi = container.format.name == "avi"
-                if self._is_avi:  # FFmpeg cuts its duration down to what is left.
+                self._format = container.format.name.split(",")[0]
+                if self._format == "avi":  # FFmpeg cuts its duration down to what is left.
                     self.duration_s = max(self.duration_s, float(stream.frames / self.rate))
                 self._index = stream.index
                 self._pixel_aspect = _fraction(stream.sample_aspect_ratio or 1)
@@ -124,8 +125,8 @@ class Video:
 
     def _decoded(self) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Each frame that can be decoded, with its number and time."""
-        clock = _Clock(self.rate, use_dts=self._is_avi)  # AVI stores no other stamp.
-        count = packets = lost = 0
+        clock = _Clock(self.rate, use_dts=self._format == "avi")  # AVI stores no other stamp.
+        count = packets = lost = read_to = 0
         end_s = 0.0  # Of any stream: sound may outlast the picture, and a file may start late.
         suspect_until = -1  # A gap in the stamps is damage only just after a bad packet.
         harmed: list[tuple[int, float]] = []
@@ -133,7 +134,12 @@ class Video:
             with self._open() as container:
                 stream = container.streams[self._index]
                 for packet in container.demux():
-                    end_s = max(end_s, float((packet.pts or 0) * (packet.time_base or 0)))
+                    end_s = max(end_s, _end_s(packet))
+                    # Matroska's reader skips damage without a word.
+                    if self._format == "matroska" and packet.pos is not None:
+                        if 0 < read_to < packet.pos - _MOST_OVERHEAD:
+                            suspect_until = count + _MOST_REORDERED
+                        read_to = packet.pos + packet.size
                     if packet.stream is not stream:
                         continue
                     packets += bool(packet.size)
@@ -153,7 +159,8 @@ class Video:
                         count, lost = count + gap + 1, lost + gap
                         yield count - 1, clock.time_s, frame
                 # An edit list may leave frames out, so a count that falls short is not enough.
-                slack_s = 2.5 * clock.usual_step_s + (0 if packets < stream.frames else _SLACK_S)
+                is_exact = packets < stream.frames or self._format == "matroska"
+                slack_s = 2.5 * clock.usual_step_s + (0 if is_exact else _SLACK_S)
                 has_all = 0 < stream.frames <= packets and not harmed
                 reached_s = clock.time_s if stream.frames else max(clock.time_s, end_s)
                 is_whole = has_all or reached_s + slack_s >= self.duration_s
@@ -206,6 +213,10 @@ def writing(path: Path, rate: Fraction) -> Iterator[Callable[[Frame], None]]:
 
         yield add
         file.mux(stream.encode())
+
+
+def _end_s(packet: av.Packet) -> float:
+    return ((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base or 0)
 
 
 def _fraction(ratio: Any) -> Fraction:

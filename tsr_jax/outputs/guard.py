@@ -214,5 +214,6 @@ def _check_room(output: Output, done: Record, only: Sequence[str]) -> None:
 
 def _in_the_way(path: Path) -> TsrError:
     return TsrError(
-        f"{path} is already there, and would be replaced; rename it, or choose a new --out."
+        f"{path} is already there, made or edited by you, and would be replaced; rename it and "
+        "run again, or choose a new --out."
     )

@@ -96,8 +96,9 @@ def _split(image: dict[str, Any], origin: str) -> str | None:
     for field, yes, no in (("is_train", "train", "test"), ("is_test", "test", "train")):
         if field in image:
             return yes if image[field] else no
-    texts = (x for key, x in image.items() if isinstance(x, str) and key != "file_name")
-    return next(filter(None, (plain_split(x) for x in texts if x.isalnum())), None)
+    fields = (x if isinstance(x, list) else [x] for key, x in image.items() if key != "file_name")
+    texts = (x for field in fields for x in field if isinstance(x, str) and x.isalnum())
+    return next(filter(None, map(plain_split, texts)), None)
 
 
 def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[Mark]]:
@@ -107,6 +108,11 @@ def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[Ma
     marks: dict[str, list[Mark]] = {key: [] for key in counts}
     info = content.get("info")
     mode = _mode(content, _mode(info, "xywh") if isinstance(info, dict) else "xywh")
+    if mode == "xywh" and _areas_are_of_corners(content["annotations"]):
+        raise TsrError(
+            f"{path}: by their areas, its boxes are two corners, where COCO has a corner and a "
+            'size; if so, add "bbox_format": "xyxy" to its info.'
+        )
     for place, each in enumerate(content["annotations"]):
         origin = f"{path}, annotation {each.get('id', place)}"
         for field, known in (("image_id", marks), ("category_id", names)):
@@ -117,6 +123,17 @@ def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[Ma
         mark = Mark(names[str(each["category_id"])], box, origin, is_ignored)
         marks[str(each["image_id"])].append(mark)
     return marks
+
+
+def _areas_are_of_corners(annotations: Sequence[dict[str, Any]]) -> bool:
+    """An outline's area is at most its box's, so each must match exactly."""
+    plain = [x for x in annotations if _mode(x, "") == "" and len(x.get("bbox") or ()) == 4]
+    rows = [(*map(float, x["bbox"]), float(x["area"])) for x in plain if x.get("area")]
+    telling = [x for x in rows if x[0] or x[1]]
+    return bool(telling) and all(
+        c > a and abs((c - a) * (d - b) - area) <= 0.01 * area < abs(c * d - area)
+        for a, b, c, d, area in telling
+    )
 
 
 def _mode(fields: dict[str, Any], otherwise: str) -> str:

@@ -24,6 +24,8 @@ _COLUMNS = {
     "centre y": ("ycenter", "centery", "ycentre", "cy", "yc"),
     "width": ("bboxwidth", "boxwidth", "bboxw", "w", "width"),
     "height": ("bboxheight", "boxheight", "bboxh", "h", "height"),
+    "image width": ("imagewidth", "imgwidth", "imagew", "imgw", "imwidth", "framewidth"),
+    "image height": ("imageheight", "imgheight", "imageh", "imgh", "imheight", "frameheight"),
     "x3": ("x3",),
     "angle": shapes.ANGLE_FIELDS,
     "confidence": ("confidence", "score"),
@@ -73,7 +75,9 @@ def _read(layout: Layout, path: Path) -> Annotations:
         raise TsrError(
             f"{path} holds a model's detections; check them, and delete the confidences."
         )
-    rows = tables.read_table(path, _COLUMNS, required=("path", "label"))
+    rows = tables.read_table(
+        path, _COLUMNS, required=("path", "label"), by_content=split_lists.with_split_column
+    )
     if not rows or "x3" in rows[0].cells:
         raise TsrError(f"{path} has no upright boxes; give the columns xmin, ymin, xmax and ymax.")
     form = _form(rows[0].cells)
@@ -87,20 +91,26 @@ def _read(layout: Layout, path: Path) -> Annotations:
         if not name:
             raise TsrError(f"{origin}: the path is empty; fill it or delete the row.")
         if name not in scenes:
-            size = SHARES if in_shares else _size(cells) if "width" not in form else None
+            size = SHARES if in_shares else _size(cells, form)
             scenes[name] = Annotated(layout.pictures.named_in(path, name), [], size, split)
         if split != scenes[name].split:
             raise TsrError(f"{origin}: {name} is in two splits; keep all of its boxes in one.")
         marks = [Mark(cells["label"], box, origin)] if box else []
         scenes[name] = scenes[name]._replace(marks=[*scenes[name].marks, *marks])
-    if form == _FORMS[0] and all(_is_box_size(x) for x in scenes.values()):
+    if (
+        form == _FORMS[0]
+        and "image width" not in rows[0].cells
+        and all(_is_box_size(x) for x in scenes.values())
+    ):
         return Annotations([x._replace(size=None) for x in scenes.values()])
     return Annotations(list(scenes.values()))
 
 
-def _size(cells: Mapping[str, str]) -> tuple[float, float] | None:
+def _size(cells: Mapping[str, str], form: tuple[str, ...]) -> tuple[float, float] | None:
+    """That of the image which was labelled."""
+    prefix = "image " if "image width" in cells or "width" in form else ""
     with contextlib.suppress(ValueError):
-        return size_of(*(cells.get(x, "").replace(",", ".") for x in ("width", "height")))
+        return size_of(*(cells.get(prefix + x, "").replace(",", ".") for x in ("width", "height")))
     return None
 
 

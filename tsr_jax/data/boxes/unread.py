@@ -33,6 +33,12 @@ def label_files(layout: Layout) -> list[Path]:
 
 
 def refuse(layout: Layout, path: Path) -> NoReturn:
+    if path.suffix.lower() in table.SUFFIXES:
+        raise TsrError(
+            f"{path} has boxes in {_format(layout, path)} format; head them xmin, ymin, xmax and "
+            "ymax, or left and top or x_center and y_center with width and height. If the images "
+            "are crops, delete those columns."
+        )
     raise TsrError(
         f"{path} has boxes in {_format(layout, path)} format, which is not read; export "
         "them as COCO, YOLO or Pascal VOC. If the images are crops, list them in labels.csv."

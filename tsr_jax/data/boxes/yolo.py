@@ -19,6 +19,7 @@ from tsr_jax.data.boxes.scenes import (
     warn_of_missing_labels,
 )
 from tsr_jax.data.boxes.yolo_rows import Names
+from tsr_jax.data.class_names import class_key
 from tsr_jax.data.text_files import read_text
 from tsr_jax.data.yaml_files import MAX_MIB, read_yaml
 from tsr_jax.errors import TsrError
@@ -94,7 +95,16 @@ def _names_for(
         )
         return dict(enumerate(read_text(nearest).strip().splitlines()))
     if description:
-        return _names(description[0], description[1].get("names"))
+        names = _names(description[0], description[1].get("names")) or {}
+        for beside in (x for x in lists if x.absolute().parent == folder):
+            own = [class_key(x.strip()) for x in read_text(beside).strip().splitlines()]
+            listed = {class_key(name): number for number, name in names.items()}
+            if any(listed.get(name, number) != number for number, name in enumerate(own)):
+                raise TsrError(
+                    f"{beside} and {description[0]} put the classes in different orders; delete "
+                    "the list if the labels follow the description, or else renumber them."
+                )
+        return names
     _log.warning("%s: no data.yaml or classes.txt names the classes, so they are numbers.", folder)
     return None
 

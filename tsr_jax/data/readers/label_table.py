@@ -61,7 +61,10 @@ def read(table: Path, split: str, images: Path | None = None) -> Listing:
 def entries(table: Path) -> list[Entry]:
     """Reads a table for its images alone, and opens no label."""
     columns = {x: _COLUMNS[x] for x in ("path", "track", *split_lists.SPLIT_COLUMNS)}
-    rows = [x for x in tables.read_table(table, columns, required=("path",)) if x.cells["path"]]
+    rows = tables.read_table(
+        table, columns, required=("path",), by_content=split_lists.with_split_column
+    )
+    rows = [x for x in rows if x.cells["path"]]
     finder = files.PathFinder()
     base = _base(table, rows, None, finder) if rows else table.parent
     has_split = rows and "split" in rows[0].cells
@@ -88,7 +91,9 @@ def _split_in_path(row: tables.Row) -> str | None:
 
 
 def _rows(table: Path) -> list[tables.Row]:
-    rows = tables.read_table(table, _COLUMNS, required=("path", "label"))
+    rows = tables.read_table(
+        table, _COLUMNS, required=("path", "label"), by_content=split_lists.with_split_column
+    )
     if not rows:
         raise TsrError(f"{table}: there are no rows under the header.")
     if "box" in rows[0].cells:

@@ -36,8 +36,8 @@ def pitch(distance_m: Any) -> float:
 def make_regular(name: str, readings: Readings) -> Scan:
     """Mends the readings' arrays in place. Each row needs a distance and some R_L."""
     is_live = _mend(readings.rl)
-    for rows in spill.in_blocks(len(is_live)):
-        is_live[rows] &= ~_dropped(readings.rl[rows])
+    for part in spill.in_blocks(len(is_live)):
+        is_live[part] &= ~_dropped(readings.rl[part])
     if readings.luminance is not None:
         _mend(readings.luminance)
     native_m = pitch(readings.distance_m)

@@ -146,7 +146,7 @@ def test_a_drive_s_clip_photos_and_track():
     found = tsr_jax.load("detector").detect(drive / "two_signs.mp4")
     assert len({x.track for x in found}) >= 2
     assert [bool(images.position(x)) for x in (drive / "geotagged").iterdir()] == [True] * 4
-    assert len(gpx._points(drive / "car.gpx")) == 104
+    assert len(gpx._points(drive / "car.gpx")[0]) == 104
 
 
 def test_the_shipped_detector_finds_and_names_german_signs():

@@ -17,7 +17,7 @@ def start(start_tsr, *arguments):
     return server, address
 
 
-def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
+def test_correct_undo_reload_retrain_and_export(scan, tmp_path, start_tsr, tabs):
     flags = scan, "--retrain_steps=4", "--rehearsal_km=0.6", "--road=<b>D1</b>"
     server, address = start(start_tsr, *flags)
     page, other = tabs(address), tabs(address)
@@ -77,9 +77,9 @@ def test_correct_undo_reload_retrain_and_export(scan, start_tsr, tabs):
     with page.expect_download() as download:
         page.get_by_role("link", name="segments.csv").click()
     assert download.value.path().read_text().count('"T2"') == 1
-    types = tsr_jax.survey(scan, tmp_path / "out").segments["type"].to_pylist()
+    types = tsr_jax.survey(scan, tmp_path / "out", road="<b>D1</b>").segments["type"].to_pylist()
     for name in ("segments.csv", "intervals.csv", "repaint.csv"):
-        (exported,) = tmp_path.glob(f"*.review/exports/report_1/{name}")
+        (exported,) = scan.parent.glob(f"*.review/exports/report_1/{name}")
         assert (tmp_path / "out" / name).read_text() == exported.read_text()
     assert types[:13] == ["T1"] * 8 + ["T2"] + ["T1"] * 4
 
@@ -89,6 +89,7 @@ def test_crops_are_labelled_from_the_keyboard(tmp_path, start_tsr, tabs):
     page = tabs(start(start_tsr, crops)[1])
     page.get_by_role("button", name="stop").click()
     expect(page.locator(".card")).to_have_count(4)
+    expect(page.locator("#grid")).to_have_attribute("aria-busy", "false")
     for key in "xatl":
         page.keyboard.press(key)
     page.keyboard.type("<b>x</b>\n\n")

@@ -32,6 +32,7 @@ def tab(crops, served, tabs):
 
     def open_():
         page = tabs(address)
+        expect(page.locator("#grid")).to_have_attribute("aria-busy", "false")
         expect(selected(page)).to_have_count(1)
         return page
 

@@ -32,7 +32,7 @@ const showGroup = () => $("groups").querySelector(".current").scrollIntoView({ b
 
 // Until the class has come, there is nothing to decide about.
 function openGroup(name) {
-  isOpening++;
+  $("grid").ariaBusy = ++isOpening > 0;
   clearTyped();
   inTurn(async () => {
     sheet.open(name);
@@ -41,13 +41,13 @@ function openGroup(name) {
     await sheet.loadMore();
     showGroup();
     sheet.pickOpen(0);
-  }).finally(() => isOpening--);
+  }).finally(() => ($("grid").ariaBusy = --isOpening > 0));
 }
 
 // Only the selected crops that are in view are decided. The selection moves on at once, so that a
 // key pressed quickly is about the next crop.
 function decide(verdict, label = "") {
-  if (isOpening) return;
+  if (isOpening) return void toast("The class was still opening, so nothing was decided.");
   const places = [...grid.chosen].filter(sheet.isInView).sort((a, b) => a - b);
   const unseen = grid.chosen.size - places.length;
   if (!places.length) return chooseAgain(unseen);

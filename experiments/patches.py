@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tsr_jax.data import images
 from tsr_jax.data.boxes import open_scenes
+from tsr_jax.data.media import images
 
 SCENES = 150
 

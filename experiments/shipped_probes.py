@@ -12,20 +12,21 @@ from collections.abc import Sequence
 from absl import app
 
 from tsr_jax import storage
-from tsr_jax.detection import finder
+from tsr_jax.detection.inference import tiled
 from tsr_jax.detection.recipe import DetectorRecipe
+from tsr_jax.inference import probe
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.jobs import loading
 from tsr_jax.markings.probing import probe_of
 from tsr_jax.markings.recipe import CheckerRecipe, SegmenterRecipe
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.training import probe
-from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.restore import read_model
 
 
 def output_of(stored: StoredModel) -> probe.ProbeOutput:
     card, variables = stored.card, stored.variables
     if card.kind == DetectorRecipe.KIND:
-        return probe.record(functools.partial(finder.run_probe, finder.model_of(card), variables))
+        return probe.record(functools.partial(tiled.run_probe, tiled.model_of(card), variables))
     if card.kind in (SegmenterRecipe.KIND, CheckerRecipe.KIND):
         return probe.record(functools.partial(probe_of(card), variables))
     return probe.record(SignClassifier(stored).run_probe)

@@ -26,7 +26,7 @@ from typing import Any
 
 from absl import app, flags
 
-from tsr_jax.data import tables
+from tsr_jax.data.tabular import tables
 from tsr_jax.training.metrics import read_metrics
 
 _WORKDIR = flags.DEFINE_string("workdir", None, "Holds a workdir for each run.", required=True)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from tests import samples
-from tsr_jax.data import drawings
+from tsr_jax.data.media import drawings
 from tsr_jax.signs import catalogue
 
 TINY = {

@@ -7,10 +7,10 @@ import pytest
 from tests import scenes
 from tests.samples import write_images
 from tsr_jax import TsrError, cache
-from tsr_jax.data import images
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.boxes.store import store_all
-from tsr_jax.data.decoded import decode_all
+from tsr_jax.data.media import images
+from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
 
 
@@ -21,7 +21,7 @@ def root(tmp_path, monkeypatch):
 
 
 def filled(letter, at_s=None):
-    entry = cache.Entry("images", letter * 32)
+    entry = cache.CacheEntry("images", letter * 32)
     with entry.filling():
         (entry.path / "records").write_bytes(bytes(1 << 20))
     if at_s:
@@ -41,7 +41,7 @@ def test_past_the_limit_the_least_recently_used_go_but_none_in_use(root, monkeyp
     in_use = filled("a")
     os.utime(in_use.path, (1, 1))
     filled("b", 2), filled("c", 3)
-    cache.Entry("images", "b" * 32)
+    cache.CacheEntry("images", "b" * 32)
     filled("d")
     assert letters(root) == "abdm"
 

@@ -12,7 +12,7 @@ import pytest
 
 import tsr_jax
 from tests import samples
-from tsr_jax.training.stored import read_model
+from tsr_jax.training.restore import read_model
 
 SETTINGS = {"steps": 4, "batch_size": 4, "image_size": 16, "width": 0.02, "validations": 2}
 SEARCH = {"trial_steps": 2, "shared_warmup": 0, "final": False}

@@ -17,16 +17,16 @@ import tsr_jax
 from tests import roads
 from tests.box_files import LAYOUTS, ROW, coco, voc, write, yolo
 from tsr_jax import TsrError
-from tsr_jax.data import drawings
 from tsr_jax.data.boxes import open_scenes
+from tsr_jax.data.media import drawings
 from tsr_jax.data.readers import open_dataset
-from tsr_jax.markings import labels
 from tsr_jax.markings.country import load_country
+from tsr_jax.markings.datasets import labels
 from tsr_jax.markings.scans import gpx
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.markings.scans.files import read_readings
 from tsr_jax.markings.survey import places
-from tsr_jax.search.journal import Journal
+from tsr_jax.search.study import Study
 
 FRANCE = (Path(tsr_jax.__file__).parent / "markings/countries/fr.yaml").read_text()
 SCAN = "distance_m,rl_0,rl_1,rl_2,rl_3,lat,lon\n" + "".join(
@@ -87,7 +87,7 @@ PARSERS = {
         lambda x: places.read_places(x, places.Place(Path())),
         {"a.csv": "path,road,chainage\na.csv,N7,12+340\n"},
     ),
-    "search": (Journal.read, {"a.json": json.dumps(SEARCH | {"terms": {}, "trials": []})}),
+    "search": (Study.read, {"a.json": json.dumps(SEARCH | {"terms": {}, "trials": []})}),
 }
 SCRAPS = [*"\"'\n\0,;:.-#&*[]{}<>/ é", "", "null", "nan", "1e999", "9" * 400, "[]", "{}", "-1"]
 damage = st.tuples(st.floats(0, 1), st.integers(0, 8), st.sampled_from(SCRAPS))
@@ -142,7 +142,7 @@ import os, resource, sys
 from pathlib import Path
 from tests import test_parsers
 from tsr_jax import TsrError
-from tsr_jax.data import images
+from tsr_jax.data.media import images
 
 used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (300 << 20),) * 2)

@@ -19,7 +19,7 @@ _DEFAULT_GIB = 8
 _OURS = re.compile(r"(images|scenes|surveys)/([0-9a-f]{32}|[0-9a-f]{24}\.kept)|xla/.*-cache")
 
 
-class Entry:
+class CacheEntry:
     """A folder that no process evicts while this object lives.
 
     Args:

@@ -45,9 +45,9 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def check_size(path: Path, most_mib: int, what: str) -> None:
-    if path.stat().st_size > most_mib << 20:
-        limit = f"{most_mib} MiB" if most_mib % 1024 else f"{most_mib // 1024} GiB"
+def check_size(path: Path, max_mib: int, what: str) -> None:
+    if path.stat().st_size > max_mib << 20:
+        limit = f"{max_mib} MiB" if max_mib % 1024 else f"{max_mib // 1024} GiB"
         raise TsrError(f"{path}: over the limit of {limit} for {what}; split it.")
 
 

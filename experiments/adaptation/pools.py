@@ -9,10 +9,11 @@ import numpy as np
 from PIL import Image
 
 from experiments import frame, patches
-from tsr_jax.data import splits, tables
 from tsr_jax.data.class_names import GTSRB, class_indices, distinct_classes
-from tsr_jax.data.decoded import decode_all
+from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
+from tsr_jax.data.splitting import splits
+from tsr_jax.data.tabular import tables
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Architecture
 

@@ -14,12 +14,12 @@ import numpy as np
 
 from experiments import frame, twin
 from tsr_jax import runtime
-from tsr_jax.data.batches import Feed
+from tsr_jax.data.batches import BatchSpec
 from tsr_jax.jobs.training import plan_training
 from tsr_jax.signs import train
 from tsr_jax.signs.synthesis.samples import Sampler
 from tsr_jax.signs.synthesis.task import SyntheticTask
-from tsr_jax.signs.task import Constants, Labelled
+from tsr_jax.signs.task import Constants, SignBatch
 from tsr_jax.training import loop
 from tsr_jax.training.step import compile_step, initial_state
 
@@ -29,14 +29,14 @@ _SAMPLES, _STEPS = 2048, 6
 class _Ready(SyntheticTask):
     """The same task, on samples that were generated beforehand."""
 
-    def batches(self, feed: Feed) -> Generator[Any, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[Any, None, None]:
         held, size = self.data.validation, self.preprocessing.image_size
-        chosen = np.arange(feed.batch_size) % len(held)
-        batch = Labelled(held.pixels(chosen)[:, :size, :size], self.data.labels(held)[chosen])
+        chosen = np.arange(spec.batch_size) % len(held)
+        batch = SignBatch(held.pixels(chosen)[:, :size, :size], self.data.labels(held)[chosen])
         yield from itertools.repeat(batch)
 
-    def augment(self, key: jax.Array, example: Any, constants: Constants) -> Labelled:
-        return Labelled(self.preprocessing.normalise(example.image / 255), example.label)
+    def augment(self, key: jax.Array, example: Any, constants: Constants) -> SignBatch:
+        return SignBatch(self.preprocessing.normalise(example.image / 255), example.label)
 
 
 def _seconds(work: Iterable[Any]) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from experiments import frame
-from tsr_jax.data import images, video
+from tsr_jax.data.media import images, video
 from tsr_jax.signs.synthesis import backgrounds
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.export import write_samples

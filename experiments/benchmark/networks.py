@@ -13,19 +13,21 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import PyTree
 
 from experiments.layers import layers_of
+from tsr_jax.arrays import Variables
 from tsr_jax.models import folding
 from tsr_jax.models.compact import Compact
+from tsr_jax.models.compact_backbone import CompactBackbone
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.resnet import ResNet18
-from tsr_jax.models.spotter import Spotter
 from tsr_jax.models.unet import UNet
 from tsr_jax.models.yolo import YoloV5s
-from tsr_jax.training import devices
+from tsr_jax.parallel import devices
 from tsr_jax.training.config import Training
 from tsr_jax.training.step import compile_step, initial_state
-from tsr_jax.training.task import Loss, Tree, Variables
+from tsr_jax.training.task import Loss
 
 
 class Case(NamedTuple):
@@ -39,14 +41,14 @@ class Case(NamedTuple):
 CASES = {
     "classifier": Case(Compact(), (64, 32, 32, 4), (32, 32, 32, 4)),
     "resnet18": Case(ResNet18(), (64, 64, 64, 4), (32, 64, 64, 4)),
-    "detector": Case(Spotter(), (32, 128, 128, 3), (2, 832, 1408, 3)),
+    "detector": Case(CompactBackbone(), (32, 128, 128, 3), (2, 832, 1408, 3)),
     "yolov5s": Case(YoloV5s(), (32, 128, 128, 3), (2, 640, 640, 3)),
     "unet": Case(UNet(4), (16, 128, 32, 3), (2, 1536, 32, 3)),
 }
 ACCELERATOR_FACTOR = 16
 
 
-def mean_square(outputs: Tree) -> Any:
+def mean_square(outputs: PyTree) -> Any:
     return sum(jnp.square(x.astype(jnp.float32)).mean() for x in jax.tree.leaves(outputs))
 
 
@@ -59,10 +61,12 @@ class _Task:
     def init(self, key: jax.Array) -> Variables:
         return self._variables
 
-    def augment(self, key: jax.Array, example: Tree, constants: Tree) -> Tree:
+    def augment(self, key: jax.Array, example: PyTree, constants: PyTree) -> PyTree:
         return example
 
-    def loss(self, variables: Variables, batch: Tree, key: Any, mode: Mode, constants: Any) -> Loss:
+    def loss(
+        self, variables: Variables, batch: PyTree, key: Any, mode: Mode, constants: Any
+    ) -> Loss:
         outputs, collections = self._module.apply(
             variables, batch.astype(mode.dtype), mode, mutable=["batch_stats"]
         )
@@ -99,7 +103,7 @@ class Runner:
         self.images = rng.standard_normal((count, *shape), np.float32)
         self.config = Training(batch_size=max(count, 2), seed=seed, learning_rate=1e-4)
         self.dtype = devices.activation_dtype("auto" if train else "float32")
-        self._placed = devices.parallel(lambda x: x)(devices.divide(self.images))
+        self._placed = devices.pmap(lambda x: x)(devices.shard(self.images))
         variables = _random_variables(module, self.images[:1], rng)
         self.layers = layers_of(module, variables, tuple(shape))
         self.operations = sum(x.operations for x in self.layers) * (3 if train else 1)
@@ -117,19 +121,21 @@ class Runner:
     def _training(self, module: nn.Module, variables: Variables) -> Any:
         task: Any = _Task(module, variables)
         step = compile_step(task, self.config)
-        state, dials = devices.replicate((initial_state(task, self.config), self.config.dials))
+        state, hyperparams = devices.replicate(
+            (initial_state(task, self.config), self.config.hyperparams)
+        )
 
         def run(steps: int) -> Any:
             nonlocal state
             for _ in range(steps):
-                state, metrics = step(state, self._placed, dials, ())
+                state, metrics = step(state, self._placed, hyperparams, ())
             jax.block_until_ready(state)
-            return lambda: devices.first_copy(metrics)["loss"]
+            return lambda: devices.unreplicate(metrics)["loss"]
 
         return run
 
     def _inference(self, module: nn.Module, variables: Variables) -> Any:
-        infer = devices.parallel(functools.partial(module.apply, mode=Mode()))
+        infer = devices.pmap(functools.partial(module.apply, mode=Mode()))
         replicated = devices.replicate(folding.fold(module, variables, self.images.shape[1:]))
 
         def run(steps: int) -> Any:
@@ -145,7 +151,7 @@ def peak_operations_per_s() -> float:
     """Of a large matrix product on all devices, at its best."""
     side = 1536 if jax.default_backend() == "cpu" else 8192
     matrix = devices.replicate(np.ones((side, side), devices.activation_dtype("auto")))
-    square, best = devices.parallel(lambda x: x @ x), math.inf
+    square, best = devices.pmap(lambda x: x @ x), math.inf
     for _ in range(12):
         start = time.perf_counter()
         jax.block_until_ready(square(matrix))

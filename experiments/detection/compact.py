@@ -17,8 +17,8 @@ from PIL import Image
 import tsr_jax
 from experiments import frame
 from experiments.detection import runs
-from tsr_jax.data import images
 from tsr_jax.data.boxes import open_scenes
+from tsr_jax.data.media import images
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.detection import boxes
 
@@ -31,7 +31,7 @@ _SPLIT = flags.DEFINE_string("split", "test", "The split of the crops, and of th
 _SIDES_PX = (24, 50, 110, 230, 480, 1000)
 _SCENE_PX = (1768, 1040)
 # The crops have a margin around their signs, which in TSRD is wide and not recorded.
-_LEAST_IOU = 0.3
+_MIN_IOU = 0.3
 
 
 def pasted(model: Path, name: str, seed: int) -> dict[str, float]:
@@ -52,7 +52,7 @@ def pasted(model: Path, name: str, seed: int) -> dict[str, float]:
             scene.paste(crop.resize(size.tolist(), Image.Resampling.BICUBIC), corner.tolist())
             answers = np.reshape([x.box_xyxy for x in detector.detect(scene)], (-1, 4))
             overlap = boxes.iou(answers, np.concatenate([corner, corner + size]))
-            found[f"{side}_px"].append(overlap.max(initial=0) >= _LEAST_IOU)
+            found[f"{side}_px"].append(overlap.max(initial=0) >= _MIN_IOU)
     shares = {size: round(float(np.mean(each)), 3) for size, each in found.items()}
     return {"all": round(float(np.mean(list(found.values()))), 3), **shares}
 

@@ -21,7 +21,7 @@ from experiments.layers import layers_of, save_layers
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 from tsr_jax.models.compact import Compact
-from tsr_jax.models.spotter import Spotter
+from tsr_jax.models.compact_backbone import CompactBackbone
 
 _MODEL = flags.DEFINE_string("model", "detector", "A compact detector with a compact classifier.")
 _SCENES, _PARTS = 50, ("network", "head")
@@ -41,7 +41,7 @@ def race() -> dict[str, object]:
     classifier = detector.classifier
     paths = [x.name for x in open_scenes("gtsdb").read("test").examples[:_SCENES]]
     job = {
-        "detector": saved("detector", Spotter(), detector.stored.variables, (32, 32, 3)),
+        "detector": saved("detector", CompactBackbone(), detector.stored.variables, (32, 32, 3)),
         "classifier": saved("classifier", Compact(), classifier.stored.variables, (32, 32, 4)),
         "paths": paths,
         "classes": [*classifier.classes, "unknown"],

@@ -14,8 +14,8 @@ from absl import flags
 import tsr_jax
 from experiments import frame
 from experiments.detection import runs
-from tsr_jax.data import images
 from tsr_jax.data.boxes import coco, open_scenes
+from tsr_jax.data.media import images
 
 _DATA = flags.DEFINE_string("data", "gtsdb", "Scenes with a train and a test split.")
 _NETWORKS = flags.DEFINE_list("networks", ["yolov5s", "yolov7_tiny"], "The recipes.")
@@ -34,7 +34,7 @@ _SEARCH: dict[str, dict[str, Any]] = {
     "paper": {"trials": 50, "trial_steps": 3000, "learning_rate": 2e-3},
 }
 # On TT100K, papers score the classes that have this many signs.
-_LEAST_SIGNS = {"quick": 0, "paper": 100}
+_MIN_SIGNS = {"quick": 0, "paper": 100}
 _TIMED_FRAMES, _TIMED_PX = 20, 640
 
 
@@ -82,7 +82,7 @@ def rows(network: str, data: str | Path, seed: int) -> dict[str, Any]:
 
 def main() -> None:
     tsr_jax.prepare_process()
-    least = _LEAST_SIGNS[frame.BUDGET.value]
+    least = _MIN_SIGNS[frame.BUDGET.value]
     data = common_classes(_DATA.value, least) if least else _DATA.value
     results = {
         f"{x}-seed{seed}": rows(x, data, seed) for x in _NETWORKS.value for seed in frame.seeds()

@@ -16,10 +16,10 @@ import tsr_jax
 from experiments import frame
 from experiments.domains import weather
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.data.decoded import decode_all, in_memory
+from tsr_jax.data.media.image_cache import decode_all, in_memory
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.signs.comparison.bootstrap import geometric_mean
-from tsr_jax.signs.copies import distinct_images
+from tsr_jax.signs.evaluation.copies import distinct_images
 
 REAL = ("gtsrb", "btsc", "tsrd")
 # Each model's data, and the model that it starts from.

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tsr_jax.data import tables
-from tsr_jax.data.decoded import decode_all
+from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
-from tsr_jax.data.splits import choose_validation
+from tsr_jax.data.splitting.splits import choose_validation
+from tsr_jax.data.tabular import tables
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Architecture
 

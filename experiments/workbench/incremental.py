@@ -17,11 +17,12 @@ from experiments import frame
 from tsr_jax.jobs import retraining, retraining_folder
 from tsr_jax.jobs.loading import load_segmenter
 from tsr_jax.jobs.surveyor import Surveyor
-from tsr_jax.markings import routes
 from tsr_jax.markings.corrections.corrected import Corrected
 from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.corrections.shelf import PAINT
 from tsr_jax.markings.country import load_country
+from tsr_jax.markings.datasets import routes
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts
 from tsr_jax.markings.recipe import RULES, Retraining, Simulation
 from tsr_jax.markings.scans.regular import make_regular
 from tsr_jax.markings.scans.scan import HALF, PITCH_M, Scan
@@ -29,7 +30,6 @@ from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import pixel_tally
 from tsr_jax.markings.simulation.fields import drift, stretches
 from tsr_jax.markings.simulation.route import simulate
-from tsr_jax.markings.tallies import Tally
 
 _ROUNDS, _ROUND_KM, _TEST_KM, _ORIGINAL_KM = 3, 1.0, 20, 40
 _RETRAINING = {"quick": Retraining(), "paper": Retraining(3000, 300)}
@@ -55,8 +55,8 @@ def sealed_road(seed: int, number: int, km: float) -> Scan:
     )
 
 
-def tally(model: Segmenter, scans: list[Scan]) -> Tally:
-    return sum((pixel_tally(x, model.segment(x)) for x in scans), Tally())
+def tally(model: Segmenter, scans: list[Scan]) -> ConfusionCounts:
+    return sum((pixel_tally(x, model.segment(x)) for x in scans), ConfusionCounts())
 
 
 def put_right(corrected: Corrected, rows: slice) -> None:

@@ -6,9 +6,9 @@ import pytest
 import tsr_jax
 from tests import samples
 from tsr_jax.cli.main import main
-from tsr_jax.data import images
+from tsr_jax.data.media import images
 from tsr_jax.jobs.training import plan_training
-from tsr_jax.search.journal import Journal, Trial
+from tsr_jax.search.study import Study, Trial
 from tsr_jax.signs.task import SignTask
 from tsr_jax.signs.tuning import SignSubject
 
@@ -28,12 +28,12 @@ def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
     assert not (workdir / "model.safetensors").exists()
     with pytest.raises(tsr_jax.TsrError, match="a report of its own"):
         tsr_jax.evaluate("signs", data, out=workdir)
-    earlier = Journal.read(workdir / "search.json").trials
+    earlier = Study.read(workdir / "search.json").trials
     assert main(["tune", *flags, "--trials=10"]) == 0
     assert len(opened) == 2 * 60  # At the network's size, and at that for finding frames.
     assert not any("signs/test" in str(path) for path in opened)
 
-    trials, model = Journal.read(workdir / "search.json").trials, tsr_jax.load(workdir)
+    trials, model = Study.read(workdir / "search.json").trials, tsr_jax.load(workdir)
     assert (trials[:9], len(trials)) == (earlier, 10)
     assert len({trial.loss for trial in trials}) == 10
     margins = model.recipe.objective
@@ -43,11 +43,11 @@ def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
     assert tsr_jax.evaluate(workdir, data).accuracy == 1
     assert (workdir / "report.html").read_text(encoding="utf-8").count("<img") == 2
 
-    journal, stored = Journal.read(workdir / "search.json"), samples.contents(workdir)
+    study, stored = Study.read(workdir / "search.json"), samples.contents(workdir)
     worse = [dataclasses.replace(trial, score=0.5 - trial.number / 1e3) for trial in trials]
     corner = Trial(11, {"m1": 1.55, "m2": 0.59}, 1.0, 0.0, 0.0)
     best = [dataclasses.replace(corner, number=number) for number in (11, 12, 13)]
-    dataclasses.replace(journal, trials=(*worse, *best)).write(workdir / "search.json")
+    dataclasses.replace(study, trials=(*worse, *best)).write(workdir / "search.json")
     assert main(["tune", *flags, "--trials=13", "--nofinal"]) == 0
     assert "earlier choice" in (workdir / "report.html").read_text(encoding="utf-8")
     assert tsr_jax.load(workdir).recipe.objective == margins

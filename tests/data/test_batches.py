@@ -2,12 +2,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tsr_jax.data.batches import Feed, shuffled_batches
+from tsr_jax.data.batches import BatchSpec, shuffled_batches
 
 
-def batches(count, **feed):
-    feed = Feed(**{"batch_size": 8, "seed": 0, "first_step": 0, "end_step": 10, **feed})
-    return np.array(list(shuffled_batches(count, lambda indices: indices, feed)))
+def batches(count, **spec):
+    spec = BatchSpec(**{"batch_size": 8, "seed": 0, "first_step": 0, "end_step": 10, **spec})
+    return np.array(list(shuffled_batches(count, lambda indices: indices, spec)))
 
 
 def test_each_pass_has_every_example_once_in_a_new_order():

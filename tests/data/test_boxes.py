@@ -4,9 +4,9 @@ from PIL import Image
 
 from tests.box_files import BOX, LAYOUTS, ROW, coco, voc, write, yolo
 from tsr_jax import TsrError
-from tsr_jax.data import images
 from tsr_jax.data.boxes import has_boxes, open_scenes
 from tsr_jax.data.boxes.store import store_all
+from tsr_jax.data.media import images
 
 
 def read(root, split="train"):

@@ -4,8 +4,8 @@ from PIL import Image
 
 from tests.samples import write_images
 from tsr_jax import TsrError
-from tsr_jax.data import images
-from tsr_jax.data.decoded import decode_all
+from tsr_jax.data.media import images
+from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from tsr_jax.data import drawings
-from tsr_jax.data.images import UnreadableImageError
+from tsr_jax.data.media import drawings
+from tsr_jax.data.media.images import UnreadableImageError
 
 
 def svg(body):

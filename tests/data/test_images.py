@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tsr_jax.data import files, images
+from tsr_jax.data import files
+from tsr_jax.data.media import images
 
 RED = (200, 30, 30)
 

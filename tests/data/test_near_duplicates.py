@@ -9,12 +9,12 @@ import pytest
 from PIL import Image, ImageDraw
 
 from tests import samples
-from tsr_jax.data import frame_names, similarity, splits
 from tsr_jax.data.boxes import open_scenes
-from tsr_jax.data.decoded import decode_all
+from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
-from tsr_jax.detection import training_data as on_scenes
+from tsr_jax.data.splitting import frame_names, similarity, splits
 from tsr_jax.detection.recipe import DetectorRecipe
+from tsr_jax.detection.training import training_data as on_scenes
 from tsr_jax.signs import training_data
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Architecture, SignRecipe
@@ -70,7 +70,7 @@ def crops(root, size=32, begun_on=""):
 
 
 def sides(data, shown):
-    if isinstance(data, on_scenes.TrainingData):
+    if isinstance(data, on_scenes.DetectionData):
         return ([shown[x.scene.name] for x in part] for part in (data.train, data.validation))
     return ([shown[x.name] for x in part.examples] for part in (data.train, data.validation))
 
@@ -160,7 +160,7 @@ def test_a_run_that_was_split_by_equal_pixels_alone_keeps_its_split(tmp_path):
     write_crops(tmp_path, NAMES["frames"], range(8), 8)
     whole = decode_all(open_dataset(tmp_path).read("train"), 40)
     held = splits.choose_validation(whole, 0.1, 0)
-    begun = training_data.TrainingData("", ("a", "b"), whole.select(~held), whole.select(held))
+    begun = training_data.SignData("", ("a", "b"), whole.select(~held), whole.select(held))
     assert crops(tmp_path).fingerprint() != begun.fingerprint()
     assert crops(tmp_path, begun_on=begun.fingerprint()[:16]).fingerprint() == begun.fingerprint()
     assert crops(tmp_path, begun_on="other").fingerprint() == crops(tmp_path).fingerprint()

@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tsr_jax.data import splits
-from tsr_jax.data.decoded import Decoded
 from tsr_jax.data.listing import Example
-from tsr_jax.data.splits import choose_validation
+from tsr_jax.data.media.image_cache import ImageCache
+from tsr_jax.data.splitting import splits
+from tsr_jax.data.splitting.splits import choose_validation
 
 
 def data_of(rows):
     examples = [Example("", str(label), track) for label, track, _ in rows]
     digests = np.array([digest for *_, digest in rows], np.uint64)
-    return Decoded(examples, digests, np.zeros(len(rows)), np.arange(len(rows)), np.empty(0))
+    return ImageCache(examples, digests, np.zeros(len(rows)), np.arange(len(rows)), np.empty(0))
 
 
 row = st.tuples(st.integers(0, 2), st.sampled_from(["", "", *"abcdefghijkl"]), st.integers(0, 99))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tsr_jax import TsrError
-from tsr_jax.data import tables, workbooks
+from tsr_jax.data.tabular import tables, workbooks
 
 COLUMNS = {"path": ("path", "filename"), "label": ("label",)}
 CLEAN = "path,label\na.png,Überholverbot\nb.png,stop\n"

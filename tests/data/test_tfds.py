@@ -5,7 +5,7 @@ import tensorflow_datasets as tfds
 
 from tests.samples import write_images
 from tsr_jax import TsrError
-from tsr_jax.data.decoded import decode_all
+from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.data.tfds import builders
 

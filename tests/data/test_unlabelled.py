@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests import samples
-from tsr_jax.data.decoded import decode_all, joined
+from tsr_jax.data.media.image_cache import decode_all, joined
 from tsr_jax.data.readers import unlabelled
 from tsr_jax.errors import TsrError
 

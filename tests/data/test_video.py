@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tests import scenes
-from tsr_jax.data import video
-from tsr_jax.data.images import UnreadableImageError
-from tsr_jax.data.media import media_at
+from tsr_jax.data.media import video
+from tsr_jax.data.media.folders import media_at
+from tsr_jax.data.media.images import UnreadableImageError
 
 
 def noise(count):

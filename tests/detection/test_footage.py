@@ -14,7 +14,7 @@ import tsr_jax
 from tests import samples, scenes
 from tests.processes import wait_for
 from tsr_jax.cli.main import main
-from tsr_jax.data import video
+from tsr_jax.data.media import video
 from tsr_jax.detection import boxes
 from tsr_jax.signs.catalogue import svg
 

@@ -9,11 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tsr_jax.data.boxes.scenes import Scene
-from tsr_jax.data.boxes.store import Stored
-from tsr_jax.data.images import pyramid
-from tsr_jax.detection import boxes, painting, targets, tiles
-from tsr_jax.detection.cuts import Cut, Cutter, Mined, Spots
+from tsr_jax.data.boxes.store import CachedScene
+from tsr_jax.data.media.images import pyramid
+from tsr_jax.detection import boxes
+from tsr_jax.detection.inference import tiles
 from tsr_jax.detection.recipe import Camera
+from tsr_jax.detection.training import copy_paste, targets
+from tsr_jax.detection.training.crop_sampler import Crop, CropSampler, Mined, Spots
 from tsr_jax.models import detector
 
 _nms = jax.jit(lambda x: boxes.nms(x, np.ones(20, bool), max_iou=0.4))
@@ -79,8 +81,8 @@ def test_crops_keep_boxes_on_their_signs_unmirrored_and_spare_unlabelled_ones():
     pixels[100:250, 300:375, 0] = pixels[100:250, 375:450, 1] = pixels[400:430, 50:80, 2] = 255
     scene = Scene("", np.float32([[300, 100, 450, 250]]), ["left"], np.zeros(1, bool), (700, 500))
     spots = Spots(np.array([0]), np.float32([[50, 400, 80, 430]]))
-    stored, seen = Stored(scene, pyramid(pixels, 160), 0), set()
-    cutter = Cutter([stored], [], ["left"], Mined(spots, spots), None, 128, 64, 1, 0)
+    stored, seen = CachedScene(scene, pyramid(pixels, 160), 0), set()
+    cutter = CropSampler([stored], [], ["left"], Mined(spots, spots), None, 128, 64, 1, 0)
     for seed in range(60):
         cut = cutter(np.random.default_rng(seed))
         for box, label in zip(cut.boxes_xyxy, cut.labels, strict=True):
@@ -101,8 +103,8 @@ def test_a_painted_drawing_fills_its_box_and_is_not_mirrored():
     drawing = np.zeros((1, 24, 24, 4), np.uint8)
     drawing[:, 1:-1, 1:12], drawing[:, 1:-1, 12:-1] = (255, 0, 0, 255), (0, 0, 255, 255)
     nothing, place = (np.zeros((0, 4)), np.zeros(0, int)), np.float32([[20, 10, 50, 40]])
-    cut = Cut(np.zeros((64, 64, 3), np.uint8), *nothing, drawing, place, np.array([3]))
-    paint = jax.jit(jax.vmap(lambda key: painting.photograph(key, cut, Camera(noise=0))))
+    cut = Crop(np.zeros((64, 64, 3), np.uint8), *nothing, drawing, place, np.array([3]))
+    paint = jax.jit(jax.vmap(lambda key: copy_paste.photograph(key, cut, Camera(noise=0))))
     for image, (box,), (label,) in zip(
         *jax.device_get(paint(jax.random.split(jax.random.key(0), 12)))[:3], strict=True
     ):

@@ -6,12 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tsr_jax.data.boxes.scenes import Scene
-from tsr_jax.detection import mining, naming, scoring, tracks
-from tsr_jax.detection.evaluation import Scores
-from tsr_jax.detection.naming import Candidates
-from tsr_jax.detection.nesting import suppress_nested
-from tsr_jax.detection.training_data import TrainingData
-from tsr_jax.training.stored import StoredModel
+from tsr_jax.detection.evaluation import average_precision
+from tsr_jax.detection.evaluation.scoring import DetectorScores
+from tsr_jax.detection.inference import naming, tracking
+from tsr_jax.detection.inference.naming import Candidates
+from tsr_jax.detection.inference.nesting import suppress_nested
+from tsr_jax.detection.training import mining
+from tsr_jax.detection.training.training_data import DetectionData
+from tsr_jax.inference.model_file import StoredModel
 
 CLASSES = ("a", "b", "other")
 A, B, OTHER, UNKNOWN = np.eye(4)
@@ -35,8 +37,10 @@ def scene(*rows):
 
 
 def scores(scenes, candidates):
-    precision = scoring.Precision(scenes, candidates, CLASSES, ["a", "b"])
-    return Scores(StoredModel(None, None, 1, {}, {}, {}), None, "", "", precision, 0, []).to_dict()
+    precision = average_precision.AveragePrecision(scenes, candidates, CLASSES, ["a", "b"])
+    return DetectorScores(
+        StoredModel(None, None, 1, {}, {}, {}), None, "", "", precision, 0, []
+    ).to_dict()
 
 
 def test_scores_by_hand(capsys):
@@ -64,8 +68,8 @@ def test_no_answer_scores_zero_and_a_foreign_class_counts_only_as_any_sign():
     assert result["ap50_any_sign"] == pytest.approx(1)
 
 
-def follow(frames, most_crops=0):
-    tracker = tracks.Tracker(0.4, most_crops)
+def follow(frames, max_crops=0):
+    tracker = tracking.Tracker(0.4, max_crops)
     ended = [
         x for n, rows in enumerate(frames) for x in tracker.update(n, n / 10, FRAME, found(*rows))
     ]
@@ -100,7 +104,7 @@ def test_another_sign_in_the_same_place_is_another_track():
 def test_a_long_track_keeps_few_crops_and_a_blip_is_doubted():
     frames = [[(square(50), 0.7, A)] for _ in range(200)]
     frames[9].append((square(300), 0.6, A))
-    long, blip = follow(frames, most_crops=5)
+    long, blip = follow(frames, max_crops=5)
     assert [x.frame for x, _ in long.crops] == list(range(0, 200, 32))
     assert blip.confidence < 0.4 < long.confidence
 
@@ -114,9 +118,9 @@ def test_a_sure_sign_that_flickers_among_names_is_kept_as_unknown():
 def test_signs_that_the_data_does_not_label_are_no_hard_negatives():
     rows = [(0.9, A), (0.3, OTHER), (0.9, UNKNOWN), (0.3, UNKNOWN)]
     stray = found(*((square(0), *row) for row in rows))
-    drawn = TrainingData("", CLASSES, labelled=["a", "b"], synthetic=object())
-    assert mining.spared(stray, CLASSES, drawn).tolist() == [False, True, True, False]
-    assert not mining.spared(stray, CLASSES, TrainingData("", CLASSES, ["a", "b"])).any()
+    drawn = DetectionData("", CLASSES, labelled=["a", "b"], synthetic=object())
+    assert mining.ignore_regions(stray, CLASSES, drawn).tolist() == [False, True, True, False]
+    assert not mining.ignore_regions(stray, CLASSES, DetectionData("", CLASSES, ["a", "b"])).any()
 
 
 @given(st.floats(0.3, 8), st.integers(0, 1000), st.booleans())
@@ -133,7 +137,7 @@ def test_each_sign_of_a_drive_is_one_track_however_far_apart_the_frames(step_m, 
                 centre = 1000 * np.array([across_m, -1]) / range_m + [1200, 500]
                 half = 350 / range_m * rng.uniform(0.97, 1.03)
                 frames[-1].append(([*(centre - half), *(centre + half)], 0.9, name))
-    tracker, frame = tracks.Tracker(0.4), np.zeros((1000, 2400, 0), np.uint8)
+    tracker, frame = tracking.Tracker(0.4), np.zeros((1000, 2400, 0), np.uint8)
     frames = frames[::-1] if is_rear else frames
     ended = [x for n, y in enumerate(frames) for x in tracker.update(n, n / 30, frame, found(*y))]
     votes = sorted(x.probabilities.tolist() for x in ended + tracker.finish())
@@ -142,7 +146,7 @@ def test_each_sign_of_a_drive_is_one_track_however_far_apart_the_frames(step_m, 
 
 def test_signs_that_show_in_one_place_a_few_frames_apart_are_not_one():
     frames = [[(square(50), 0.9, A)], [], [], [], [(square(52), 0.9, B)]]
-    tracker = tracks.Tracker(0.4)
+    tracker = tracking.Tracker(0.4)
     for number, rows in enumerate(frames):
         tracker.update(number, number / 30, FRAME, found(*rows))
     assert [x.probabilities.argmax() for x in tracker.finish()] == [0, 1]

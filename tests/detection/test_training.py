@@ -9,7 +9,7 @@ import tsr_jax
 from tests import samples, scenes
 from tsr_jax.cli.main import main
 from tsr_jax.data.boxes import open_scenes
-from tsr_jax.detection import cuts, task, training_data
+from tsr_jax.detection.training import crop_sampler, task, training_data
 from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.models.layers import Mode
 
@@ -68,7 +68,7 @@ def test_a_batch_without_a_box_has_a_finite_loss_and_gradient(data):
     job = task.DetectionTask(recipe, training_data.load(open_scenes(data), None, recipe))
     key, empty = (
         jax.random.key(0),
-        cuts.Cut(np.zeros((64, 64, 3)), np.zeros((2, 4)), np.full(2, -3)),
+        crop_sampler.Crop(np.zeros((64, 64, 3)), np.zeros((2, 4)), np.full(2, -3)),
     )
     variables = job.init(key)
 

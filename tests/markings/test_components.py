@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from tsr_jax.markings.components import connected
+from tsr_jax.markings.identification.components import connected
 
 
 @given(st.integers(0, 1000), st.floats(0, 1), st.sampled_from([2, 30, 17_000]))

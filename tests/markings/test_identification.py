@@ -4,13 +4,13 @@ import pytest
 import tsr_jax
 from tests import roads
 from tests.roads import dashes
-from tsr_jax.markings import routes
 from tsr_jax.markings.consistency import tokens
 from tsr_jax.markings.consistency.checker import check
 from tsr_jax.markings.country import CODES, load_country
-from tsr_jax.markings.identification import identify
-from tsr_jax.markings.photometry import by_segment
-from tsr_jax.markings.sampling import sample
+from tsr_jax.markings.datasets import routes
+from tsr_jax.markings.identification.segments import identify
+from tsr_jax.markings.photometry.sampling import sample
+from tsr_jax.markings.photometry.statistics import by_segment
 
 FRANCE = load_country("fr")
 T1 = dashes(5, 8, 3, 10)  # The next would start at 109 m.

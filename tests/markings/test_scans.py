@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests import roads
 from tsr_jax import TsrError
-from tsr_jax.markings.labels import read_paint
+from tsr_jax.markings.datasets.labels import read_paint
 from tsr_jax.markings.scans import positions
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.markings.scans.files import read_readings

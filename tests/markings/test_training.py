@@ -7,11 +7,11 @@ import pytest
 import tsr_jax
 from tests import roads
 from tsr_jax.cli.main import main
-from tsr_jax.markings.label_files import splits_in
+from tsr_jax.markings.datasets.label_files import splits_in
 from tsr_jax.markings.segmentation.segmenter import Runner
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.unet import UNet
-from tsr_jax.training import devices
+from tsr_jax.parallel import devices
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 
 from tsr_jax.models import detector
 from tsr_jax.models.layers import Mode
-from tsr_jax.models.ops import fold_pixels
+from tsr_jax.models.ops import space_to_depth
 
 
 @pytest.mark.parametrize("logit_scale", [None, 16])
@@ -20,4 +20,4 @@ def test_the_yolos_have_their_published_sizes(network, published, logit_scale):
 
 def test_folding_moves_a_square_into_one_pixel():
     image = np.arange(16).reshape(1, 4, 4, 1)
-    assert fold_pixels(image, 2)[0, 1].tolist() == [[8, 9, 12, 13], [10, 11, 14, 15]]
+    assert space_to_depth(image, 2)[0, 1].tolist() == [[8, 9, 12, 13], [10, 11, 14, 15]]

@@ -12,7 +12,7 @@ from tsr_jax.models import heads
 def margin_loss(embeddings, directions, labels, m1, m2, scale=16.0):
     targets = jax.nn.one_hot(labels, directions.shape[1])
     logits = scale * heads.cosines(embeddings, directions)
-    logits = heads.with_margin(logits, targets > 0, scale=scale, m1=m1, m2=m2)
+    logits = heads.margin_logits(logits, targets > 0, scale=scale, m1=m1, m2=m2)
     return optax.softmax_cross_entropy(logits, targets).sum()
 
 
@@ -38,5 +38,5 @@ def test_equal_opposite_and_zero_embeddings_stay_finite(dtype, m1):
 @given(st.floats(0.5, 4), st.floats(0, 1))
 def test_the_target_logit_never_rises_with_its_angle(m1, m2):
     logits = np.cos(np.linspace(0, np.pi, 500, dtype="f"))[:, None]
-    swept = heads.with_margin(logits, np.ones((500, 1), bool), scale=1.0, m1=m1, m2=m2)
+    swept = heads.margin_logits(logits, np.ones((500, 1), bool), scale=1.0, m1=m1, m2=m2)
     assert np.diff(swept[:, 0]).max() <= 1e-6

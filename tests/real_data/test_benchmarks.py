@@ -10,11 +10,14 @@ import pytest
 import tsr_jax
 from experiments.adaptation import unknown
 from experiments.markings import freeway
-from tsr_jax.data import class_names, images, splits, tables
+from tsr_jax.data import class_names
 from tsr_jax.data.boxes import open_scenes
-from tsr_jax.data.decoded import decode_all
 from tsr_jax.data.listing import Example
+from tsr_jax.data.media import images
+from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
+from tsr_jax.data.splitting import splits
+from tsr_jax.data.tabular import tables
 from tsr_jax.markings.scans import gpx
 from tsr_jax.signs.drawings import load_drawings
 

@@ -4,7 +4,7 @@ import contextlib
 
 from playwright.sync_api import expect
 
-from tsr_jax.data.edit_log import EditLog
+from tsr_jax.data.edits.edit_log import EditLog
 
 _POINT = """async ([metres, column]) => {
   const { columns, yOf } = await import("./view/scan/camera.js");

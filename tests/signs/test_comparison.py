@@ -85,7 +85,7 @@ def test_a_pair_with_no_shared_class_is_shown_as_such(by_hand, tmp_path):
 def test_the_frames_of_a_sign_are_one_piece_of_evidence(frames, is_real):
     right = np.ones((2, 900), bool)
     right[1, :60] = False
-    found = bootstrap.difference([bootstrap.Trial(right, np.arange(900) // frames)])
+    found = bootstrap.difference([bootstrap.PairedOutcomes(right, np.arange(900) // frames)])
     assert found.is_real == is_real
     if frames == 1:
         share = 60 / 900
@@ -95,7 +95,7 @@ def test_the_frames_of_a_sign_are_one_piece_of_evidence(frames, is_real):
 
 @hypothesis.given(strategies.lists(strategies.booleans(), min_size=1, max_size=50))
 def test_the_bootstrap_is_paired(marks):
-    trial = bootstrap.Trial(np.array([marks, marks]), np.arange(len(marks)) // 3)
+    trial = bootstrap.PairedOutcomes(np.array([marks, marks]), np.arange(len(marks)) // 3)
     assert bootstrap.difference([trial, trial]) == (0, 0, False)
 
 

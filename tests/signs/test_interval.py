@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tsr_jax.signs.interval import accuracy_interval
+from tsr_jax.inference.interval import accuracy_interval
 
 
 def test_independent_examples_give_about_the_exact_binomial_interval():

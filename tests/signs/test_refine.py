@@ -9,8 +9,8 @@ from PIL import Image, ImageFilter
 import tsr_jax
 from tests import samples
 from tsr_jax.cli.main import main
-from tsr_jax.data.decoded import in_memory
 from tsr_jax.data.listing import Example
+from tsr_jax.data.media.image_cache import in_memory
 from tsr_jax.signs import diagnosis, refine
 from tsr_jax.signs.naming import propose_names
 from tsr_jax.signs.synthesis.config import Processes
@@ -63,7 +63,7 @@ def test_a_round_is_kept_only_if_it_helps_and_frozen_layers_stay(folder, monkeyp
     assert tried.calibration != start.calibration
 
     for kept, expected in ((True, tried), (False, start)):
-        monkeypatch.setattr(refine.Round, "kept", kept)
+        monkeypatch.setattr(refine.RefinementRound, "kept", kept)
         assert run_round()[1].card == expected.card
     assert "Failing classes" in (folder / "out/report.html").read_text(encoding="utf-8")
     assert samples.contents(folder / "run") == before
@@ -74,7 +74,7 @@ def test_refining_refuses_as_many_images_of_other_classes_as_before(folder, tmp_
     samples.write_classes(photos, ["other"], count=40, seed=1, kinds=[3])
     stored, start = tsr_jax.load(folder / "run").stored, tmp_path / "strict.safetensors"
     dataclasses.replace(stored, calibration={"unknown_logit": 16.0}).export(start)
-    monkeypatch.setattr(refine.Round, "kept", True)
+    monkeypatch.setattr(refine.RefinementRound, "kept", True)
     tsr_jax.refine(start, photos, tmp_path / "out", steps=4, freeze="network")
     before, tried, after = (
         tsr_jax.evaluate(x, photos).skipped_rejected

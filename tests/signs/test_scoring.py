@@ -9,9 +9,9 @@ import pytest
 import tsr_jax
 from tests import samples
 from tsr_jax.cli.main import main
-from tsr_jax.signs.report import write_report
+from tsr_jax.signs.evaluation.report import write_report
 from tsr_jax.training.metrics import read_metrics
-from tsr_jax.training.stored import read_model
+from tsr_jax.training.restore import read_model
 
 A, B, C = samples.CLASSES
 

@@ -4,7 +4,7 @@ from PIL import Image
 
 import tsr_jax
 from tests import samples
-from tsr_jax.data.batches import Feed
+from tsr_jax.data.batches import BatchSpec
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.signs import training_data
 from tsr_jax.signs.inputs import Preprocessing
@@ -94,7 +94,7 @@ def test_mixed_batches_have_their_shares_and_one_class_for_each_name(artwork, si
     )
     data = training_data.load(open_dataset(signs), artwork, recipe, preprocessing)
     assert sorted(data.classes) == sorted([A, B, C, "left", "right"])
-    (batch,) = SyntheticTask(recipe, preprocessing, data).batches(Feed(4000, 0, 0, 1))
+    (batch,) = SyntheticTask(recipe, preprocessing, data).batches(BatchSpec(4000, 0, 0, 1))
     generated = batch.drawing >= 0
     assert generated.mean() == pytest.approx(0.75, abs=0.03)
     assert np.mean(batch.label[generated] < 0) == pytest.approx(0.1, abs=0.02)

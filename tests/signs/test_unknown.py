@@ -3,10 +3,11 @@ import pytest
 from scipy import stats
 
 import tsr_jax
-from tsr_jax.data import drawings
-from tsr_jax.signs import catalogue, unknown
+from tsr_jax.data.media import drawings
+from tsr_jax.inference import open_set
+from tsr_jax.signs import catalogue
 from tsr_jax.signs.synthesis import backgrounds
-from tsr_jax.training.stored import read_model
+from tsr_jax.training.restore import read_model
 
 
 def rejected_shares(tracks, frames):
@@ -17,7 +18,7 @@ def rejected_shares(tracks, frames):
         for _ in range(60)
     )
     thresholds = [
-        unknown.threshold_of(unknown.calibrate(top[:, None], groups, 0.02)) for top in sets
+        open_set.threshold_of(open_set.calibrate(top[:, None], groups, 0.02)) for top in sets
     ]
     return stats.norm.cdf(thresholds)
 
@@ -31,7 +32,7 @@ def test_the_threshold_rarely_rejects_more_than_its_share(tracks, frames):
 
 def test_each_checkpoint_has_its_own_threshold(trained):
     thresholds = {
-        unknown.threshold_of(read_model(trained, step).calibration) for step in (40, 50, 60)
+        open_set.threshold_of(read_model(trained, step).calibration) for step in (40, 50, 60)
     }
     assert len(thresholds) == 3
     assert np.isfinite(list(thresholds)).all()

@@ -10,7 +10,7 @@ import pytest
 from tests import samples, scenes
 from tests.processes import finish, wait_for
 from tsr_jax.training.metrics import read_metrics
-from tsr_jax.training.stored import read_model
+from tsr_jax.training.restore import read_model
 
 pytestmark = pytest.mark.cluster
 # Plain SGD, since Adam's first steps would hide a gradient that is wrong by a factor.

@@ -11,7 +11,7 @@ import tsr_jax
 from tests import samples
 from tests.processes import finish, wait_for
 from tsr_jax.training.metrics import read_metrics
-from tsr_jax.training.stored import read_model
+from tsr_jax.training.restore import read_model
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from tests import samples
-from tsr_jax.training import devices
-from tsr_jax.training.stored import read_model
+from tsr_jax.inference.batching import BatchedInference
+from tsr_jax.parallel import devices
+from tsr_jax.training.restore import read_model
 
 
 @pytest.mark.parametrize("count", [13, 1])
@@ -19,7 +20,7 @@ def test_each_example_is_counted_once_with_one_compilation(count, compilations):
     batches = [examples[start : start + 8] for start in range(0, count, 8)]
     factor = devices.replicate(np.float32(2))
     compilations.clear()
-    results = devices.Inference(scaled, 8)(factor, batches)
+    results = BatchedInference(scaled, 8)(factor, batches)
     np.testing.assert_array_equal(np.concatenate(list(results)), 2 * examples)
     assert len(compilations) == 1
 

@@ -14,8 +14,9 @@ from tensorboardX.proto import event_pb2
 
 from tsr_jax import TsrError
 from tsr_jax.data.batches import shuffled_batches
-from tsr_jax.training import devices, optimizers
-from tsr_jax.training.checkpoints import Checkpoints, read_average
+from tsr_jax.parallel import devices
+from tsr_jax.training import optimizers
+from tsr_jax.training.checkpoints import Checkpoints, read_ema
 from tsr_jax.training.config import Training
 from tsr_jax.training.interruption import StoppedError
 from tsr_jax.training.loop import fit
@@ -46,9 +47,9 @@ class Line:
     def init(self, key):
         return {"params": {"slope": jnp.zeros(())}}
 
-    def batches(self, feed):
-        points = shuffled_batches(16, np.linspace(-1, 1, 16, dtype="f").__getitem__, feed)
-        for step, x in enumerate(points, feed.first_step + 1):
+    def batches(self, spec):
+        points = shuffled_batches(16, np.linspace(-1, 1, 16, dtype="f").__getitem__, spec)
+        for step, x in enumerate(points, spec.first_step + 1):
             self.step = step
             yield self.on_batch(step, x)
 
@@ -66,7 +67,7 @@ class Line:
 
 
 def average(path, checkpoint="latest"):
-    step, variables, *_ = read_average(Workdir(path).checkpoints, checkpoint)
+    step, variables, *_ = read_ema(Workdir(path).checkpoints, checkpoint)
     return step, variables["params"]["slope"]
 
 
@@ -134,27 +135,29 @@ def test_a_non_finite_loss_stops_and_leaves_the_last_good_checkpoint(tmp_path):
 
 def test_a_reader_survives_the_deletion_of_the_checkpoint_that_it_chose(tmp_path, monkeypatch):
     fit(Line(), CONFIG.override({"steps": 2, "validations": 2}), Workdir(tmp_path))
-    restore = Checkpoints.restore_average
+    restore = Checkpoints.restore_ema
 
     def delete_then_restore(saved, step):
         shutil.rmtree(tmp_path / "checkpoints/2", ignore_errors=True)
         return restore(saved, step)
 
-    monkeypatch.setattr(Checkpoints, "restore_average", delete_then_restore)
+    monkeypatch.setattr(Checkpoints, "restore_ema", delete_then_restore)
     assert average(tmp_path)[0] == 1
 
 
 def test_the_state_is_donated_and_the_average_trails_the_weights():
     task, config = Line(), CONFIG.override({"average_decay": 0.05})
     step = compile_step(task, config)
-    start, *rest = devices.replicate((initial_state(task, config), config.dials, task.constants))
+    start, *rest = devices.replicate(
+        (initial_state(task, config), config.hyperparams, task.constants)
+    )
     state, slopes = start, []
     for _ in range(2):
-        state, _ = step(state, devices.divide(np.ones(8, "f")), *rest)
-        slopes.append(devices.first_copy(state.variables)["params"]["slope"])
+        state, _ = step(state, devices.shard(np.ones(8, "f")), *rest)
+        slopes.append(devices.unreplicate(state.variables)["params"]["slope"])
     assert start.variables["params"]["slope"].is_deleted()
     expected = 0.05 * slopes[0] + 0.95 * slopes[1]
-    assert devices.first_copy(state.average)["params"]["slope"] == pytest.approx(expected)
+    assert devices.unreplicate(state.ema)["params"]["slope"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -162,6 +165,6 @@ def test_the_state_is_donated_and_the_average_trails_the_weights():
 )
 def test_schedules(name, at_three_quarters):
     config = Training(steps=100, warmup_share=0.2, learning_rate=1.0, schedule=name)
-    rates = [optimizers.schedule(name, config.dials)(step) for step in (0, 20, 80)]
+    rates = [optimizers.schedule(name, config.hyperparams)(step) for step in (0, 20, 80)]
     assert rates == pytest.approx([1 / 21, 1, at_three_quarters], abs=1e-4)
-    assert optimizers.schedule(name, config.override({"steps": 1}).dials)(0) == 1
+    assert optimizers.schedule(name, config.override({"steps": 1}).hyperparams)(0) == 1

@@ -13,11 +13,11 @@ import pytest
 import tsr_jax
 from tests import samples
 from tsr_jax.cli.main import main
+from tsr_jax.inference import probe
 from tsr_jax.jobs import loading
 from tsr_jax.markings.probing import probe_of
 from tsr_jax.models import compact, ops
-from tsr_jax.training import probe
-from tsr_jax.training.stored import read_model
+from tsr_jax.training.restore import read_model
 
 CHANGED = "The network's code has changed since .* was trained"
 

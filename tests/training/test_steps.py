@@ -9,8 +9,9 @@ from tests import samples, scenes
 from tsr_jax.detection.tuning import DetectionSubject
 from tsr_jax.jobs.training import plan_training
 from tsr_jax.markings.train import MarkingSubject
+from tsr_jax.parallel import devices
 from tsr_jax.signs.tuning import SignSubject
-from tsr_jax.training import devices, loop
+from tsr_jax.training import loop
 from tsr_jax.training.step import compile_step, initial_state
 
 
@@ -44,6 +45,6 @@ def test_it_compiles_once_and_never_calls_the_host(
         next(updates)
         compilations.clear()
         *_, last = updates
-    assert (devices.first_copy(last.state.step), compilations) == (4, [])
+    assert (devices.unreplicate(last.state.step), compilations) == (4, [])
     assert "all_reduce" in calls[0]
     assert not any(x in calls[0] for x in ("callback", "outfeed", "stablehlo.send"))

@@ -6,8 +6,8 @@ import jax
 import pytest
 
 from tsr_jax import TsrError
-from tsr_jax.training import cluster
-from tsr_jax.training.task_gpus import local_device_ids
+from tsr_jax.parallel import cluster
+from tsr_jax.parallel.task_gpus import local_device_ids
 
 EIGHT = "0,1,2,3,4,5,6,7"
 

@@ -14,10 +14,10 @@ import pytest
 from tsr_jax import TsrError
 from tsr_jax.config import Config, setting
 from tsr_jax.data.batches import shuffled_batches
-from tsr_jax.search.journal import Journal, Trial
+from tsr_jax.parallel import devices
 from tsr_jax.search.report import write_report
 from tsr_jax.search.space import parse_ranges
-from tsr_jax.training import devices
+from tsr_jax.search.study import Study, Trial
 from tsr_jax.training.config import Training
 from tsr_jax.training.interruption import StoppedError
 from tsr_jax.training.task import Loss, Validation
@@ -47,9 +47,9 @@ class Line:
     def init(self, key):
         return {"params": {"slope": np.float32(0)}}
 
-    def batches(self, feed):
-        self.on_feed(feed)
-        return shuffled_batches(16, np.linspace(-1, 1, 16, dtype="f").__getitem__, feed)
+    def batches(self, spec):
+        self.on_feed(spec)
+        return shuffled_batches(16, np.linspace(-1, 1, 16, dtype="f").__getitem__, spec)
 
     def augment(self, key, x, target):
         return x
@@ -65,7 +65,7 @@ class Line:
 class Lines:
     metric = "fit"
 
-    def __init__(self, on_feed=lambda feed: None, data="a"):
+    def __init__(self, on_feed=lambda spec: None, data="a"):
         self.on_feed, self.data = on_feed, data
 
     def identity(self):
@@ -82,7 +82,7 @@ def tune(path, subject=None, space="target=0:5", **settings):
 
 
 def outcomes(path):
-    return [(t.number, t.point, t.score) for t in Journal.read(path / "search.json").trials]
+    return [(t.number, t.point, t.score) for t in Study.read(path / "search.json").trials]
 
 
 @pytest.fixture
@@ -96,22 +96,22 @@ def traces(monkeypatch):
 def test_it_compiles_once_shares_a_warm_up_and_outlives_divergence(tmp_path, traces, compilations):
     feeds = []
 
-    def note(feed):
-        feeds.append(feed)
-        if feed.seed == 1:
+    def note(spec):
+        feeds.append(spec)
+        if spec.seed == 1:
             compilations.clear()
 
     chosen, tuner = tune(tmp_path, Lines(note), trials=14)
     assert not compilations
     assert chosen.point["target"] == pytest.approx(2, abs=0.1)
     assert len(traces) == 1
-    assert [(feed.first_step, feed.end_step) for feed in feeds] == [(0, 10)] + 14 * [(10, 40)]
-    assert len({feed.seed for feed in feeds}) == 15
+    assert [(spec.first_step, spec.end_step) for spec in feeds] == [(0, 10)] + 14 * [(10, 40)]
+    assert len({spec.seed for spec in feeds}) == 15
     trials = outcomes(tmp_path)
     assert trials[0][1] == {"target": 1.0}
     assert [score is None for _, _, score in trials] == [p["target"] > 4 for _, p, _ in trials]
     text = {"metric": "fit", "data_name": "<b>", "final": None, "outdated": False}
-    write_report(tmp_path / "report.html", tuner.journal, tuner.search.belief(), chosen, **text)
+    write_report(tmp_path / "report.html", tuner.study, tuner.search.posterior(), chosen, **text)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<td>failed" in page
     assert "more than twice the uncertainty" in page
@@ -119,8 +119,8 @@ def test_it_compiles_once_shares_a_warm_up_and_outlives_divergence(tmp_path, tra
 
 
 def test_a_stopped_search_resumes_without_repeating_and_takes_more_trials(tmp_path):
-    def stop_in_the_fourth(feed):
-        if feed.seed == 4:
+    def stop_in_the_fourth(spec):
+        if spec.seed == 4:
             os.kill(os.getpid(), signal.SIGTERM)
             threading.Event().wait(0.3)
 
@@ -130,7 +130,7 @@ def test_a_stopped_search_resumes_without_repeating_and_takes_more_trials(tmp_pa
     tune(tmp_path / "broken", Lines(feeds.append), trials=7)
     tune(tmp_path / "broken", Lines(feeds.append))
     tune(tmp_path / "broken", Lines(feeds.append), trials=2)
-    assert [feed.seed for feed in feeds if feed.first_step] == [4, 5, 6, 7, 8, 9]
+    assert [spec.seed for spec in feeds if spec.first_step] == [4, 5, 6, 7, 8, 9]
     tune(tmp_path / "whole")
     assert outcomes(tmp_path / "broken") == outcomes(tmp_path / "whole")
 
@@ -138,8 +138,8 @@ def test_a_stopped_search_resumes_without_repeating_and_takes_more_trials(tmp_pa
 def test_workers_run_at_once_on_a_device_each_and_score_as_one_does(tmp_path, traces):
     together, places = threading.Barrier(2, timeout=120), set()
 
-    def meet(feed):
-        if feed.seed in (1, 2):
+    def meet(spec):
+        if spec.seed in (1, 2):
             together.wait()
         places.add(frozenset(devices.replicate(np.float32(0)).devices()))
 
@@ -183,8 +183,8 @@ def test_a_search_in_which_all_diverges_says_so(tmp_path):
 
 
 def test_a_trial_that_does_not_fit_in_memory_is_recorded_and_the_search_goes_on(tmp_path):
-    def ask_for_half_a_petabyte(feed):
-        if feed.seed == 2:
+    def ask_for_half_a_petabyte(spec):
+        if spec.seed == 2:
             jnp.zeros((2**24, 2**23)).block_until_ready()
 
     tune(tmp_path, Lines(ask_for_half_a_petabyte), "target=0:4", trials=3, sampler="random")

@@ -7,7 +7,7 @@ import pytest
 
 import tsr_jax
 from tests import samples
-from tsr_jax.training.stored import read_model
+from tsr_jax.training.restore import read_model
 
 
 @pytest.fixture

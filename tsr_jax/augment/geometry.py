@@ -15,12 +15,12 @@ def pixel_centres(size: int) -> Float[Array, "2 size size"]:
     return jnp.stack(jnp.meshgrid(axis, axis))
 
 
-def centre_view(share: float) -> Float[Array, "3 3"]:
+def centre_homography(share: float) -> Float[Array, "3 3"]:
     """The view that shows the middle `share` of each side."""
     return jnp.diag(jnp.array([share, share, 1.0]))
 
 
-def random_view(
+def random_homography(
     key: PRNGKeyArray,
     *,
     max_rotation_deg: float,

@@ -32,7 +32,7 @@ def run(values: flags.FlagValues, *paths: str) -> int:
     if not paths:
         raise flags.Error("Give photos, folders or videos")
     tsr_jax.prepare_process()
-    from tsr_jax.data.decoded import Unreadable
+    from tsr_jax.data.media.image_cache import Unreadable
     from tsr_jax.jobs.loading import load_detector
 
     detector = load_detector(values.model, values.checkpoint, classifier=values.classifier)

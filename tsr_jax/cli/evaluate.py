@@ -25,7 +25,7 @@ _MARKING_FIGURES = {
     "rl_error": "median error of a segment's R_L {:.1%}",
     "length_error_m": "median error of a segment's length {:.2f} m",
 }
-_OFTEN_UNKNOWN, _MOST_CLASSES_SHOWN = 0.25, 8
+_OFTEN_UNKNOWN, _MAX_CLASSES_SHOWN = 0.25, 8
 _log = logging.getLogger(__name__)
 
 
@@ -82,7 +82,7 @@ def _print_accuracy(scores: dict[str, Any]) -> None:
     refused = [x for x in scores["classes"] if x["images"] and x["unknown"] >= _OFTEN_UNKNOWN]
     if refused:
         refused.sort(key=lambda x: -x["unknown"])
-        shown = [f"{x['name']} {x['unknown']:.0%}" for x in refused[:_MOST_CLASSES_SHOWN]]
+        shown = [f"{x['name']} {x['unknown']:.0%}" for x in refused[:_MAX_CLASSES_SHOWN]]
         more = f", and {len(refused) - len(shown)} more" if len(refused) > len(shown) else ""
         print(f"Classes that it often calls unknown: {', '.join(shown)}{more}.")
     if scores["repeats"]:

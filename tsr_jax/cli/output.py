@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 def csv_printer(*header: str) -> Callable[..., None]:
     """Prints the header, and gives a function that prints a row of text and shares."""
-    from tsr_jax.data.tables import as_cells
+    from tsr_jax.data.tabular.tables import as_cells
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", line_buffering=True)

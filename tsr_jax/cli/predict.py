@@ -29,7 +29,8 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, *paths: str) -> int:
     runtime.collect_seldom()
-    from tsr_jax.data import decoded, files
+    from tsr_jax.data import files
+    from tsr_jax.data.media import image_cache
 
     if not paths:
         raise flags.Error("Give images or folders to classify")
@@ -43,7 +44,7 @@ def run(values: flags.FlagValues, *paths: str) -> int:
     total = unreadable = 0
     for result in model.stream(paths, reject=values.reject):
         total += 1
-        if isinstance(result, decoded.Unreadable):
+        if isinstance(result, image_cache.Unreadable):
             unreadable += 1
             _log.warning("%s: %s", *result)
         else:

@@ -26,7 +26,7 @@ _TEXTS = {
     "gpx": "The scan's track; by default NAME.gpx, if the scan has no GPS.",
     "corrections": "Where the workbench's NAME.review is; by default beside the scan.",
 }
-_MOST_OVERLAPS = 10
+_MAX_OVERLAPS = 10
 SCAN_FLAGS = ("country", "model", "checker", *_TEXTS)
 
 
@@ -63,14 +63,14 @@ def run(values: flags.FlagValues, *paths: str) -> int:
     to_inspect = survey.inspect.group_by("reason", use_threads=False)
     for row in to_inspect.aggregate([("length_m", "sum")]).to_pylist():
         print(f"To inspect: {row['length_m_sum'] / 1000:.2f} km, {row['reason']}.")
-    for row in survey.overlaps[:_MOST_OVERLAPS].to_pylist():
+    for row in survey.overlaps[:_MAX_OVERLAPS].to_pylist():
         counted = "once" if row["is_counted_once"] else f"twice, since {row['note']}"
         print(
             "{scan} and {other_scan} overlap from the chainage {chainage_from_m:.0f} m to "
             "{chainage_to_m:.0f} m".format(**row)
             + f", which is counted {counted}."
         )
-    if (more := len(survey.overlaps) - _MOST_OVERLAPS) > 0:
+    if (more := len(survey.overlaps) - _MAX_OVERLAPS) > 0:
         print(f"overlaps.csv has {more:,} more.")
     is_checked = not survey.intervals["inconsistencies"].null_count
     print(f"Inconsistencies: {len(survey.faults) if is_checked else 'not checked'}.")

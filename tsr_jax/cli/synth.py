@@ -44,7 +44,7 @@ def run(values: flags.FlagValues) -> int:
     terms = {name: values[name].value for name in values if name != "out"}
     claimed = guard.claim(out, "synth", terms, keep_record=False)
     if values.scenes:
-        from tsr_jax.detection.export import write_scenes
+        from tsr_jax.detection.training.synthetic_scenes import write_scenes
 
         if unused := settings.given(values, "per_class", *processes.to_dict()):
             raise flags.Error(f"--{next(iter(unused))} is for signs, not for --scenes")

@@ -70,7 +70,7 @@ def how_to_use(kind: str, workdir: str) -> str:
 def run(values: flags.FlagValues) -> int:
     require(values, "workdir")
     given = prepare(values)
-    from tsr_jax.training import cluster
+    from tsr_jax.parallel import cluster
 
     peers = values.coordinator, values.process_count, values.process_id
     if not values.coordinator and peers[1:] != (None, None):

@@ -11,7 +11,7 @@ Batch = TypeVar("Batch")
 
 
 @dataclasses.dataclass(frozen=True)
-class Feed:
+class BatchSpec:
     """Which batches to make, and this process's part of each.
 
     Attributes:
@@ -33,7 +33,7 @@ def weighted_slots(shares: Float[np.ndarray, " n"]) -> Int[np.ndarray, " slots"]
 
 
 def shuffled_batches(
-    count: int, load: Callable[[Int[np.ndarray, " k"]], Batch], feed: Feed
+    count: int, load: Callable[[Int[np.ndarray, " k"]], Batch], spec: BatchSpec
 ) -> Generator[Batch, None, None]:
     """Yields `load(indices)` for each step, a few steps ahead, reshuffling after every pass.
 
@@ -43,11 +43,11 @@ def shuffled_batches(
     import grain  # Slow, and a model that is only used needs none of it.
 
     def load_part(indices: np.ndarray) -> Batch:
-        return load(indices.reshape(feed.process_count, -1)[feed.process_index])
+        return load(indices.reshape(spec.process_count, -1)[spec.process_index])
 
-    order = grain.MapDataset.range(count).shuffle(seed=feed.seed).repeat()
-    examples = order[feed.first_step * feed.batch_size : feed.end_step * feed.batch_size]
-    batches = examples.batch(feed.batch_size, batch_fn=np.array).map(load_part)
+    order = grain.MapDataset.range(count).shuffle(seed=spec.seed).repeat()
+    examples = order[spec.first_step * spec.batch_size : spec.end_step * spec.batch_size]
+    batches = examples.batch(spec.batch_size, batch_fn=np.array).map(load_part)
     options = grain.ReadOptions(num_threads=2, prefetch_buffer_size=4)
     iterator = iter(batches.to_iter_dataset(options))
     try:

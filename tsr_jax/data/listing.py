@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tsr_jax.data.files import fold
-from tsr_jax.data.images import ImageSource
+from tsr_jax.data.media.images import ImageSource
 from tsr_jax.errors import TsrError
 
 UNDIVIDED = "all"

@@ -9,11 +9,11 @@ import numpy as np
 from tsr_jax.errors import TsrError
 
 # About 100 km of a scan. Each mapped array holds a file open, and a run may have many short scans.
-_MOST_ROWS, _MOST_BYTES = 1 << 18, 1 << 25
+_MAX_ROWS, _MAX_BYTES = 1 << 18, 1 << 25
 _BLOCK_ROWS = 1 << 14
 
 
-class Pile:
+class MemmapBuilder:
     """The file has no name, and so goes with the array, however the process ends."""
 
     def __init__(self) -> None:
@@ -25,7 +25,7 @@ class Pile:
         self._dtype, self._shape = block.dtype, (-1, *block.shape[1:])
         self._rows += len(block)
         try:
-            self._is_long = self._rows > _MOST_ROWS or self._file.tell() > _MOST_BYTES
+            self._is_long = self._rows > _MAX_ROWS or self._file.tell() > _MAX_BYTES
             if self._is_long:
                 self._file.rollover()
             self._file.write(block.tobytes())
@@ -43,7 +43,7 @@ class Pile:
 
 
 def piled(blocks: Iterable[np.ndarray]) -> Any:
-    pile = Pile()
+    pile = MemmapBuilder()
     for block in blocks:
         pile.add(block)
     return pile.array()

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from tsr_jax.config import Config, setting
 from tsr_jax.errors import TsrError
-from tsr_jax.signs.recipe import Head, Objective, Split
+from tsr_jax.signs.recipe import HeadConfig, LossConfig, Split
 from tsr_jax.training.config import Training
 
 # Every feature map of an image with such sides suits the pools and the fast convolution.
@@ -21,7 +21,7 @@ _LARGEST_PX = {"compact": 64, "yolov5s": 320, "yolov7_tiny": 320}
 
 
 @dataclasses.dataclass(frozen=True)
-class Architecture(Head):
+class DetectorArchitecture(HeadConfig):
     """What a model started with `--init` takes from its parent."""
 
     network: str = setting("compact", "The network.", choices=tuple(_LARGEST_PX))
@@ -77,7 +77,7 @@ class DetectorRecipe(Split):
     unknown_share: float = setting(
         0.25, "The share of drawings that are of no class.", within=(0, 0.9), run_time=True
     )
-    architecture: Architecture = Architecture()
-    objective: Objective = Objective()
+    architecture: DetectorArchitecture = DetectorArchitecture()
+    objective: LossConfig = LossConfig()
     camera: Camera = Camera()
     training: Training = Training()

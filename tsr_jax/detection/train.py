@@ -9,18 +9,21 @@ import numpy as np
 
 from tsr_jax.data.boxes.scenes import Scenes, SceneSet
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.detection import evaluation, finder, mining, report, training_data
-from tsr_jax.detection.cuts import Mined
-from tsr_jax.detection.detector import Detector
+from tsr_jax.detection.evaluation import report, scoring
+from tsr_jax.detection.inference import tiled
+from tsr_jax.detection.inference.detector import Detector
 from tsr_jax.detection.recipe import NAMED_BY, OWN_HEAD, DetectorRecipe
-from tsr_jax.detection.task import DetectionTask
-from tsr_jax.detection.training_data import TrainingData
+from tsr_jax.detection.training import mining, training_data
+from tsr_jax.detection.training.crop_sampler import Mined
+from tsr_jax.detection.training.task import DetectionTask
+from tsr_jax.detection.training.training_data import DetectionData
+from tsr_jax.inference.card import Card
+from tsr_jax.inference.model_file import StoredModel
+from tsr_jax.parallel import cluster, devices
 from tsr_jax.signs import transfer
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.synthesis.source import Artwork
-from tsr_jax.training import cluster, devices, optimizers, runs
-from tsr_jax.training.card import Card
-from tsr_jax.training.stored import StoredModel
+from tsr_jax.training import optimizers, runs
 from tsr_jax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
@@ -37,7 +40,7 @@ class Plan(NamedTuple):
     begun_on: str = ""
 
 
-def load_data(plan: Plan) -> TrainingData:
+def load_data(plan: Plan) -> DetectionData:
     if plan.parent:
         transfer.check_fits(plan.recipe, plan.parent)
     seen = plan.parent.seen if plan.parent else None
@@ -51,14 +54,14 @@ def train(plan: Plan, workdir: Workdir) -> Detector:
 
 
 def make_task(
-    recipe: DetectorRecipe, data: TrainingData, parent: StoredModel | None
+    recipe: DetectorRecipe, data: DetectionData, parent: StoredModel | None
 ) -> DetectionTask:
     task = DetectionTask(recipe, data, parent)
     optimizers.check_freeze(recipe.training, task.fresh)
     return task
 
 
-def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
+def run(plan: Plan, data: DetectionData, workdir: Workdir) -> Detector:
     """Trains or resumes, then leaves the best weights as one file, and a validation report."""
     recipe, named_by = plan.recipe, _namer(plan, data)
     classifier = plan.shipped(named_by) if named_by else None
@@ -85,8 +88,8 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
         task = DetectionTask(recipe, data, *_scout(plan, data, workdir, card, seen, classifier))
         return runs.best_of(task, recipe.training, workdir, task.run_probe)
 
-    def score(stored: StoredModel, namer: SignClassifier | None) -> evaluation.Scores:
-        return evaluation.score(Detector(stored, namer), held, data.name, "validation")
+    def score(stored: StoredModel, namer: SignClassifier | None) -> scoring.DetectorScores:
+        return scoring.score(Detector(stored, namer), held, data.name, "validation")
 
     def with_the_better_namer(stored: StoredModel) -> StoredModel:
         """Signs may have a shipped class's name and quite another look."""
@@ -101,16 +104,18 @@ def run(plan: Plan, data: TrainingData, workdir: Workdir) -> Detector:
         return dataclasses.replace(stored, calibration=marks) if own > theirs else stored
 
     with runs.finished(workdir, card, recipe, seen, fit, with_the_better_namer) as stored:
-        finder.check_code(stored)
+        tiled.check_code(stored)
         namer = None if OWN_HEAD in stored.calibration else classifier
-        if can_score and cluster.led(lambda: not workdir.report.exists()):
-            cluster.led(lambda: report.write_report(workdir.report, score(stored, namer)))
+        if can_score and cluster.broadcast_from_leader(lambda: not workdir.report.exists()):
+            cluster.broadcast_from_leader(
+                lambda: report.write_report(workdir.report, score(stored, namer))
+            )
     return Detector(stored, namer)
 
 
 def _scout(
     plan: Plan,
-    data: TrainingData,
+    data: DetectionData,
     workdir: Workdir,
     card: Card,
     seen: Mapping[str, np.ndarray],
@@ -127,10 +132,10 @@ def _scout(
         task = DetectionTask(short, dataclasses.replace(data, validation=()), plan.parent)
         stored = runs.best_of(task, short.training, folder, task.run_probe)
     pixels = config.steps * config.batch_size * recipe.architecture.crop_size**2
-    return stored, mining.mine(Detector(stored, classifier), data, pixels)
+    return stored, mining.mine_hard_negatives(Detector(stored, classifier), data, pixels)
 
 
-def _namer(plan: Plan, data: TrainingData) -> str | None:
+def _namer(plan: Plan, data: DetectionData) -> str | None:
     """A classifier sees a sign at a fixed size, and so reads it better than a cell can."""
     name = plan.recipe.classifier
     if name != "auto":

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from tsr_jax.detection import train
-from tsr_jax.detection.detector import Detector
+from tsr_jax.detection.inference.detector import Detector
 from tsr_jax.detection.recipe import DetectorRecipe
-from tsr_jax.detection.task import DetectionTask
+from tsr_jax.detection.training.task import DetectionTask
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.tuning import reasons_of_any_network
 from tsr_jax.training.tuning import refuse_for

@@ -4,13 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tsr_jax.data.decoded import decode_all, no_images
+from tsr_jax.data.media.image_cache import decode_all, no_images
 from tsr_jax.data.readers import locate, open_dataset
 from tsr_jax.data.readers import unlabelled as unlabelled_reader
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import recipes
 from tsr_jax.jobs.loading import load_classifier
 from tsr_jax.jobs.training import own_artwork, take_artwork
+from tsr_jax.parallel import devices
 from tsr_jax.signs.adaptation import material, record, report, rounds
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.learner import Learner
@@ -20,7 +21,6 @@ from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.storage import Location
-from tsr_jax.training import devices
 from tsr_jax.training.workdir import Workdir
 
 

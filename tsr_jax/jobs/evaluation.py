@@ -8,20 +8,20 @@ from typing import Any
 
 from tsr_jax.data.boxes import has_boxes, open_scenes
 from tsr_jax.data.readers import open_dataset
-from tsr_jax.detection import evaluation as detection
+from tsr_jax.detection.evaluation import scoring as detection
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import choose_checker, load
-from tsr_jax.markings import evaluation as markings
-from tsr_jax.markings import routes
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.country import load_country
+from tsr_jax.markings.datasets import routes
+from tsr_jax.markings.evaluation import scoring as markings
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, SIMULATED
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.outputs import guard
-from tsr_jax.signs import scoring
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.evaluation import scoring
 from tsr_jax.storage import Location
-from tsr_jax.training.stored import is_model
+from tsr_jax.training.restore import is_model
 from tsr_jax.training.workdir import Workdir
 
 # As long as the test set of Heinkelé et al.
@@ -88,8 +88,8 @@ def _evaluate(
         raise
     if folder:
         # Matplotlib is slow to import.
-        from tsr_jax.detection import report as on_scenes
-        from tsr_jax.signs import report as on_crops
+        from tsr_jax.detection.evaluation import report as on_scenes
+        from tsr_jax.signs.evaluation import report as on_crops
 
         (on_crops if is_classifier else on_scenes).write_report(folder / "report.html", scores)
     return scores
@@ -97,7 +97,7 @@ def _evaluate(
 
 def _on_scans(
     model: Segmenter | Checker, data: Any, split: str, country: Any, checker: Any
-) -> markings.Scores:
+) -> markings.MarkingScores:
     """A checker alone is scored on the labelled paint, in the country that it learnt."""
     is_checker = isinstance(model, Checker)
     land = load_country(country or (model.recipe.roads.country if is_checker else DEFAULT_COUNTRY))
@@ -105,9 +105,9 @@ def _on_scans(
         if checker:
             raise TsrError("--checker goes with a U-Net; give --model=markings.")
         model.check_serves(land)
-        scores = markings.Scores(Path(data).name, land, None, model)
+        scores = markings.MarkingScores(Path(data).name, land, None, model)
     else:
-        scores = markings.Scores(Path(data).name, land, model, choose_checker(checker, land))
+        scores = markings.MarkingScores(Path(data).name, land, model, choose_checker(checker, land))
     if data == SIMULATED:
         return scores.add(routes.simulated([land], split, _SIMULATED_KM, _ROUTE_KM))
     return scores.add(routes.read_routes(data, split))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from tsr_jax.detection import harvest as crops
+from tsr_jax.detection.output import harvest as crops
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 from tsr_jax.jobs.loading import load_detector
 from tsr_jax.storage import Location

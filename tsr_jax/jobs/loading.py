@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from tsr_jax.detection.recipe import NAMED_BY, OWN_HEAD, DetectorRecipe
 from tsr_jax.errors import TsrError
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.recipe import RULES, CheckerRecipe, SegmenterRecipe
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.recipe import KINDS
 from tsr_jax.storage import Location
-from tsr_jax.training.stored import StoredModel, is_model, read_model
+from tsr_jax.training.restore import is_model, read_model
 
 if TYPE_CHECKING:
-    from tsr_jax.detection.detector import Detector
+    from tsr_jax.detection.inference.detector import Detector
     from tsr_jax.markings.consistency.checker import Checker
     from tsr_jax.markings.country import Country
     from tsr_jax.markings.segmentation.segmenter import Segmenter
@@ -115,8 +116,8 @@ def _for_markings(stored: StoredModel) -> Any:
 
 
 def _detector(stored: StoredModel, classifier: Model | None) -> "Detector":
-    from tsr_jax.detection.detector import Detector  # Users of crops need no FFmpeg.
-    from tsr_jax.detection.finder import check_code
+    from tsr_jax.detection.inference.detector import Detector  # Users of crops need no FFmpeg.
+    from tsr_jax.detection.inference.tiled import check_code
 
     if stored.card.kind in KINDS:
         raise TsrError(

@@ -93,7 +93,7 @@ KEPT_BY_ADAPTING = {*FIXED_BY_A_MODEL, *Holdout().to_dict()}
 
 
 def holds_scans(data: Any) -> bool:
-    from tsr_jax.markings.label_files import has_labelled_scans
+    from tsr_jax.markings.datasets.label_files import has_labelled_scans
 
     return data == SIMULATED or has_labelled_scans(data)
 

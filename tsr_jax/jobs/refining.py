@@ -24,7 +24,7 @@ def refine(
     *,
     rounds: int = 1,
     **settings: Any,
-) -> list[signs.Round]:
+) -> list[signs.RefinementRound]:
     """Runs the error-guided loop on real `data`.
 
     It draws as the model's own run did, unless `drawings`, `names` or `backgrounds` is given.

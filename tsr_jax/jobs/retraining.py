@@ -18,17 +18,17 @@ from tsr_jax.errors import TsrError
 from tsr_jax.jobs import retraining_folder
 from tsr_jax.jobs.loading import load
 from tsr_jax.jobs.training import train
-from tsr_jax.markings import routes
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.consistency.task import sequences_of
 from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.corrections.shelf import CHECKER, PAINT
 from tsr_jax.markings.country import Country, load_country
+from tsr_jax.markings.datasets import routes
+from tsr_jax.markings.datasets.routes import Route
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts
 from tsr_jax.markings.recipe import Retraining
-from tsr_jax.markings.routes import Route
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import pixel_tally
-from tsr_jax.markings.tallies import Tally
 
 # The share of a batch that stays simulated. For the checker it is higher, so that one dismissed
 # alarm does not silence all of its kind.
@@ -71,19 +71,19 @@ def _labelled_m(route: Route) -> float:
     return float(np.diff(route.scan.edges_m) @ np.isfinite(route.scan.paint).any(1))
 
 
-def _figures(tally: Tally) -> dict[str, Any]:
+def _figures(tally: ConfusionCounts) -> dict[str, Any]:
     return {"mistakes": tally.mistakes, "f1": tally.f1}
 
 
 def _on_pixels(model: Segmenter, every: Iterable[Route], _: Country) -> dict[str, Any]:
-    return _figures(sum((pixel_tally(x, model.segment(x)) for x, _ in every), Tally()))
+    return _figures(sum((pixel_tally(x, model.segment(x)) for x, _ in every), ConfusionCounts()))
 
 
 def _on_segments(model: Checker, every: Iterable[Route], country: Country) -> dict[str, Any]:
     sequences = sequences_of(every, country, with_true_types=True, learnt=model.learnt(country))
     middle = SEQUENCE // 2
     claimed = model.judge(sequences.tokens).pairs[:, middle] > 0
-    return _figures(Tally.of(claimed, sequences.is_fault[:, middle]))
+    return _figures(ConfusionCounts.of(claimed, sequences.is_fault[:, middle]))
 
 
 def _end_with_the_parent() -> None:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tsr_jax.markings import labels
 from tsr_jax.markings.country import load_country
-from tsr_jax.markings.label_files import PAINT_SUFFIX, SEGMENTS_SUFFIX, SPLITS, beside
+from tsr_jax.markings.datasets import labels
+from tsr_jax.markings.datasets.label_files import PAINT_SUFFIX, SEGMENTS_SUFFIX, SPLITS, beside
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Simulation
 from tsr_jax.markings.scans.files import write_readings
 from tsr_jax.markings.simulation import route

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from tsr_jax.data.edit_log import existing_log
+from tsr_jax.data.edits.edit_log import existing_log
 from tsr_jax.data.listing import file_stamp
-from tsr_jax.data.number_tables import table_writer
+from tsr_jax.data.tabular.number_tables import table_writer
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import Model, choose_checker, load_segmenter
 from tsr_jax.markings.consistency.checker import Checker
@@ -18,10 +18,10 @@ from tsr_jax.markings.corrections import files as correction_files
 from tsr_jax.markings.corrections import shelf
 from tsr_jax.markings.corrections.corrected import Corrected, Findings
 from tsr_jax.markings.corrections.edits import Edit
-from tsr_jax.markings.corrections.kept import Kept
+from tsr_jax.markings.corrections.kept import ScanCache
 from tsr_jax.markings.corrections.overview import Overview
 from tsr_jax.markings.country import CODES, Country, load_country
-from tsr_jax.markings.label_files import mapping_beside
+from tsr_jax.markings.datasets.label_files import mapping_beside
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Surveying
 from tsr_jax.markings.scans import positions
 from tsr_jax.markings.scans.columns import Columns
@@ -114,11 +114,11 @@ class Surveyor:
         track = place.gpx or track_beside(place.path)
         return [x for x in (place.path, track, mapping_beside(place.path)) if x]
 
-    def kept(self, stamps: object) -> Kept:
+    def kept(self, stamps: object) -> ScanCache:
         judge = self.country.fingerprint, self.checker and self.checker.stored.digest()
-        return Kept((stamps, self.columns), self.segmenter.stored.digest(), judge)
+        return ScanCache((stamps, self.columns), self.segmenter.stored.digest(), judge)
 
-    def read(self, name: str, place: Place, kept: Kept) -> tuple[Scan, str]:
+    def read(self, name: str, place: Place, kept: ScanCache) -> tuple[Scan, str]:
         """With the digest of its readings."""
         columns = self.columns or Columns.read(mapping_beside(place.path))
         readings = read_readings(place.path, columns, place.gpx)

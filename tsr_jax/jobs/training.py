@@ -16,13 +16,13 @@ from tsr_jax.jobs.loading import load_classifier, load_detector, of_kind, read, 
 from tsr_jax.markings import train as markings
 from tsr_jax.markings.probing import probe_of
 from tsr_jax.markings.recipe import MarkingRecipe
+from tsr_jax.parallel import devices
 from tsr_jax.signs import train as signs
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.polynomial import train as polynomial
 from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.storage import Location
-from tsr_jax.training import devices
 from tsr_jax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)

@@ -13,12 +13,12 @@ from tsr_jax.jobs.recipes import MARGIN_SPACE
 from tsr_jax.jobs.training import plan_training
 from tsr_jax.markings import train as markings
 from tsr_jax.markings.recipe import MarkingRecipe
-from tsr_jax.search.journal import Journal, Trial
 from tsr_jax.search.space import Range, parse_ranges
+from tsr_jax.search.study import Study, Trial
 from tsr_jax.signs import tuning as signs
 from tsr_jax.signs.recipe import PolynomialRecipe
 from tsr_jax.storage import Location
-from tsr_jax.training.stored import read_model
+from tsr_jax.training.restore import read_model
 from tsr_jax.training.tuning import Tuner, space_of
 from tsr_jax.training.tuning_config import Tuning
 from tsr_jax.training.workdir import Workdir
@@ -74,7 +74,7 @@ def tune(
     folder = Workdir(Path(workdir).expanduser())
     tuner = Tuner(folder, plan.recipe, searched, config)
     if folder.search.exists():
-        plan = plan._replace(begun_on=Journal.read(folder.search).terms.get("data", ""))
+        plan = plan._replace(begun_on=Study.read(folder.search).terms.get("data", ""))
         if isinstance(plan, markings.Plan):
             full_runs = (Workdir(x.parent) for x in folder.path.glob("trial_*/model.json"))
             plan = plan._replace(resumed=next((x.read_card() for x in full_runs), None))
@@ -86,7 +86,7 @@ def tune(
             from tsr_jax.search.report import write_report  # Matplotlib is slow to import.
 
             text |= {"metric": subject.metric, "data_name": Path(subject.data.name).name}
-            write_report(folder.report, tuner.journal, tuner.search.belief(), chosen, **text)
+            write_report(folder.report, tuner.study, tuner.search.posterior(), chosen, **text)
 
         run, model = Workdir(folder.path / f"trial_{chosen.number}"), None
         if not run.model_file.exists():
@@ -95,7 +95,7 @@ def tune(
             model = subject.train(plan.recipe.override(chosen.point), run)
             model.stored.export(folder.model_file)
             report(final=run.path.name, outdated=False)
-    return Tuned(chosen, tuner.journal.trials, model)
+    return Tuned(chosen, tuner.study.trials, model)
 
 
 def _kind_of(recipe: object) -> tuple[Any, Any]:

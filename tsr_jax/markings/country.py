@@ -7,13 +7,13 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from tsr_jax.data.yaml_files import known_keys, read_yaml
+from tsr_jax.data.tabular.yaml_files import known_keys, read_yaml
 from tsr_jax.errors import TsrError
 
 CONTINUOUS, ARROW, UNKNOWN = "LC", "ARROW", "UNK"
 CODES = ("fr", "de", "uk", "us")
 _ALIASES = {"france": "fr", "germany": "de", "gb": "uk", "usa": "us"}
-_MOST_LINES = 30
+_MAX_LINES = 30
 
 
 class Line(NamedTuple):
@@ -99,10 +99,8 @@ def load_country(given: str | os.PathLike[str]) -> Country:
             name: Line(**{k: _positive(v) for k, v in known_keys(path, x, Line._fields).items()})
             for name, x in fields["lines"].items()
         }
-        if len(lines) > _MOST_LINES or not lines or {CONTINUOUS, ARROW, UNKNOWN} & lines.keys():
-            raise ValueError(
-                f"give 1 to {_MOST_LINES} broken lines; LC, ARROW and UNK are built in"
-            )
+        if len(lines) > _MAX_LINES or not lines or {CONTINUOUS, ARROW, UNKNOWN} & lines.keys():
+            raise ValueError(f"give 1 to {_MAX_LINES} broken lines; LC, ARROW and UNK are built in")
         centre = tuple(map(float, _listed(fields.get("centre", []))))
         if centre and not (len(centre) == 2 and abs(centre[0]) < 85 and abs(centre[1]) <= 180):
             raise ValueError("centre is [latitude, longitude]")

@@ -2,13 +2,13 @@
 
 import functools
 
+from tsr_jax.inference.card import Card
+from tsr_jax.inference.probe import Probe
 from tsr_jax.markings.consistency import checker
 from tsr_jax.markings.recipe import CheckerRecipe, SegmenterRecipe
 from tsr_jax.markings.segmentation import segmenter
 from tsr_jax.models.sequences import SequenceChecker
 from tsr_jax.models.unet import UNet
-from tsr_jax.training.card import Card
-from tsr_jax.training.probe import Probe
 
 
 def probe_of(card: Card) -> Probe:

@@ -9,17 +9,18 @@ from safetensors.numpy import load_file
 
 from tsr_jax.config import changes
 from tsr_jax.errors import TsrError
-from tsr_jax.markings import training_data
+from tsr_jax.inference.card import Card
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.consistency.task import CheckerTask
+from tsr_jax.markings.datasets import training_data
+from tsr_jax.markings.datasets.training_data import OF_ROUTES
 from tsr_jax.markings.probing import probe_of
 from tsr_jax.markings.recipe import MarkingRecipe, SegmenterRecipe
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import SegmenterTask
-from tsr_jax.markings.training_data import OF_ROUTES
-from tsr_jax.training import devices, optimizers, runs
-from tsr_jax.training.card import Card
-from tsr_jax.training.stored import StoredModel
+from tsr_jax.parallel import devices
+from tsr_jax.training import optimizers, runs
 from tsr_jax.training.tuning import refuse_for
 from tsr_jax.training.workdir import Workdir
 

@@ -9,11 +9,11 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from tsr_jax.models import heads
+from tsr_jax.models.compact_backbone import CompactBackbone
 from tsr_jax.models.layers import Mode
-from tsr_jax.models.spotter import Spotter
 from tsr_jax.models.yolo import YoloV5s, YoloV7Tiny
 
-NETWORKS = {"compact": Spotter, "yolov5s": YoloV5s, "yolov7_tiny": YoloV7Tiny}
+NETWORKS = {"compact": CompactBackbone, "yolov5s": YoloV5s, "yolov7_tiny": YoloV7Tiny}
 # A box's side is at most this many times its anchor's.
 ANCHOR_REACH = 4
 _FIRST_OBJECTNESS = -5.0
@@ -27,7 +27,7 @@ class Grid(NamedTuple):
     anchors_wh: Float[np.ndarray, "cells anchors 2"]
 
 
-class Cells(NamedTuple):
+class DenseOutputs(NamedTuple):
     """What a detector says of each cell, in float32.
 
     Attributes:
@@ -41,7 +41,7 @@ class Cells(NamedTuple):
     embedding: Any
 
 
-class Head(nn.Module):
+class DetectionHead(nn.Module):
     """Its class layer is angular if it has a `logit_scale`, and otherwise plain."""
 
     class_count: int
@@ -60,7 +60,7 @@ class Head(nn.Module):
             else nn.Dense(self.class_count, kernel_init=small)
         )
 
-    def __call__(self, maps: Sequence[Array], grid: Grid) -> Cells:
+    def __call__(self, maps: Sequence[Array], grid: Grid) -> DenseOutputs:
         flat = [x.reshape(len(x), -1, x.shape[-1]).astype(jnp.float32) for x in maps]
         raw, embedding = (
             jnp.concatenate([layer(x) for layer, x in zip(layers, flat, strict=True)], 1)
@@ -71,17 +71,17 @@ class Head(nn.Module):
         half = ANCHOR_REACH / 2 * nn.sigmoid(raw[..., 3:]) ** 2 * grid.anchors_wh
         centres = grid.centres_xy[:, None] + shift
         boxes = jnp.concatenate([centres - half, centres + half], -1)
-        return Cells(raw[..., 0] + _FIRST_OBJECTNESS, boxes, embedding)
+        return DenseOutputs(raw[..., 0] + _FIRST_OBJECTNESS, boxes, embedding)
 
     def logits(self, embedding: Float[Array, "n d"]) -> Float[Array, "n classes"]:
         return (self.logit_scale or 1) * self.classes(embedding)
 
 
-class Detector(nn.Module):
+class DetectionNetwork(nn.Module):
     network: Any
-    head: Head
+    head: DetectionHead
 
-    def __call__(self, images: Float[Array, "n h w 3"], mode: Mode) -> Cells:
+    def __call__(self, images: Float[Array, "n h w 3"], mode: Mode) -> DenseOutputs:
         maps = self.network(images.astype(mode.dtype), mode)
         return self.head(maps, self.grid(*images.shape[1:3]))
 
@@ -102,7 +102,9 @@ class Detector(nn.Module):
         return Grid(*(np.concatenate(x, dtype=np.float32) for x in zip(*parts, strict=True)))
 
 
-def build(network: str, width: float, class_count: int, logit_scale: float | None) -> Detector:
+def build(
+    network: str, width: float, class_count: int, logit_scale: float | None
+) -> DetectionNetwork:
     kind: Any = NETWORKS[network]
     shape = len(kind.ANCHORS), len(kind.ANCHORS[8]), kind.EMBEDDING
-    return Detector(kind(width), Head(class_count, logit_scale, *shape))
+    return DetectionNetwork(kind(width), DetectionHead(class_count, logit_scale, *shape))

@@ -63,28 +63,28 @@ def cosines(
     return jnp.matmul(unit(embeddings, -1), unit(directions, 0), precision="highest")
 
 
-def contest(
+def logits_and_targets(
     logits: Float[Array, "n k"],
     labels: Int[Array, " n"],
     margin: Mapping[str, Any] | None,
     *,
     with_unknown: bool,
 ) -> tuple[Array, Array]:
-    """The logits that a loss compares, and which should win. `margin` is for `with_margin`.
+    """The logits that a loss compares, and which should win. `margin` is for `margin_logits`.
 
     `unknown`, the label -1, is one more logit, fixed at zero: signs must beat it, and nothing else
     may.
     """
     targets = jax.nn.one_hot(labels, logits.shape[-1])
     if margin:
-        logits = with_margin(logits, targets > 0, **margin)
+        logits = margin_logits(logits, targets > 0, **margin)
     if with_unknown:
         logits = jnp.pad(logits, ((0, 0), (0, 1)))
         targets = jnp.concatenate([targets, labels[:, None] < 0], -1)
     return logits, targets
 
 
-def with_margin(
+def margin_logits(
     logits: Float[Array, "n classes"],
     is_target: Bool[Array, "n classes"],
     *,

@@ -48,21 +48,21 @@ def max_pool(images: Float[Array, "n h w c"]) -> Float[Array, "n h/2 w/2 c"]:
     return nn.max_pool(images, (2, 2), (2, 2))
 
 
-def fold_pixels(images: Float[Array, "n h w c"], side: int) -> Float[Array, "n h/side w/side d"]:
+def space_to_depth(images: Float[Array, "n h w c"], side: int) -> Float[Array, "n h/side w/side d"]:
     """Moves each square of pixels into the channels of one."""
     count, height, width, _ = images.shape
     squares = images.reshape(count, height // side, side, width // side, -1)
     return squares.swapaxes(2, 3).reshape(count, height // side, width // side, -1)
 
 
-def unfold_pixels(images: Float[Array, "n h w c"]) -> Float[Array, "n 2*h 2*w c/4"]:
-    """Undoes `fold_pixels` for squares of two."""
+def depth_to_space(images: Float[Array, "n h w c"]) -> Float[Array, "n 2*h 2*w c/4"]:
+    """Undoes `space_to_depth` for squares of two."""
     count, height, width, _ = images.shape
     squares = images.reshape(count, height, width, 2, -1)
     return squares.swapaxes(2, 3).reshape(count, 2 * height, 2 * width, -1)
 
 
-def double(images: Float[Array, "n h w c"]) -> Float[Array, "n 2*h 2*w c"]:
+def upsample2x(images: Float[Array, "n h w c"]) -> Float[Array, "n 2*h 2*w c"]:
     return images.repeat(2, 1).repeat(2, 2)
 
 

@@ -9,7 +9,7 @@ from jaxtyping import Array, Int
 _EMBEDDING, _LSTM_UNITS, _ENCODER_UNITS, _HIDDEN = 20, 32, 64, 32
 
 
-class Verdicts(NamedTuple):
+class FaultLogits(NamedTuple):
     """Logits of a fault: in each sequence as a whole, and at each of its pairs of tokens."""
 
     sequence: Any
@@ -23,7 +23,7 @@ class SequenceChecker(nn.Module):
     heads: int
 
     @nn.compact
-    def __call__(self, tokens: Int[Array, "n length channels"]) -> Verdicts:
+    def __call__(self, tokens: Int[Array, "n length channels"]) -> FaultLogits:
         count, length, _ = tokens.shape
         x = nn.Embed(self.vocabulary_size, _EMBEDDING)(tokens).reshape(count, length, -1)
         if self.heads:
@@ -36,7 +36,7 @@ class SequenceChecker(nn.Module):
         if not self.heads:  # A cell has not seen what comes after it, but the last has.
             pairs += nn.Dense(_HIDDEN, use_bias=False)(whole)[:, None]
         whole = nn.relu(nn.Dense(_HIDDEN // 2)(whole))
-        return Verdicts(nn.Dense(1)(whole)[:, 0], nn.Dense(1)(nn.relu(pairs))[..., 0])
+        return FaultLogits(nn.Dense(1)(whole)[:, 0], nn.Dense(1)(nn.relu(pairs))[..., 0])
 
     def _encode(self, x: Array) -> Array:
         x += self.param("positions", nn.initializers.normal(0.2), x.shape[1:], jnp.float32)

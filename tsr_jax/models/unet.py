@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from tsr_jax.models.layers import Conv, Mode, batch_norm, scaled
-from tsr_jax.models.ops import max_pool, unfold_pixels
+from tsr_jax.models.ops import depth_to_space, max_pool
 
 # The paper gives only its totals: 26,066 parameters at depth 1, and 135,407 at depth 4.
 _FEATURES = {1: (16, 32), 2: (16, 24, 48), 3: (16, 16, 32, 48), 4: (16, 16, 24, 32, 48)}
@@ -33,7 +33,7 @@ class UNet(nn.Module):
             x = max_pool(skips[-1])
         x = block(x, bottom)
         for features, skip in zip(levels[::-1], skips[::-1], strict=True):
-            up = unfold_pixels(Conv(4 * skip.shape[-1], 1)(x))  # A transposed 2x2 convolution.
+            up = depth_to_space(Conv(4 * skip.shape[-1], 1)(x))  # A transposed 2x2 convolution.
             x = block(jnp.concatenate([up, skip], -1), features)
         mostly_road = nn.initializers.constant(-3)
         return nn.Dense(1, bias_init=mostly_road, name="head")(x.astype(jnp.float32))[..., 0]

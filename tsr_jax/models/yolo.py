@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from tsr_jax.models.layers import Conv, Mode, batch_norm, scaled
-from tsr_jax.models.ops import double, fold_pixels, max_pool
+from tsr_jax.models.ops import max_pool, space_to_depth, upsample2x
 
 # For each stride, the widths and heights of the anchors that both models publish.
 _ANCHORS = {
@@ -60,14 +60,14 @@ class YoloV5s(nn.Module):
                 through = through + change if residual else change
             return layer(_join(through, layer(x, half)), features)
 
-        x = layer(fold_pixels(x, 2), 32, 3)  # The same as a 6x6 convolution of stride 2.
+        x = layer(space_to_depth(x, 2), 32, 3)  # The same as a 6x6 convolution of stride 2.
         stages = []
         for features, depth in ((64, 1), (128, 2), (256, 3), (512, 1)):
             x = cross_stage(layer(x, features, 3, 2), features, depth, residual=True)
             stages.append(x)
         top = layer(layer(_pooled(layer(x, 256)), 512), 256)
-        middle = layer(cross_stage(_join(double(top), stages[2]), 256), 128)
-        fine = cross_stage(_join(double(middle), stages[1]), 128)
+        middle = layer(cross_stage(_join(upsample2x(top), stages[2]), 256), 128)
+        fine = cross_stage(_join(upsample2x(middle), stages[1]), 128)
         medium = cross_stage(_join(layer(fine, 128, 3, 2), middle), 256)
         return [fine, medium, cross_stage(_join(layer(medium, 256, 3, 2), top), 512)]
 
@@ -91,7 +91,7 @@ class YoloV7Tiny(nn.Module):
             return layer(_join(*paths), features)
 
         def descend(upper: Array, stage: Array, features: int) -> Array:
-            both = _join(double(layer(upper, features)), layer(stage, features))
+            both = _join(upsample2x(layer(upper, features)), layer(stage, features))
             return aggregate(both, features)
 
         stages = [aggregate(layer(layer(x, 32, 3, 2), 64, 3, 2), 64)]

@@ -12,7 +12,7 @@ from scipy.stats import qmc
 from tsr_jax.search.space import Point, Space
 
 if TYPE_CHECKING:
-    from tsr_jax.search.belief import Belief
+    from tsr_jax.search.posterior import Posterior
 
 
 class Suggestion(NamedTuple):
@@ -64,11 +64,11 @@ class RandomSearch:
         number = sorted(self._told)[self._leader()]
         return Suggestion(number, dict(self._told[number][0]))
 
-    def belief(self) -> "Belief":
+    def posterior(self) -> "Posterior":
         """The Gaussian process of the trials, at least one of which must have succeeded."""
-        from tsr_jax.search.belief import Belief  # GPJax takes seconds to import.
+        from tsr_jax.search.posterior import Posterior  # GPJax takes seconds to import.
 
-        return Belief(self.space.to_unit(self._points()), self._values())
+        return Posterior(self.space.to_unit(self._points()), self._values())
 
     def _propose(self, number: int, rng: np.random.Generator) -> np.ndarray:
         return rng.random(len(self.space))
@@ -99,20 +99,20 @@ class BayesianSearch(RandomSearch):
             sobol = qmc.Sobol(len(self.space), seed=self._seed)
             return sobol.random_base2(math.ceil(math.log2(number)))[number - 1]
         waiting = list(self._pending.values())
-        candidates = self.belief().candidates(self.space.to_unit(waiting), rng)
+        candidates = self.posterior().candidates(self.space.to_unit(waiting), rng)
         # A point that failed would fail again, and one that is running will soon be known.
         failed = [point for point, value in self._told.values() if not math.isfinite(value)]
         free = (x for x in candidates if self.space.from_unit(x) not in waiting + failed)
         return next(free, candidates[0])
 
     def _leader(self) -> int:
-        return self.belief().leader
+        return self.posterior().leader
 
 
 @functools.cache
 def _rehearse(dimensions: int) -> None:
     """Compiles for the first suggestion, so that no later one keeps a device waiting."""
-    from tsr_jax.search.belief import Belief
+    from tsr_jax.search.posterior import Posterior
 
     corners = np.outer([0.0, 1.0], np.ones(dimensions))
-    Belief(corners, corners[:, 0]).candidates(corners[:0], np.random.default_rng(0))
+    Posterior(corners, corners[:, 0]).candidates(corners[:0], np.random.default_rng(0))

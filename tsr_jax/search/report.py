@@ -10,57 +10,59 @@ from matplotlib.colors import BoundaryNorm
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tsr_jax.report import page, plots
-from tsr_jax.search.belief import Belief
-from tsr_jax.search.journal import Journal, Trial, score_at
+from tsr_jax.search.posterior import Posterior
 from tsr_jax.search.space import Range
+from tsr_jax.search.study import Study, Trial, score_at
 
 _GRID = 48
 # Less than this is only the loss breaking ties.
-_LEAST_GAIN = 1e-4
+_MIN_GAIN = 1e-4
 _BLUE, _RED = "#1a5fb4", "#c01c28"
 
 
-def write_report(path: Path, journal: Journal, belief: Belief, chosen: Trial, **text: Any) -> None:
+def write_report(
+    path: Path, study: Study, posterior: Posterior, chosen: Trial, **text: Any
+) -> None:
     """`text` is the template's `metric`, `data_name`, `final` and `outdated`."""
-    first = journal.trials[0]
-    means, stddevs = belief.posterior(journal.space.to_unit([t.point for t in journal.trials]))
-    place = journal.trials.index(chosen)
+    first = study.trials[0]
+    means, stddevs = posterior.predict(study.space.to_unit([t.point for t in study.trials]))
+    place = study.trials.index(chosen)
     ours, theirs = score_at(means[[place, 0]])
     beyond_doubt = means[0] - means[place] > 2 * np.hypot(stddevs[0], stddevs[place])
-    count = len(journal.space)
+    count = len(study.space)
     pairs = [(axis, (axis + 1) % count) for axis in range(0, count, 2)]
     page.write_page(
         path,
         "tsr_jax.search",
         "search.html",
-        journal=journal,
+        study=study,
         chosen=chosen,
         first=first,
         expected=np.minimum(score_at(means), 1),
         gain=ours - theirs,
-        clear=beyond_doubt and ours - theirs > _LEAST_GAIN,
-        noise=np.exp(means[place]) * belief.noise,
-        at_edge=[r.name for r in journal.space.ranges if chosen.point[r.name] in (r.low, r.high)],
-        maps=[_map(journal, belief, chosen, *pair) for pair in pairs]
+        clear=beyond_doubt and ours - theirs > _MIN_GAIN,
+        noise=np.exp(means[place]) * posterior.noise,
+        at_edge=[r.name for r in study.space.ranges if chosen.point[r.name] in (r.low, r.high)],
+        maps=[_map(study, posterior, chosen, *pair) for pair in pairs]
         if count > 1
-        else [_curve(journal, belief, chosen)],
-        progress=_progress(journal.trials, chosen),
+        else [_curve(study, posterior, chosen)],
+        progress=_progress(study.trials, chosen),
         **text,
     )
 
 
-def _map(journal: Journal, belief: Belief, chosen: Trial, across: int, up: int) -> str:
+def _map(study: Study, posterior: Posterior, chosen: Trial, across: int, up: int) -> str:
     """The posterior and the acquisition on the plane of two settings, through the chosen point."""
-    ranges = journal.space.ranges[across], journal.space.ranges[up]
+    ranges = study.space.ranges[across], study.space.ranges[up]
     units = np.meshgrid(*[np.linspace(0, 1, _GRID)] * 2)
-    points = np.repeat(journal.space.to_unit([chosen.point]), _GRID**2, 0)
+    points = np.repeat(study.space.to_unit([chosen.point]), _GRID**2, 0)
     points[:, across], points[:, up] = (unit.ravel() for unit in units)
-    mean, stddev = belief.posterior(points)
+    mean, stddev = posterior.predict(points)
     score = np.clip(score_at(mean), 0, 1)
     panels = {
         "Expected score (posterior mean)": score,
         "Uncertainty of the log error": stddev,
-        "Expected improvement": belief.expected_improvement(points),
+        "Expected improvement": posterior.expected_improvement(points),
     }
     x, y = (each.along(unit) for each, unit in zip(ranges, units, strict=True))
     figure = plots.new_figure(13, 4)
@@ -72,26 +74,26 @@ def _map(journal: Journal, belief: Belief, chosen: Trial, across: int, up: int) 
             scale = {"levels": even, "norm": BoundaryNorm(even, 256)}
         filled = axes.contourf(x, y, values.reshape(x.shape), **scale)
         figure.colorbar(filled, format=PercentFormatter(1, 2) if values is score else None)
-        _mark(axes, journal.trials, chosen, lambda t: [t.point[each.name] for each in ranges])
+        _mark(axes, study.trials, chosen, lambda t: [t.point[each.name] for each in ranges])
         axes.set(title=title, **_axis("x", ranges[0]), **_axis("y", ranges[1]))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return plots.as_picture(figure)
 
 
-def _curve(journal: Journal, belief: Belief, chosen: Trial) -> str:
-    (only,) = journal.space.ranges
+def _curve(study: Study, posterior: Posterior, chosen: Trial) -> str:
+    (only,) = study.space.ranges
     points = np.linspace(0, 1, _GRID**2)[:, None]
-    x, (mean, stddev) = only.along(points[:, 0]), belief.posterior(points)
+    x, (mean, stddev) = only.along(points[:, 0]), posterior.predict(points)
     figure = plots.new_figure(11, 3.6)
     left, right = figure.subplots(1, 2)
     low, middle, high = (np.clip(score_at(mean + k * stddev), 0, 1) for k in (2, 0, -2))
     left.fill_between(x[::16], low[::16], high[::16], color=_BLUE, alpha=0.15)
     left.plot(x, middle, color=_BLUE)
-    _mark(left, journal.trials, chosen, lambda t: [t.point[only.name], t.score or middle.min()])
+    _mark(left, study.trials, chosen, lambda t: [t.point[only.name], t.score or middle.min()])
     left.set(title="Expected score, with two standard deviations", **_axis("x", only))
     left.yaxis.set_major_formatter(PercentFormatter(1))
     left.legend()
-    right.plot(x, belief.expected_improvement(points), color=_BLUE)
+    right.plot(x, posterior.expected_improvement(points), color=_BLUE)
     right.set(title="Expected improvement", **_axis("x", only))
     return plots.as_picture(figure)
 

@@ -12,19 +12,20 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from tsr_jax.data import files, images, spill
-from tsr_jax.data.decoded import Decoded, Unreadable, all_read
+from tsr_jax.data import files, spill
+from tsr_jax.data.media import images
+from tsr_jax.data.media.image_cache import ImageCache, Unreadable, all_read
 from tsr_jax.errors import TsrError
+from tsr_jax.inference import open_set, probe
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models import folding, polynomial
 from tsr_jax.models.classifier import Outputs
 from tsr_jax.models.layers import Mode
-from tsr_jax.signs import unknown
+from tsr_jax.parallel import devices
 from tsr_jax.signs.gate import Gate
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward, build_model
 from tsr_jax.signs.recipe import KINDS, SignRecipe
-from tsr_jax.training import devices, probe
-from tsr_jax.training.stored import StoredModel
 
 Images = images.ImageSource | Iterable[images.ImageSource]
 
@@ -53,7 +54,7 @@ class SignClassifier:
         self.classes = tuple(stored.card.classes)
         self.recipe = KINDS[stored.card.kind]().override(stored.card.recipe)
         self.preprocessing = Preprocessing(**stored.card.preprocessing)
-        self.threshold = unknown.threshold_of(stored.calibration)
+        self.threshold = open_set.threshold_of(stored.calibration)
         outputs: Callable[..., Any] = polynomial.outputs
         variables = stored.variables["params"]
         if isinstance(self.recipe, SignRecipe):
@@ -114,9 +115,9 @@ class SignClassifier:
             if batch:
                 yield np.stack(batch)
 
-        answers = (*self.classes, unknown.UNKNOWN)
+        answers = (*self.classes, open_set.UNKNOWN)
         for logits in self._on_batches(batches()):
-            for row in unknown.probabilities(logits, self.threshold if reject else -np.inf):
+            for row in open_set.probabilities(logits, self.threshold if reject else -np.inf):
                 while isinstance(entry := waiting.popleft(), Unreadable):
                     yield entry
                 yield Prediction(entry, answers[row.argmax()], float(row.max()), row[:-1])
@@ -127,12 +128,12 @@ class SignClassifier:
         stored = (images.resize(crop, self.preprocessing.stored_size) for crop in crops)
         batches = iter(lambda: list(itertools.islice(stored, self.batch_size)), [])
         for logits in self._on_batches(map(np.stack, batches)):
-            yield from unknown.probabilities(logits, self.threshold)
+            yield from open_set.probabilities(logits, self.threshold)
 
-    def logits(self, data: Decoded) -> Float[np.ndarray, "n classes"]:
+    def logits(self, data: ImageCache) -> Float[np.ndarray, "n classes"]:
         return self._gated(self._forward.on_data(self._variables, data), data)
 
-    def outputs(self, data: Decoded) -> Outputs:
+    def outputs(self, data: ImageCache) -> Outputs:
         logits, embedding = self._with_embedding.on_data(self._variables, data)
         return Outputs(self._gated(logits, data), embedding)
 
@@ -145,7 +146,7 @@ class SignClassifier:
         for ours, theirs in zip(*both, strict=True):
             yield self._gate.apply(ours, self.threshold, theirs, start.threshold)
 
-    def _gated(self, logits: np.ndarray, data: Decoded) -> Float[np.ndarray, "n classes"]:
+    def _gated(self, logits: np.ndarray, data: ImageCache) -> Float[np.ndarray, "n classes"]:
         if not (start := self._start):
             return logits
         theirs = start.logits(data)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool
 
-from tsr_jax.data.decoded import Decoded
-from tsr_jax.signs.scoring import Scores
+from tsr_jax.data.media.image_cache import ImageCache
+from tsr_jax.signs.evaluation.scoring import ClassifierScores
 from tsr_jax.signs.synthesis.config import Processes
 
 _REMEDIES = {
@@ -21,10 +21,10 @@ _SMALL_PX = 32
 _CHUNK = 4096
 # A condition is blamed if its error rate is this many times that of the other images.
 _BLAME_RATIO = 1.5
-_LEAST_MISTAKES = 2
-_MOST_CHANCE = 0.8
+_MIN_MISTAKES = 2
+_MAX_CHANCE = 0.8
 # A class that always fails is drawn this many times more often than one that never does.
-_MOST_EXTRA_WEIGHT = 4
+_MAX_EXTRA_WEIGHT = 4
 
 
 class Condition(NamedTuple):
@@ -44,7 +44,7 @@ class Diagnosis:
     class_weights: dict[str, float]
 
 
-def conditions_of(data: Decoded) -> dict[str, Bool[np.ndarray, " n"]]:
+def conditions_of(data: ImageCache) -> dict[str, Bool[np.ndarray, " n"]]:
     """Judges the middle of each crop, where the sign is."""
     parts = []
     for start in range(0, len(data), _CHUNK):
@@ -69,23 +69,23 @@ def conditions_of(data: Decoded) -> dict[str, Bool[np.ndarray, " n"]]:
     return found | {"small": data.sides < _SMALL_PX}
 
 
-def diagnose(scores: Scores, processes: Processes) -> Diagnosis:
+def diagnose(scores: ClassifierScores, processes: Processes) -> Diagnosis:
     wrong = ~scores.correct
     chances = processes.to_dict()
     conditions, settings = [], {}
     for name, mask in conditions_of(scores.data).items():
         inside, outside = (float(wrong[m].mean()) if m.any() else None for m in (mask, ~mask))
-        blamed = wrong[mask].sum() >= _LEAST_MISTAKES and (inside or 0) >= _BLAME_RATIO * (
+        blamed = wrong[mask].sum() >= _MIN_MISTAKES and (inside or 0) >= _BLAME_RATIO * (
             outside or 0
         )
         conditions.append(Condition(name, int(mask.sum()), inside, outside, bool(blamed)))
         for process in _REMEDIES[name] if blamed else ():
-            raised = round(min(_MOST_CHANCE, 1.3 * chances[process] + 0.05), 2)
+            raised = round(min(_MAX_CHANCE, 1.3 * chances[process] + 0.05), 2)
             if raised > chances[process]:
                 settings[process] = raised
     # A class that is wrongly given as the answer needs the contrast as much as the true one.
     weights = {
-        row.name: round(1 + _MOST_EXTRA_WEIGHT * (1 - row.f1) ** 0.5 / (1 if row.images else 4), 2)
+        row.name: round(1 + _MAX_EXTRA_WEIGHT * (1 - row.f1) ** 0.5 / (1 if row.images else 4), 2)
         for row in scores.per_class()
         if row.f1 < 1
     }

@@ -11,13 +11,15 @@ import numpy as np
 from jaxtyping import UInt8
 from scipy import ndimage
 
-from tsr_jax.data import drawings, files, tables
+from tsr_jax.data import files
 from tsr_jax.data.class_names import class_indices, class_key
-from tsr_jax.data.images import UnreadableImageError
+from tsr_jax.data.media import drawings
+from tsr_jax.data.media.images import UnreadableImageError
 from tsr_jax.data.readers import locate
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
+from tsr_jax.inference.open_set import UNKNOWN
 from tsr_jax.signs import catalogue
-from tsr_jax.signs.unknown import UNKNOWN
 
 CATALOGUE = "catalogue"
 _SUFFIXES = files.IMAGE_SUFFIXES | {".svg"}

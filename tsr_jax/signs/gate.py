@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Float
 
-from tsr_jax.signs.unknown import margins
+from tsr_jax.inference.open_set import margins
 
 _RESCUE, _OF_CLASS = "rescue_logit", "class_logit/"
 

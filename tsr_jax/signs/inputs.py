@@ -53,11 +53,13 @@ class Preprocessing:
     def normalise(self, image: Float[Array, "size size 3"]) -> Float[Array, "size size c"]:
         return _NORMALISATIONS[self.normalisation](image)
 
-    def plain(self, pixels: UInt8[Array, "stored stored 3"]) -> Float[Array, "size size c"]:
-        view = geometry.centre_view(self.view_share)
+    def eval_transform(
+        self, pixels: UInt8[Array, "stored stored 3"]
+    ) -> Float[Array, "size size c"]:
+        view = geometry.centre_homography(self.view_share)
         return self.normalise(geometry.warp(pixels / 255, view, self.image_size))
 
-    def changed(
+    def train_transform(
         self, key: PRNGKeyArray, pixels: UInt8[Array, "stored stored 3"], config: Augmentation
     ) -> Float[Array, "size size 3"]:
         """The augmented view, not yet normalised."""
@@ -71,7 +73,7 @@ class Preprocessing:
             (config.noise, damage.add_noise),
         )
         view_key, dice_key, *keys = jax.random.split(key, 2 + len(changes))
-        view = geometry.centre_view(self.view_share) @ geometry.random_view(
+        view = geometry.centre_homography(self.view_share) @ geometry.random_homography(
             view_key,
             max_rotation_deg=18 * config.viewpoint,
             max_zoom=0.22 * config.viewpoint,

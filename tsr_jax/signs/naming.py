@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tsr_jax.inference.open_set import UNKNOWN
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.drawings import Drawings, load_drawings
-from tsr_jax.signs.unknown import UNKNOWN
 
 _DRAWING_PX, _GREY = 64, 110
 

@@ -11,7 +11,7 @@ _SHARE = (0, 1)
 
 
 @dataclasses.dataclass(frozen=True)
-class Head(Config):
+class HeadConfig(Config):
     head: str = setting("angular", "The head.", choices=("softmax", "angular"))
     logit_scale: float = setting(16.0, "The angular head's s.", within=(1, 256))
 
@@ -20,7 +20,7 @@ class Head(Config):
 
 
 @dataclasses.dataclass(frozen=True)
-class Architecture(Head):
+class Architecture(HeadConfig):
     """What a model started with `--init` takes from its parent."""
 
     network: str = setting("compact", "The network.", choices=("compact", "resnet18", "alexnet"))
@@ -32,7 +32,7 @@ class Architecture(Head):
 
 
 @dataclasses.dataclass(frozen=True)
-class Objective(Config):
+class LossConfig(Config):
     m1: float = setting(
         1.0, "The angular head's factor on the target angle.", within=(0.5, 4), run_time=True
     )
@@ -84,7 +84,7 @@ class SignRecipe(Holdout):
     KIND: ClassVar[str] = "sign_classifier"
 
     architecture: Architecture = Architecture()
-    objective: Objective = Objective()
+    objective: LossConfig = LossConfig()
     augmentation: Augmentation = Augmentation()
     synthesis: Synthesis = Synthesis()
     training: Training = Training()

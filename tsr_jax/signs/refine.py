@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.data.decoded import Decoded, decode_all, no_images
 from tsr_jax.data.listing import Dataset
+from tsr_jax.data.media.image_cache import ImageCache, decode_all, no_images
 from tsr_jax.errors import TsrError
+from tsr_jax.inference import open_set
+from tsr_jax.inference.model_file import StoredModel
+from tsr_jax.parallel import devices
 from tsr_jax.report import page
-from tsr_jax.signs import diagnosis, report, scoring, unknown
+from tsr_jax.signs import diagnosis
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.evaluation import report, scoring
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
 from tsr_jax.signs.train import run
-from tsr_jax.signs.training_data import TrainingData
-from tsr_jax.training import devices
-from tsr_jax.training.stored import StoredModel
+from tsr_jax.signs.training_data import SignData
 from tsr_jax.training.workdir import Workdir
 
 # Of the images that the starting model calls unknown, the share that may gain a name.
@@ -27,10 +29,10 @@ _MIN_OTHER_IMAGES = 30
 _log = logging.getLogger(__name__)
 
 
-class Round(NamedTuple):
-    before: scoring.Scores
+class RefinementRound(NamedTuple):
+    before: scoring.ClassifierScores
     diagnosis: diagnosis.Diagnosis
-    after: scoring.Scores
+    after: scoring.ClassifierScores
 
     @property
     def kept(self) -> bool:
@@ -44,7 +46,7 @@ def refine(
     artwork: Artwork,
     rounds: int,
     settings: Mapping[str, Any],
-) -> list[Round]:
+) -> list[RefinementRound]:
     """Leaves the best model so far and a report in the workdir, and each round in a subfolder.
 
     The real images only ever judge: no round trains on them.
@@ -58,7 +60,7 @@ def refine(
     if seen := scores.seen("train").sum():
         _log.warning("The model trained on %d of these images, so they flatter it.", seen)
     start, source = model, _source(model, artwork)
-    done: list[Round] = []
+    done: list[RefinementRound] = []
     # Asking for fewer rounds than the workdir has must not put a worse model in its place.
     rounds = max(rounds, len(list(workdir.path.glob("round_*"))))
     for number in range(1, rounds + 1):
@@ -70,7 +72,7 @@ def refine(
         places = class_indices(list(found.class_weights), model.classes).tolist()
         weights = dict(zip(places, found.class_weights.values(), strict=True))
         weighted = dataclasses.replace(source, class_weights=weights)
-        data = TrainingData(
+        data = SignData(
             dataset.name,
             model.classes,
             no_images(real.store.shape[1]),
@@ -80,7 +82,9 @@ def refine(
         proposed = recipe.override({**found.settings, "seed": recipe.training.seed + 1})
         candidate = run(proposed, data, Workdir(workdir.path / f"round_{number}"), model.stored)
         done.append(
-            Round(scores, found, scoring.score(candidate, real, dataset.name, "validation"))
+            RefinementRound(
+                scores, found, scoring.score(candidate, real, dataset.name, "validation")
+            )
         )
         if done[-1].kept:
             model, scores, recipe = candidate, done[-1].after, proposed
@@ -99,7 +103,7 @@ def refine(
     return done
 
 
-def _as_strict_as(start: SignClassifier, model: SignClassifier, real: Decoded) -> StoredModel:
+def _as_strict_as(start: SignClassifier, model: SignClassifier, real: ImageCache) -> StoredModel:
     """A threshold that was fitted to known signs alone may let most others through.
 
     So it is raised until about as many images of other classes are refused as at the start. Where
@@ -107,11 +111,11 @@ def _as_strict_as(start: SignClassifier, model: SignClassifier, real: Decoded) -
     """
     is_other = class_indices(real.labels, model.classes) < 0
     images = real.select(is_other) if is_other.sum() >= _MIN_OTHER_IMAGES else real
-    refused = np.mean(unknown.margins(start.logits(images), start.threshold) < 0)
+    refused = np.mean(open_set.margins(start.logits(images), start.threshold) < 0)
     if model is start or not (refused and np.isfinite(model.threshold)):
         return model.stored
     needed = np.quantile(model.logits(images).max(-1), (1 - _RESCUE_SHARE) * refused)
-    calibration = unknown.calibration(max(model.threshold, needed))
+    calibration = open_set.calibration(max(model.threshold, needed))
     return dataclasses.replace(model.stored, calibration=calibration)
 
 

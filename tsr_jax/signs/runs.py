@@ -5,21 +5,21 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tsr_jax.signs import report, scoring
+from tsr_jax.inference.card import Card
+from tsr_jax.inference.model_file import StoredModel
+from tsr_jax.parallel import cluster
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.evaluation import report, scoring
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Recipe
-from tsr_jax.signs.training_data import TrainingData
-from tsr_jax.training import cluster
-from tsr_jax.training.card import Card
+from tsr_jax.signs.training_data import SignData
 from tsr_jax.training.runs import finished
-from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.workdir import Workdir
 
 
 def conduct(
     recipe: Recipe,
-    data: TrainingData,
+    data: SignData,
     preprocessing: Preprocessing,
     workdir: Workdir,
     parent: StoredModel | None,
@@ -46,5 +46,5 @@ def conduct(
 
     with finished(workdir, card, recipe, seen, fit) as stored:
         classifier = SignClassifier(stored)
-        cluster.led(write_report)
+        cluster.broadcast_from_leader(write_report)
     return classifier

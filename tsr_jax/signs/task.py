@@ -8,24 +8,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 from scipy import special
 
-from tsr_jax.data import splits
-from tsr_jax.data.batches import Feed, shuffled_batches
+from tsr_jax.arrays import Variables
+from tsr_jax.data.batches import BatchSpec, shuffled_batches
+from tsr_jax.data.splitting import splits
+from tsr_jax.inference import open_set
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models import heads
 from tsr_jax.models.layers import Mode
-from tsr_jax.signs import transfer, unknown
+from tsr_jax.parallel import devices
+from tsr_jax.signs import transfer
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward, build_model
 from tsr_jax.signs.recipe import SignRecipe
-from tsr_jax.signs.training_data import TrainingData
-from tsr_jax.training import devices
-from tsr_jax.training.stored import StoredModel
-from tsr_jax.training.task import Loss, Tree, Validation, Variables
+from tsr_jax.signs.training_data import SignData
+from tsr_jax.training.task import Loss, Validation
 
 
-class Labelled(NamedTuple):
+class SignBatch(NamedTuple):
     image: Any
     label: Any
 
@@ -46,7 +48,7 @@ class SignTask:
         self,
         recipe: SignRecipe,
         preprocessing: Preprocessing,
-        data: TrainingData,
+        data: SignData,
         parent: StoredModel | None = None,
     ) -> None:
         self.recipe, self.preprocessing, self.data, self.parent = (
@@ -69,24 +71,24 @@ class SignTask:
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
         blank = jnp.zeros(self.data.train.store.shape[1:], jnp.uint8)
-        return dict(self.model.init(key, self.preprocessing.plain(blank)[None], Mode()))
+        return dict(self.model.init(key, self.preprocessing.eval_transform(blank)[None], Mode()))
 
-    def run_probe(self, variables: Variables) -> Tree:
+    def run_probe(self, variables: Variables) -> PyTree:
         return self._forward.on_probe(devices.replicate(variables))
 
-    def batches(self, feed: Feed) -> Generator[Any, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[Any, None, None]:
         train = self.data.train
         labels = self.data.labels(train)
-        return shuffled_batches(len(train), lambda i: Labelled(train.pixels(i), labels[i]), feed)
+        return shuffled_batches(len(train), lambda i: SignBatch(train.pixels(i), labels[i]), spec)
 
-    def augment(self, key: PRNGKeyArray, example: Any, constants: Constants) -> Labelled:
-        image = self.preprocessing.changed(key, example.image, self.recipe.augmentation)
-        return Labelled(self.preprocessing.normalise(image), example.label)
+    def augment(self, key: PRNGKeyArray, example: Any, constants: Constants) -> SignBatch:
+        image = self.preprocessing.train_transform(key, example.image, self.recipe.augmentation)
+        return SignBatch(self.preprocessing.normalise(image), example.label)
 
     def loss(
         self,
         variables: Variables,
-        batch: Labelled,
+        batch: SignBatch,
         key: PRNGKeyArray,
         mode: Mode,
         constants: Constants,
@@ -111,7 +113,7 @@ class SignTask:
     ) -> tuple[Array, Array]:
         """The logits that the loss compares, with any margin in them, and which should win."""
         margin = self.recipe.architecture.margin(constants.m1, constants.m2)
-        return heads.contest(logits, labels, margin, with_unknown=self.learns_unknown)
+        return heads.logits_and_targets(logits, labels, margin, with_unknown=self.learns_unknown)
 
     def validate(self, variables: Variables) -> Validation | None:
         """Ranks by the share of tracks without a mistake, and by nothing else.
@@ -133,5 +135,5 @@ class SignTask:
         metrics = {"accuracy": accuracy, "track_accuracy": track_accuracy, "loss": loss}
         # A generated sample that is named wrongly is mostly unreadable, and fair to reject.
         signs = ~(wrong & self.data.synthetic_validation)
-        calibration = unknown.calibrate(logits[signs], groups[signs], self.recipe.reject_share)
+        calibration = open_set.calibrate(logits[signs], groups[signs], self.recipe.reject_share)
         return Validation(metrics, (track_accuracy,), calibration)

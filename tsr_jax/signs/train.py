@@ -4,6 +4,8 @@ import functools
 from typing import Generic, NamedTuple, TypeVar
 
 from tsr_jax.data.listing import Dataset
+from tsr_jax.inference.model_file import StoredModel
+from tsr_jax.parallel import devices
 from tsr_jax.signs import runs, training_data, transfer
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.inputs import Preprocessing
@@ -11,9 +13,8 @@ from tsr_jax.signs.recipe import SignRecipe
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.signs.synthesis.task import SyntheticTask
 from tsr_jax.signs.task import SignTask
-from tsr_jax.training import devices, optimizers
+from tsr_jax.training import optimizers
 from tsr_jax.training.runs import best_of
-from tsr_jax.training.stored import StoredModel
 from tsr_jax.training.workdir import Workdir
 
 R = TypeVar("R")
@@ -29,7 +30,7 @@ class Plan(NamedTuple, Generic[R]):
     begun_on: str = ""
 
 
-def load_data(plan: Plan[SignRecipe]) -> training_data.TrainingData:
+def load_data(plan: Plan[SignRecipe]) -> training_data.SignData:
     if plan.parent:
         transfer.check_fits(plan.recipe, plan.parent)
     preprocessing = _preprocessing(plan.recipe, plan.parent)
@@ -49,7 +50,7 @@ def train(plan: Plan[SignRecipe], workdir: Workdir) -> SignClassifier:
 
 
 def make_task(
-    recipe: SignRecipe, data: training_data.TrainingData, parent: StoredModel | None
+    recipe: SignRecipe, data: training_data.SignData, parent: StoredModel | None
 ) -> SignTask:
     kind = SyntheticTask if data.synthetic else SignTask
     task = kind(recipe, _preprocessing(recipe, parent), data, parent)
@@ -65,7 +66,7 @@ def _preprocessing(recipe: SignRecipe, parent: StoredModel | None) -> Preprocess
 
 def run(
     recipe: SignRecipe,
-    data: training_data.TrainingData,
+    data: training_data.SignData,
     workdir: Workdir,
     parent: StoredModel | None,
 ) -> SignClassifier:

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tsr_jax.data import class_names, similarity, splits
-from tsr_jax.data.decoded import Decoded, decode_all, joined, no_images
+from tsr_jax.data import class_names
 from tsr_jax.data.listing import Dataset, Listing
+from tsr_jax.data.media.image_cache import ImageCache, decode_all, joined, no_images
+from tsr_jax.data.splitting import similarity, splits
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.drawings import Drawings
 from tsr_jax.signs.inputs import Preprocessing
@@ -24,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
-class TrainingData:
+class SignData:
     """Real images to train on, a source of synthetic ones, or both.
 
     Attributes:
@@ -33,13 +34,13 @@ class TrainingData:
 
     name: str
     classes: tuple[str, ...]
-    train: Decoded
-    validation: Decoded
+    train: ImageCache
+    validation: ImageCache
     has_test_split: bool = False
     synthetic: Source | None = None
     synthetic_validation: bool = False
 
-    def labels(self, part: Decoded) -> np.ndarray:
+    def labels(self, part: ImageCache) -> np.ndarray:
         return class_names.class_indices(part.labels, self.classes)
 
     def fingerprint(self) -> str:
@@ -71,7 +72,7 @@ def load(
     preprocessing: Preprocessing,
     begun_on: str = "",
     seen: splits.Seen | None = None,
-) -> TrainingData:
+) -> SignData:
     """`begun_on` is the data fingerprint of a run that is resumed, and `seen` is its parent's."""
     load_split = functools.partial(_load, dataset, artwork, recipe, preprocessing, seen)
     return splits.as_begun(load_split, begun_on)
@@ -84,11 +85,11 @@ def _load(
     preprocessing: Preprocessing,
     seen: splits.Seen | None,
     infers_groups: bool,
-) -> TrainingData:
+) -> SignData:
     size = preprocessing.stored_size
     drawn = artwork.load_drawings(preprocessing.image_size) if artwork else None
     nothing = no_images(size)
-    data = TrainingData("", (), nothing, nothing)
+    data = SignData("", (), nothing, nothing)
     if dataset:
         data = _load_real(dataset, recipe, size, seen if infers_groups else None, infers_groups)
     if artwork and drawn:
@@ -148,7 +149,7 @@ def joined_classes(
 
 def _load_real(
     dataset: Dataset, recipe: Recipe, size: int, seen: splits.Seen | None, infers_groups: bool
-) -> TrainingData:
+) -> SignData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
     listing = dataset.read("train")
     whole = decode_all(listing, size)
@@ -188,15 +189,17 @@ def _load_real(
         len(train),
         len(validation),
     )
-    return TrainingData(dataset.name, classes, train, validation, "test" in dataset.splits)
+    return SignData(dataset.name, classes, train, validation, "test" in dataset.splits)
 
 
-def _comparable(listing: Listing, data: Decoded) -> Decoded:
+def _comparable(listing: Listing, data: ImageCache) -> ImageCache:
     """The same images at the one size at which they are compared."""
     return data if data.store.shape[1] == similarity.SIZE else decode_all(listing, similarity.SIZE)
 
 
-def _usable_for_validation(given: Decoded, train: Decoded, classes: tuple[str, ...]) -> np.ndarray:
+def _usable_for_validation(
+    given: ImageCache, train: ImageCache, classes: tuple[str, ...]
+) -> np.ndarray:
     unknown = class_names.class_indices(given.labels, classes) < 0
     repeated = np.isin(given.digests, train.digests)
     for mask, reason in (

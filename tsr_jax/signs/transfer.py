@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from flax import traverse_util
 
+from tsr_jax.arrays import Variables
 from tsr_jax.config import Config
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.errors import TsrError
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models.heads import CLASS_LAYER
-from tsr_jax.training.stored import StoredModel
-from tsr_jax.training.task import Variables
 
 _log = logging.getLogger(__name__)
 

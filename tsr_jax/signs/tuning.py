@@ -6,9 +6,9 @@ from typing import Any
 from tsr_jax.errors import TsrError
 from tsr_jax.signs import train
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.recipe import Head, SignRecipe
+from tsr_jax.signs.recipe import HeadConfig, SignRecipe
 from tsr_jax.signs.task import SignTask
-from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.signs.training_data import SignData
 from tsr_jax.training.tuning import Reason, refuse_for
 from tsr_jax.training.workdir import Workdir
 
@@ -27,7 +27,7 @@ def check_searchable(
 
 
 def reasons_of_any_network(
-    architecture: Head, has_parent: bool, shared_warmup: bool
+    architecture: HeadConfig, has_parent: bool, shared_warmup: bool
 ) -> list[Reason]:
     shape = architecture.to_dict().keys() - {"logit_scale"}
     return [
@@ -61,7 +61,7 @@ class SignSubject:
     def train(self, recipe: SignRecipe, workdir: Workdir) -> SignClassifier:
         return train.run_task(self.task(recipe), workdir)
 
-    def _data_for(self, recipe: SignRecipe) -> TrainingData:
+    def _data_for(self, recipe: SignRecipe) -> SignData:
         """Only the size follows a trial, so that all trials are scored on the same images."""
         size = recipe.architecture.image_size
         if size not in self._by_size:

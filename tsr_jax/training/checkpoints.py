@@ -14,15 +14,15 @@ import numpy as np
 import orbax.checkpoint as ocp
 from orbax.checkpoint import checkpoint_managers as policies
 
+from tsr_jax.arrays import Variables
 from tsr_jax.errors import TsrError
-from tsr_jax.training.probe import ProbeOutput
-from tsr_jax.training.step import State
-from tsr_jax.training.task import Variables
+from tsr_jax.inference.probe import ProbeOutput
+from tsr_jax.training.step import TrainState
 
 _READ_ATTEMPTS = 5
 
 
-class Average(NamedTuple):
+class EmaWeights(NamedTuple):
     step: int
     variables: Variables
     calibration: dict[str, float]
@@ -67,7 +67,7 @@ class Checkpoints:
 
     def save(
         self,
-        state: State,
+        state: TrainState,
         rank: tuple[float, ...],
         calibration: Mapping[str, float],
         probe_output: ProbeOutput,
@@ -75,8 +75,8 @@ class Checkpoints:
         """An empty rank loses to any other. Orbax sorts stably, so the later of equals wins."""
         step, before = int(state.step), self.latest_step
         items = {
-            "average": state.average,
-            "progress": {"variables": state.variables, "optimizer": state.optimizer},
+            "average": state.ema,
+            "progress": {"variables": state.variables, "optimizer": state.opt_state},
         }
         args = ocp.args.Composite(
             calibration=ocp.args.JsonSave(dict(calibration)),
@@ -91,11 +91,14 @@ class Checkpoints:
                 "Make room on the disk, then run the same command again."
             ) from error
 
-    def restore_latest(self, like: State) -> State:
+    def restore_latest(self, like: TrainState) -> TrainState:
         step = self.find("latest")
-        progress = {"variables": like.variables, "optimizer": like.optimizer}
-        restored = self._restore(step, average=like.average, progress=progress)
-        return State(np.int32(step), average=restored["average"], **restored["progress"])
+        progress = {"variables": like.variables, "optimizer": like.opt_state}
+        restored = self._restore(step, average=like.ema, progress=progress)
+        progress = restored["progress"]
+        return TrainState(
+            np.int32(step), progress["variables"], restored["average"], progress["optimizer"]
+        )
 
     def find(self, checkpoint: str) -> int:
         """The step of `best`, `latest` or a number. Until a validation, the best is the latest."""
@@ -114,10 +117,10 @@ class Checkpoints:
             )
         return int(checkpoint)
 
-    def restore_average(self, step: int) -> Average:
+    def restore_ema(self, step: int) -> EmaWeights:
         restored = self._restore(step, average=None)
         probed = restored.get("probe") or {"output": []}
-        return Average(step, restored["average"], restored["calibration"], probed["output"])
+        return EmaWeights(step, restored["average"], restored["calibration"], probed["output"])
 
     def _restore(self, step: int, **like: Any) -> Any:
         on_host = functools.partial(jax.tree.map, np.asarray)
@@ -137,12 +140,12 @@ class Checkpoints:
             ) from error
 
 
-def read_average(folder: Path, checkpoint: str) -> Average:
+def read_ema(folder: Path, checkpoint: str) -> EmaWeights:
     """A checkpoint's step and averaged weights, also while its run is training."""
 
-    def read() -> Average:
+    def read() -> EmaWeights:
         with Checkpoints(folder) as saved:
-            return saved.restore_average(saved.find(checkpoint))
+            return saved.restore_ema(saved.find(checkpoint))
 
     # The run may delete a checkpoint between our listing it and our reading it.
     for _ in range(_READ_ATTEMPTS - 1):

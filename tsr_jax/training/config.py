@@ -9,7 +9,7 @@ from tsr_jax.config import Config, setting
 _POSITIVE = (1, math.inf)
 
 
-class Dials(NamedTuple):
+class Hyperparams(NamedTuple):
     """The settings that reach the compiled step at run time."""
 
     seed: Any
@@ -73,10 +73,10 @@ class Training(Config):
     )
 
     @property
-    def dials(self) -> Dials:
+    def hyperparams(self) -> Hyperparams:
         warmup_steps = int(self.warmup_share * self.steps)
         rates = self.learning_rate, self.weight_decay, self.average_decay
-        return Dials(self.seed, self.steps, warmup_steps, *rates)
+        return Hyperparams(self.seed, self.steps, warmup_steps, *rates)
 
     def validates_at(self, step: int) -> bool:
         return step * self.validations // self.steps > (step - 1) * self.validations // self.steps

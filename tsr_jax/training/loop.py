@@ -12,16 +12,19 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
-from tsr_jax.data.batches import Feed
+from tsr_jax.data.batches import BatchSpec
 from tsr_jax.errors import TsrError
-from tsr_jax.training import checkpoints, cluster, devices, probe
+from tsr_jax.inference import probe
+from tsr_jax.parallel import cluster, devices
+from tsr_jax.training import checkpoints
 from tsr_jax.training.config import Training
 from tsr_jax.training.interruption import StoppedError, deferred_signals
 from tsr_jax.training.metrics import MetricsLog
 from tsr_jax.training.progress import progress_bar
-from tsr_jax.training.step import State, Step, compile_step, initial_state
-from tsr_jax.training.task import Task, Tree, Validation
+from tsr_jax.training.step import TrainState, TrainStep, compile_step, initial_state
+from tsr_jax.training.task import Task, Validation
 from tsr_jax.training.workdir import Workdir
 
 _log = logging.getLogger(__name__)
@@ -34,8 +37,8 @@ class Update(NamedTuple):
     """The devices' state and metrics after a step, and how long its batch kept the host waiting."""
 
     step: int
-    state: State
-    metrics: Tree
+    state: TrainState
+    metrics: PyTree
     waited_s: float
 
 
@@ -54,7 +57,7 @@ def fit(
     devices.check_batch_size(config.batch_size)
     with checkpoints.Checkpoints(workdir.checkpoints, config.keep_checkpoints) as saved:
         if saved.latest_step is not None:
-            last = saved.restore_average(saved.latest_step)
+            last = saved.restore_ema(saved.latest_step)
             probe.check(
                 workdir.path, last.probe_output, functools.partial(run_probe, last.variables)
             )
@@ -90,27 +93,27 @@ def fit(
 
 
 def updates(
-    task: Task, config: Training, train_step: Step, state: State, end_step: int
+    task: Task, config: Training, train_step: TrainStep, state: TrainState, end_step: int
 ) -> Generator[Update, None, None]:
     """Trains on from a state on the host. Each update's state is consumed by the next."""
     first_step = int(state.step)
     process = jax.process_index(), jax.process_count()
-    feed = Feed(config.batch_size, config.seed, first_step, end_step, *process)
-    state, dials, constants = devices.replicate((state, config.dials, task.constants))
-    jax.block_until_ready((state, dials, constants))
-    in_flight: collections.deque[Tree] = collections.deque(maxlen=_STEPS_IN_FLIGHT)
-    with contextlib.closing(task.batches(feed)) as batches:
+    spec = BatchSpec(config.batch_size, config.seed, first_step, end_step, *process)
+    state, hyperparams, constants = devices.replicate((state, config.hyperparams, task.constants))
+    jax.block_until_ready((state, hyperparams, constants))
+    in_flight: collections.deque[PyTree] = collections.deque(maxlen=_STEPS_IN_FLIGHT)
+    with contextlib.closing(task.batches(spec)) as batches:
         asked = time.perf_counter()
         for step, batch in enumerate(batches, first_step + 1):
             waited_s = time.perf_counter() - asked
-            state, metrics = train_step(state, devices.divide(batch), dials, constants)
+            state, metrics = train_step(state, devices.shard(batch), hyperparams, constants)
             in_flight.append(metrics)
             jax.block_until_ready(in_flight[0])
             yield Update(step, state, metrics, waited_s)
             asked = time.perf_counter()
 
 
-def is_finite(tree: Tree) -> bool:
+def is_finite(tree: PyTree) -> bool:
     return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
 
 
@@ -131,9 +134,9 @@ def _run(
     training: Iterable[Update],
     saved: checkpoints.Checkpoints,
     write: Write,
-    save: Callable[[State, bool], None],
+    save: Callable[[TrainState, bool], None],
 ) -> None:
-    window: list[Tree] = []
+    window: list[PyTree] = []
     with (
         deferred_signals() as signals,
         progress_bar("Training", "step", first_step, config.steps) as bar,
@@ -148,7 +151,7 @@ def _run(
 
             # Processes must stop at the same step, and confer only when they wait anyway.
             may_stop = jax.process_count() == 1 or step % config.log_every == 0
-            signal = cluster.greatest(signals[0] if signals else 0) if may_stop else 0
+            signal = cluster.all_reduce_max(signals[0] if signals else 0) if may_stop else 0
             stopping = bool(signal) and step < config.steps
             validating = config.validates_at(step)
             saving = stopping or validating or step % config.checkpoint_every == 0
@@ -162,7 +165,7 @@ def _run(
             write(step, "train", means)
             bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
             if saving:
-                save(devices.first_copy(state), validating)
+                save(devices.unreplicate(state), validating)
             if stopping:
                 raise StoppedError(f"at step {step}", signal)
             window, window_start, waiting_s = [], time.perf_counter(), 0.0
@@ -173,7 +176,7 @@ def _save(
     run_probe: probe.Probe,
     saved: checkpoints.Checkpoints,
     write: Write,
-    state: State,
+    state: TrainState,
     ranked: bool,
 ) -> None:
     step = int(state.step)
@@ -182,7 +185,7 @@ def _save(
     # depend on when a run was interrupted.
     fixed = None if ranked else getattr(task, "fixed_calibration", None)
     if fixed is None:
-        found = cluster.led(lambda: task.validate(state.average))
+        found = cluster.broadcast_from_leader(lambda: task.validate(state.ema))
         validation = Validation(*found) if found else None
     else:
         validation = Validation({}, (), fixed)
@@ -192,16 +195,16 @@ def _save(
         scores = ", ".join(f"{name} {value:.4f}" for name, value in validation.metrics.items())
         _log.info("Step %d, validation: %s", step, scores)
     calibration = validation.calibration if validation else {}
-    probed = probe.record(functools.partial(run_probe, state.average))
+    probed = probe.record(functools.partial(run_probe, state.ema))
     saved.save(state, validation.rank if validation and ranked else (), calibration, probed)
 
 
-def _means(window: list[Tree]) -> dict[str, float]:
-    steps = devices.first_copy(window)
+def _means(window: list[PyTree]) -> dict[str, float]:
+    steps = devices.unreplicate(window)
     return {name: float(np.mean([step[name] for step in steps])) for name in steps[0]}
 
 
-def _check_finite(tree: Tree, step: int, saved: checkpoints.Checkpoints) -> None:
+def _check_finite(tree: PyTree, step: int, saved: checkpoints.Checkpoints) -> None:
     if not is_finite(tree):
         raise TsrError(
             f"Training diverged: the loss or the weights are not finite by step {step}. "

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import optax
+from jaxtyping import PyTree
 
 from tsr_jax.errors import TsrError
-from tsr_jax.training.config import Dials, Training
-from tsr_jax.training.task import Tree
+from tsr_jax.training.config import Hyperparams, Training
 
 
-def schedule(shape: str, dials: Dials) -> optax.Schedule:
+def schedule(shape: str, hyperparams: Hyperparams) -> optax.Schedule:
     """Rises to the peak, then falls towards zero. No step has a rate of zero."""
     after = {
         "linear": optax.linear_schedule(1.0, 0.0, 1),
@@ -19,29 +19,35 @@ def schedule(shape: str, dials: Dials) -> optax.Schedule:
         "constant": optax.constant_schedule(1.0),
     }[shape]
 
-    def rate(step: Tree) -> jax.Array:
-        rising = (step + 1) / (dials.warmup_steps + 1)
-        falling = after((step - dials.warmup_steps) / (dials.steps - dials.warmup_steps))
-        return dials.learning_rate * jnp.where(step < dials.warmup_steps, rising, falling)
+    def rate(step: PyTree) -> jax.Array:
+        rising = (step + 1) / (hyperparams.warmup_steps + 1)
+        falling = after(
+            (step - hyperparams.warmup_steps) / (hyperparams.steps - hyperparams.warmup_steps)
+        )
+        return hyperparams.learning_rate * jnp.where(
+            step < hyperparams.warmup_steps, rising, falling
+        )
 
     return rate
 
 
-def optimizer(config: Training, dials: Dials) -> optax.GradientTransformation:
-    rule = _update_rule(config.optimizer, schedule(config.schedule, dials), dials.weight_decay)
+def optimizer(config: Training, hyperparams: Hyperparams) -> optax.GradientTransformation:
+    rule = _update_rule(
+        config.optimizer, schedule(config.schedule, hyperparams), hyperparams.weight_decay
+    )
     if not config.freeze:
         return rule
     still = optax.masked(optax.set_to_zero(), lambda params: frozen(config.freeze, params))
     return optax.chain(rule, still)
 
 
-def check_freeze(config: Training, fresh: Callable[[jax.Array], Tree]) -> None:
+def check_freeze(config: Training, fresh: Callable[[jax.Array], PyTree]) -> None:
     """Refuses a layer that is not there. Call it before anything is written."""
     if config.freeze:
         frozen(config.freeze, jax.eval_shape(fresh, jax.random.key(0))["params"])
 
 
-def frozen(layers: str, params: Tree) -> Tree:
+def frozen(layers: str, params: PyTree) -> PyTree:
     """Marks the parameters under any of the comma-separated paths."""
     paths = jax.tree.map_with_path(
         lambda path, _: jax.tree_util.keystr(path, simple=True, separator="/"), params
@@ -54,7 +60,7 @@ def frozen(layers: str, params: Tree) -> Tree:
     return jax.tree.map(lambda path: path.startswith(prefixes), paths)
 
 
-def _update_rule(name: str, rate: optax.Schedule, decay: Tree) -> optax.GradientTransformation:
+def _update_rule(name: str, rate: optax.Schedule, decay: PyTree) -> optax.GradientTransformation:
     if name == "muon":
         return optax.contrib.muon(
             rate,
@@ -78,10 +84,10 @@ def _kernels(params: optax.Params) -> optax.Params:
     return jax.tree.map(lambda param: param.ndim > 1, params)
 
 
-def _hidden_kernels(params: Tree) -> Tree:
+def _hidden_kernels(params: PyTree) -> PyTree:
     """Muon takes the kernels outside a module named `head`. Adam takes the rest."""
 
-    def as_matrix(path: jax.tree_util.KeyPath, param: jax.Array) -> Tree:
+    def as_matrix(path: jax.tree_util.KeyPath, param: jax.Array) -> PyTree:
         if param.ndim < 2 or jax.tree_util.DictKey("head") in path:
             return None
         return optax.contrib.MuonDimensionNumbers(tuple(range(param.ndim - 1)), param.ndim - 1)

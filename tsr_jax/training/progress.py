@@ -4,7 +4,7 @@ import sys
 
 from tqdm import tqdm
 
-from tsr_jax.training import cluster
+from tsr_jax.parallel import cluster
 
 
 def progress_bar(doing: str, unit: str, done: int, total: int) -> "tqdm[None]":

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from tsr_jax.config import Config
-from tsr_jax.training import cluster, loop
-from tsr_jax.training.card import Card
+from tsr_jax.inference.card import Card
+from tsr_jax.inference.model_file import StoredModel
+from tsr_jax.inference.probe import Probe
+from tsr_jax.parallel import cluster
+from tsr_jax.training import loop
 from tsr_jax.training.config import Training
-from tsr_jax.training.probe import Probe
-from tsr_jax.training.stored import StoredModel, read_model
+from tsr_jax.training.restore import read_model
 from tsr_jax.training.task import Task
 from tsr_jax.training.workdir import Workdir
 
@@ -36,5 +38,5 @@ def finished(
     with workdir.claim(card, recipe, seen):
         if not workdir.model_file.exists():
             best = fit()
-            cluster.led(lambda: adjust(best).export(workdir.model_file))
+            cluster.broadcast_from_leader(lambda: adjust(best).export(workdir.model_file))
         yield read_model(workdir.path)

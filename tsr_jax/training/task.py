@@ -1,16 +1,13 @@
 """What a task hands to the training loop."""
 
 from collections.abc import Generator, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from jaxtyping import PRNGKeyArray, Scalar
+from jaxtyping import PRNGKeyArray, PyTree, Scalar
 
-from tsr_jax.data.batches import Feed
+from tsr_jax.arrays import Variables
+from tsr_jax.data.batches import BatchSpec
 from tsr_jax.models.layers import Mode
-
-Tree = Any
-# Flax collections by name. `params` is trained; the loss hands back new values for the others.
-Variables = dict[str, Tree]
 
 
 class Loss(NamedTuple):
@@ -39,20 +36,20 @@ class Task(Protocol):
     """One that fits nothing in `validate` may have a `fixed_calibration`, and then saves sooner."""
 
     @property
-    def constants(self) -> Tree:
+    def constants(self) -> PyTree:
         """Arrays that reach `augment` and `loss` at run time, instead of being compiled in."""
 
     def init(self, key: PRNGKeyArray) -> Variables:
         """The variables at step 0."""
 
-    def batches(self, feed: Feed) -> Generator[Tree, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[PyTree, None, None]:
         """This process's part of each batch, as host arrays with the examples on axis 0."""
 
-    def augment(self, key: PRNGKeyArray, example: Tree, constants: Tree) -> Tree:
+    def augment(self, key: PRNGKeyArray, example: PyTree, constants: PyTree) -> PyTree:
         """Prepares one example, on the device and inside the step."""
 
     def loss(
-        self, variables: Variables, batch: Tree, key: PRNGKeyArray, mode: Mode, constants: Tree
+        self, variables: Variables, batch: PyTree, key: PRNGKeyArray, mode: Mode, constants: PyTree
     ) -> Loss:
         """The mean loss of augmented examples. The key is the same on every device."""
 

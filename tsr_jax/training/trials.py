@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import jax
 
 from tsr_jax.errors import TsrError
-from tsr_jax.training import devices, loop
-from tsr_jax.training.step import State, Step, compile_step, initial_state
+from tsr_jax.parallel import devices
+from tsr_jax.training import loop
+from tsr_jax.training.step import TrainState, TrainStep, compile_step, initial_state
 from tsr_jax.training.task import Task
 
 # A `Config` with a `Training` under `training`.
@@ -30,13 +31,13 @@ class WarmUp:
     recipe: Recipe
     steps: int
     lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
-    state: State | None = None
+    state: TrainState | None = None
 
 
 class _Compiled(NamedTuple):
     settings: dict[str, Any]
     task: Task
-    step: Step
+    step: TrainStep
 
 
 class TrialRunner:
@@ -52,7 +53,7 @@ class TrialRunner:
         """The validation metrics at the end, or `None` if it diverged or did not fit in memory."""
         try:
             state = self._train(recipe, self._start(recipe), recipe.training.steps)
-            validation = state and self._compile(recipe).task.validate(state.average)
+            validation = state and self._compile(recipe).task.validate(state.ema)
         except jax.errors.JaxRuntimeError as error:
             if "RESOURCE_EXHAUSTED" not in str(error):
                 raise
@@ -63,7 +64,7 @@ class TrialRunner:
         _log.warning("A trial diverged.")
         return None
 
-    def _start(self, recipe: Recipe) -> State:
+    def _start(self, recipe: Recipe) -> TrainState:
         shared = self._warm_up
         if not shared.steps:
             return self._fresh(recipe)
@@ -77,10 +78,10 @@ class TrialRunner:
                 )
             return shared.state
 
-    def _fresh(self, recipe: Recipe) -> State:
+    def _fresh(self, recipe: Recipe) -> TrainState:
         return initial_state(self._compile(recipe).task, recipe.training)
 
-    def _train(self, recipe: Recipe, state: State, end_step: int) -> State | None:
+    def _train(self, recipe: Recipe, state: TrainState, end_step: int) -> TrainState | None:
         config, step = recipe.training, self._compile(recipe).step
         updates = loop.updates(self._make_task(recipe), config, step, state, end_step)
         with contextlib.closing(updates):
@@ -88,9 +89,9 @@ class TrialRunner:
                 if self._stopping():
                     raise AbandonedError
                 checking = update.step % config.log_every == 0
-                if checking and not loop.is_finite(devices.first_copy(update.metrics)):
+                if checking and not loop.is_finite(devices.unreplicate(update.metrics)):
                     return None
-        state = devices.first_copy(update.state)
+        state = devices.unreplicate(update.state)
         return state if loop.is_finite(state) else None
 
     def _compile(self, recipe: Recipe) -> _Compiled:

@@ -14,10 +14,10 @@ import jax
 
 from tsr_jax.config import Config, changes
 from tsr_jax.errors import TsrError
-from tsr_jax.search.journal import Journal, Trial
+from tsr_jax.parallel import devices
 from tsr_jax.search.optimiser import BayesianSearch, RandomSearch, Suggestion
 from tsr_jax.search.space import Range, Space
-from tsr_jax.training import devices
+from tsr_jax.search.study import Study, Trial
 from tsr_jax.training.interruption import StoppedError, deferred_signals
 from tsr_jax.training.progress import progress_bar
 from tsr_jax.training.task import Task
@@ -30,7 +30,7 @@ Reason = tuple[Collection[str], bool, str]
 _log = logging.getLogger(__name__)
 
 
-class Subject(Protocol):
+class Objective(Protocol):
     """A kind of model with its data.
 
     Attributes:
@@ -78,23 +78,23 @@ class Tuner:
 
     def __init__(self, workdir: Workdir, recipe: Recipe, space: Space, config: Tuning) -> None:
         self._workdir, self._recipe, self._config = workdir, recipe, config
-        self._teams = devices.teams(config.workers)
+        self._groups = devices.device_groups(config.workers)
         devices.check_batch_size(recipe.training.batch_size)
-        self.journal = Journal(space, recipe.terms() | config.terms())
-        self._stored(self.journal)
+        self.study = Study(space, recipe.terms() | config.terms())
+        self._stored(self.study)
         sampler = BayesianSearch if config.sampler == "bayesian" else RandomSearch
         self.search = sampler(space, seed=recipe.training.seed, first=recipe.to_dict())
         self._lock, self._started = threading.Lock(), 0
 
-    def run(self, subject: Subject) -> Trial:
+    def run(self, subject: Objective) -> Trial:
         """Runs the trials that are missing, and gives the chosen one. Hold the workdir's lock."""
-        terms = self.journal.terms | subject.identity()
-        wanted = dataclasses.replace(self.journal, terms=terms)
-        self.journal = self._stored(wanted) or wanted
-        self.journal.write(self._workdir.search)
-        for trial in self.journal.trials:
+        terms = self.study.terms | subject.identity()
+        wanted = dataclasses.replace(self.study, terms=terms)
+        self.study = self._stored(wanted) or wanted
+        self.study.write(self._workdir.search)
+        for trial in self.study.trials:
             self.search.tell(Suggestion(trial.number, trial.point), trial.cost)
-        self._started = len(self.journal.trials)
+        self._started = len(self.study.trials)
         if self._started:
             _log.info("%d trials are done already.", self._started)
         if self._started < self._config.trials:
@@ -102,18 +102,18 @@ class Tuner:
         best = self.search.best()
         if best is None:
             raise TsrError(
-                f"All {len(self.journal.trials)} trials failed; try a lower --learning_rate or "
+                f"All {len(self.study.trials)} trials failed; try a lower --learning_rate or "
                 "another --space in a new --workdir."
             )
-        return next(trial for trial in self.journal.trials if trial.number == best.number)
+        return next(trial for trial in self.study.trials if trial.number == best.number)
 
-    def _stored(self, wanted: Journal) -> Journal | None:
+    def _stored(self, wanted: Study) -> Study | None:
         path = self._workdir.path
         if not self._workdir.search.exists():
             if not self._workdir.is_free():
                 raise TsrError(f"{path} is not empty and holds no search; choose a new --workdir.")
             return None
-        stored = Journal.read(self._workdir.search)
+        stored = Study.read(self._workdir.search)
         theirs, ours = ({"space": str(each.space), **each.terms} for each in (stored, wanted))
         if changed := changes(theirs, ours, self._recipe, self._config):
             raise TsrError(
@@ -122,18 +122,18 @@ class Tuner:
             )
         return stored
 
-    def _run_workers(self, subject: Subject) -> None:
+    def _run_workers(self, subject: Objective) -> None:
         config, failed = self._config, threading.Event()
         short = self._recipe.override({"steps": config.trial_steps})
         warm_up = WarmUp(short, int(config.shared_warmup * config.trial_steps))
         _log.info(
             "Searching %s with trials of %d steps, of which the first %d are shared.",
-            *(self.journal.space, config.trial_steps, warm_up.steps),
+            *(self.study.space, config.trial_steps, warm_up.steps),
         )
 
-        def work(team: Sequence[Any]) -> None:
+        def work(group: Sequence[Any]) -> None:
             runner = TrialRunner(subject.task, warm_up, lambda: bool(signals) or failed.is_set())
-            with devices.only(team), contextlib.suppress(AbandonedError):
+            with devices.confined_to(group), contextlib.suppress(AbandonedError):
                 while not signals and (suggestion := self._ask()):
                     began = time.perf_counter()
                     # A seed for each trial, so that the noise that is learnt is the true one.
@@ -145,16 +145,16 @@ class Tuner:
         with (
             deferred_signals() as signals,
             progress_bar("Searching", "trial", self._started, config.trials) as bar,
-            concurrent.futures.ThreadPoolExecutor(len(self._teams)) as pool,
+            concurrent.futures.ThreadPoolExecutor(len(self._groups)) as pool,
         ):
-            workers = [pool.submit(work, team) for team in self._teams]
+            workers = [pool.submit(work, group) for group in self._groups]
             try:
                 for worker in concurrent.futures.as_completed(workers):
                     worker.result()
             finally:
                 failed.set()
         if signals:
-            raise StoppedError(f"after {len(self.journal.trials)} trials", signals[0])
+            raise StoppedError(f"after {len(self.study.trials)} trials", signals[0])
 
     def _ask(self) -> Suggestion | None:
         with self._lock:
@@ -162,13 +162,17 @@ class Tuner:
             return self.search.ask() if self._started <= self._config.trials else None
 
     def _record(
-        self, suggestion: Suggestion, metrics: Mapping[str, float], subject: Subject, seconds: float
+        self,
+        suggestion: Suggestion,
+        metrics: Mapping[str, float],
+        subject: Objective,
+        seconds: float,
     ) -> None:
         score = metrics[subject.metric] if metrics else None
         trial = Trial(*suggestion, score, metrics.get("loss"), round(seconds, 2))
         with self._lock:
-            self.journal = self.journal.with_trial(trial)
-            self.journal.write(self._workdir.search)
+            self.study = self.study.with_trial(trial)
+            self.study.write(self._workdir.search)
             self.search.tell(suggestion, trial.cost)
         where = " ".join(f"{name}={value}" for name, value in trial.point.items())
         outcome = "failed" if score is None else f"{subject.metric} {score:.4f}"

@@ -11,9 +11,9 @@ from safetensors import numpy as safetensors
 from tsr_jax import storage
 from tsr_jax.config import Config, changes
 from tsr_jax.errors import TsrError
+from tsr_jax.inference.card import Card
 from tsr_jax.outputs import locks
-from tsr_jax.training import cluster
-from tsr_jax.training.card import Card
+from tsr_jax.parallel import cluster
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Workdir:
                 storage.write_text(self.card, card.to_json())
 
         with contextlib.ExitStack() as stack:
-            cluster.led(begin)
+            cluster.broadcast_from_leader(begin)
             if not self.card.exists():
                 raise TsrError(
                     f"{self.path} is not the leader's; use a file system that all share."

@@ -8,39 +8,47 @@ from hypothesis.extra import numpy as arrays
 
 from tsr_jax.signs.adaptation import guard, selection
 from tsr_jax.signs.adaptation.learner import Known, Look
-from tsr_jax.signs.adaptation.selection import Fate
-from tsr_jax.signs.adaptation.strangeness import strangeness
+from tsr_jax.signs.adaptation.mahalanobis import mahalanobis_score
+from tsr_jax.signs.adaptation.selection import Decision
 
 A, B, EITHER, NEITHER = [9, 0], [0, 9], [6, 7], [1, -5]
 
 
 def judge(logits, tracks, distances=0):
     distances = np.broadcast_to(np.float32(distances), np.shape(logits))
-    return selection.judge(np.float32(logits), distances, np.array(tracks), selection.Rules(5, 2))
+    return selection.pseudo_label(
+        np.float32(logits), distances, np.array(tracks), selection.SelectionRules(5, 2)
+    )
 
 
 def test_a_sign_of_no_class_is_strange_however_high_its_logit():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1], 4000)
     reference, signs = np.eye(4, dtype="f")[labels] + rng.normal(0, 0.05, (2, 8000, 4))
-    found = strangeness(signs, reference, labels, class_count=3, share=0.2)
+    found = mahalanobis_score(signs, reference, labels, class_count=3, share=0.2)
     assert np.mean(found[np.arange(8000), labels] > 1) == pytest.approx(0.2, abs=0.025)
     assert found[np.arange(8000), 1 - labels].min() > 1
     assert not found[:, 2].any()
-    outsider = strangeness(np.float32([[5, 0, 2, 0]]), reference, labels, 2, share=0.2)
-    assert judge([A], [0], outsider).fate.tolist() == [Fate.UNLIKE_ITS_DRAWING]
+    outsider = mahalanobis_score(np.float32([[5, 0, 2, 0]]), reference, labels, 2, share=0.2)
+    assert judge([A], [0], outsider).fate.tolist() == [Decision.UNLIKE_ITS_DRAWING]
 
 
 def test_what_is_like_no_class_or_like_two_is_refused():
     found = judge([A, B, EITHER, NEITHER], range(4))
     assert found.label[:2].tolist() == [0, 1]
-    assert found.fate.tolist() == [Fate.WAITING] * 2 + [Fate.AMBIGUOUS, Fate.NO_KNOWN_SIGN]
+    assert found.fate.tolist() == [Decision.WAITING] * 2 + [
+        Decision.AMBIGUOUS,
+        Decision.NO_KNOWN_SIGN,
+    ]
 
 
 def test_a_track_names_its_doubtful_frames_and_drops_a_stray():
     found = judge([A, A, A, A, EITHER, B, [-999, -998]], [0] * 7)
     assert found.label[:6].tolist() == [0] * 6
-    assert found.fate.tolist() == [Fate.WAITING] * 5 + [Fate.AGAINST_ITS_TRACK, Fate.NO_KNOWN_SIGN]
+    assert found.fate.tolist() == [Decision.WAITING] * 5 + [
+        Decision.AGAINST_ITS_TRACK,
+        Decision.NO_KNOWN_SIGN,
+    ]
 
 
 def test_one_clear_frame_vouches_for_its_track_alone():

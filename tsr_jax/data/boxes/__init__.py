@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tsr_jax.data.boxes import coco, cvat, gtsdb, labelme, table, tt100k, unread, voc, yolo
-from tsr_jax.data.boxes.layout import Layout
+from tsr_jax.data.boxes.layout import BoxFormat
 from tsr_jax.data.boxes.scenes import SceneSet
 from tsr_jax.data.files import locate
 from tsr_jax.errors import TsrError
@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 def open_scenes(data: str | os.PathLike[str]) -> SceneSet:
     """Opens a folder, a label file, or a name under `$TSR_DATA`."""
     name = os.fspath(data)
-    layout = Layout(locate(name))
+    layout = BoxFormat(locate(name))
     found = [(each, paths) for each in _FORMATS if (paths := each.label_files(layout))]
     if not found and (paths := unread.label_files(layout)):
         unread.refuse(layout, paths[0])
@@ -33,7 +33,7 @@ def open_scenes(data: str | os.PathLike[str]) -> SceneSet:
     return SceneSet(name, chosen.splits(layout, paths))
 
 
-def _most_complete(layout: Layout, formats: Sequence[Sequence[Path]]) -> int:
+def _most_complete(layout: BoxFormat, formats: Sequence[Sequence[Path]]) -> int:
     """Where each image has a file, a format that lacks some would make their signs background."""
     if len(formats) == 1:
         return 0
@@ -51,14 +51,14 @@ def _most_complete(layout: Layout, formats: Sequence[Sequence[Path]]) -> int:
     )
 
 
-def box_file(layout: Layout) -> Path | None:
+def box_file(layout: BoxFormat) -> Path | None:
     """A file that has boxes, whether or not they can be read."""
     return next((x for each in (*_FORMATS, unread) for x in each.label_files(layout)), None)
 
 
 def has_boxes(data: str | os.PathLike[str]) -> bool:
     try:
-        layout = Layout(locate(os.fspath(data)))
+        layout = BoxFormat(locate(os.fspath(data)))
     except TsrError:  # It may be a TFDS name. Otherwise its reader will say that it is missing.
         return False
     return box_file(layout) is not None

@@ -9,18 +9,18 @@ from typing import Any
 
 from tsr_jax import storage
 from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import Layout, in_format, mentions, read_json
+from tsr_jax.data.boxes.layout import BoxFormat, in_format, mentions, read_json
 from tsr_jax.data.boxes.scenes import (
     Annotated,
     Annotations,
-    Mark,
+    LabelledBox,
     Splits,
     class_of,
     size_of,
     split_field,
 )
-from tsr_jax.data.split_lists import SPLIT_COLUMNS
-from tsr_jax.data.split_names import plain_split
+from tsr_jax.data.splitting.split_lists import SPLIT_COLUMNS
+from tsr_jax.data.splitting.split_names import plain_split
 from tsr_jax.errors import TsrError
 
 NAME = "COCO"
@@ -55,18 +55,18 @@ class Document:
         storage.write_text(path, json.dumps(self.content))
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     keys = ("images", "annotations", "categories")
     found = [path for path in layout.ending(".json") if mentions(path, *keys)]
     found = found if layout.file else [x for x in found if not mentions(x, MODEL_LABELLED)]
     return [x for x in found if mentions(x, "bbox") or mentions(x, "segmentation")] or found
 
 
-def splits(layout: Layout, paths: list[Path]) -> Splits:
+def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     return dividing.of_files(layout, paths, functools.partial(_read, layout))
 
 
-def _read(layout: Layout, path: Path) -> Annotations:
+def _read(layout: BoxFormat, path: Path) -> Annotations:
     content = read_json(path)
     with in_format(path, NAME):
         if MODEL_LABELLED in (content.get("info") or ()):
@@ -101,11 +101,11 @@ def _split(image: dict[str, Any], origin: str) -> str | None:
     return next(filter(None, map(plain_split, texts)), None)
 
 
-def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[Mark]]:
+def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[LabelledBox]]:
     counts = collections.Counter(str(image["id"]) for image in content["images"])
     if counts and (most := counts.most_common(1)[0])[1] > 1:
         raise TsrError(f"{path}: {most[1]} images have the id {most[0]}; number them afresh.")
-    marks: dict[str, list[Mark]] = {key: [] for key in counts}
+    marks: dict[str, list[LabelledBox]] = {key: [] for key in counts}
     info = content.get("info")
     mode = _mode(content, _mode(info, "xywh") if isinstance(info, dict) else "xywh")
     if mode == "xywh" and _areas_are_of_corners(content["annotations"]):
@@ -120,7 +120,7 @@ def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[Ma
                 raise TsrError(f"{origin}: its {field}, {each[field]}, is not listed; add that.")
         is_ignored = bool(int(each.get("iscrowd") or each.get("ignore") or 0))
         box = _box(each, _mode(each, mode), origin)
-        mark = Mark(names[str(each["category_id"])], box, origin, is_ignored)
+        mark = LabelledBox(names[str(each["category_id"])], box, origin, is_ignored)
         marks[str(each["image_id"])].append(mark)
     return marks
 

@@ -8,26 +8,33 @@ from xml.etree.ElementTree import Element
 
 from tsr_jax.data import files
 from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import Layout, in_format, read_xml
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, size_of, split_field
+from tsr_jax.data.boxes.layout import BoxFormat, in_format, read_xml
+from tsr_jax.data.boxes.scenes import (
+    Annotated,
+    Annotations,
+    LabelledBox,
+    Splits,
+    size_of,
+    split_field,
+)
 from tsr_jax.errors import TsrError
 
 NAME = "CVAT"
 _WITHOUT_AREA = ("points", "polyline", "skeleton")
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     """An export that only has tags is of whole images."""
     found = [x for x in layout.ending(".xml") if b"<annotations>" in files.start_of(x, 1000)]
     shape = re.compile(rb"<(box|polygon|ellipse|mask)\s")
     return found if any(shape.search(files.start_of(x, 1 << 26)) for x in found) else []
 
 
-def splits(layout: Layout, paths: list[Path]) -> Splits:
+def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     return dividing.of_files(layout, paths, functools.partial(_read, layout))
 
 
-def _read(layout: Layout, path: Path) -> Annotations:
+def _read(layout: BoxFormat, path: Path) -> Annotations:
     with in_format(path, NAME):
         root = read_xml(path, 1024)
         if root.find("track") is not None:
@@ -37,11 +44,11 @@ def _read(layout: Layout, path: Path) -> Annotations:
     return Annotations(scenes, classes)
 
 
-def _scene(layout: Layout, path: Path, image: Element) -> Annotated:
+def _scene(layout: BoxFormat, path: Path, image: Element) -> Annotated:
     name, subset = image.attrib["name"], image.get("subset", "")
     origin, drawn = f"{path}, image {name}", [x for x in image if x.tag != "tag"]
     marks = [
-        Mark(x.attrib["label"].strip(), _box(x, origin), origin)
+        LabelledBox(x.attrib["label"].strip(), _box(x, origin), origin)
         for x in drawn
         if x.tag not in _WITHOUT_AREA
     ]

@@ -5,11 +5,12 @@ import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
-from tsr_jax.data import division, files
-from tsr_jax.data.boxes.layout import Layout
+from tsr_jax.data import files
+from tsr_jax.data.boxes.layout import BoxFormat
 from tsr_jax.data.boxes.pictures import AmbiguousError
 from tsr_jax.data.boxes.scenes import Annotated, Annotations, Splits, warn_of_missing_labels
 from tsr_jax.data.listing import UNDIVIDED
+from tsr_jax.data.splitting import division
 from tsr_jax.errors import TsrError
 
 # Reads one image's label file, and gives the image as that file names it.
@@ -17,7 +18,9 @@ ReadOne = Callable[[Path], Annotated]
 _log = logging.getLogger(__name__)
 
 
-def of_scenes(layout: Layout, annotations: Annotations, elsewhere: Collection[str] = ()) -> Splits:
+def of_scenes(
+    layout: BoxFormat, annotations: Annotations, elsewhere: Collection[str] = ()
+) -> Splits:
     """Divides scenes that are read already. The splits `elsewhere` have files of their own."""
     images = [x.image for x in annotations.images]
     parts = divide(layout, images, [x.split for x in annotations.images], elsewhere)
@@ -31,7 +34,9 @@ def of_scenes(layout: Layout, annotations: Annotations, elsewhere: Collection[st
     }
 
 
-def of_files(layout: Layout, paths: Sequence[Path], read: Callable[[Path], Annotations]) -> Splits:
+def of_files(
+    layout: BoxFormat, paths: Sequence[Path], read: Callable[[Path], Annotations]
+) -> Splits:
     """For formats with a file for each split, or for all. The test split's is read on demand."""
     found: dict[str, Path] = {}
     for path in paths:
@@ -61,7 +66,7 @@ def of_files(layout: Layout, paths: Sequence[Path], read: Callable[[Path], Annot
     return splits | parts
 
 
-def of_sidecars(layout: Layout, paths: Sequence[Path], read: ReadOne) -> Splits:
+def of_sidecars(layout: BoxFormat, paths: Sequence[Path], read: ReadOne) -> Splits:
     """For formats with a file for each image. Labelling tools write none for one without a box."""
     labels = paired({path: _image_of(layout, path, read) for path in paths})
     folders = {image.parent: file for image, file in labels.items()}
@@ -106,7 +111,7 @@ def paired(images: Mapping[Path, Path]) -> dict[Path, Path]:
 
 
 def divide(
-    layout: Layout,
+    layout: BoxFormat,
     images: Sequence[Path],
     labelled_as: Sequence[str | None],
     elsewhere: Collection[str] = (),
@@ -125,7 +130,7 @@ def divide(
     )
 
 
-def _image_of(layout: Layout, path: Path, read: ReadOne) -> Path:
+def _image_of(layout: BoxFormat, path: Path, read: ReadOne) -> Path:
     """The name inside goes stale when both files are renamed, so the file's own comes first."""
     stem = Path(path.stem).stem if files.is_image(path.stem) else path.stem
     try:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from tsr_jax.data import files
 from tsr_jax.data.boxes import dividing
-from tsr_jax.data.boxes.layout import Layout
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits
+from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits
 from tsr_jax.data.class_names import GTSRB
-from tsr_jax.data.text_files import read_text
+from tsr_jax.data.tabular.text_files import read_text
 from tsr_jax.errors import TsrError
 
 NAME = "GTSDB"
@@ -18,7 +18,7 @@ _FIRST_TEST_SCENE = 600
 _START = re.compile(r"""["']?(\d+)(\.\w+|(?=["']?\s*[;,\t]))""")
 
 
-def splits(layout: Layout, paths: list[Path]) -> Splits:
+def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     """Goes by the scenes' numbers, unless the user has divided them otherwise."""
     if len(paths) > 1 or (layout.split_of(paths[0].parent) and not layout.file):
         return dividing.of_files(layout, paths, functools.partial(_read, layout))
@@ -31,7 +31,7 @@ def splits(layout: Layout, paths: list[Path]) -> Splits:
     return {name: functools.partial(Annotations, part, GTSRB) for name, part in parts.items()}
 
 
-def _read(layout: Layout, table: Path) -> Annotations:
+def _read(layout: BoxFormat, table: Path) -> Annotations:
     """The scenes are beside the table or, failing that, wherever its rows lead."""
     scenes = {int(x.stem): x for x in files.entries(table.parent) if _is_scene(x)}
     marks = _marks(table)
@@ -44,7 +44,7 @@ def _read(layout: Layout, table: Path) -> Annotations:
     return Annotations([Annotated(x, marks[number]) for number, x in sorted(scenes.items())], GTSRB)
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     """A table under another name counts if the user names it."""
     named = [
         path for path in layout.ending(".txt") if layout.file or files.fold(path.name) == "gt.txt"
@@ -64,15 +64,15 @@ def _lines(table: Path) -> list[str]:
     return [line.strip() for line in read_text(table).splitlines()]
 
 
-def _marks(table: Path) -> dict[int, list[Mark]]:
-    marks: dict[int, list[Mark]] = collections.defaultdict(list)
+def _marks(table: Path) -> dict[int, list[LabelledBox]]:
+    marks: dict[int, list[LabelledBox]] = collections.defaultdict(list)
     for line, text in enumerate(_lines(table), 1):
         if start := _START.match(text):
             marks[int(start[1])].append(_mark(text[start.end() :], f"{table}, line {line}"))
     return marks
 
 
-def _mark(text: str, origin: str) -> Mark:
+def _mark(text: str, origin: str) -> LabelledBox:
     cells = re.findall(r"""[^;,\s"']+""", text.replace(",", ".") if ";" in text else text)
     try:
         left, top, right, bottom, label = map(float, cells)
@@ -83,4 +83,4 @@ def _mark(text: str, origin: str) -> Mark:
     if label not in range(len(GTSRB)):
         raise TsrError(f"{origin}: GTSDB has no class {label:g}; its ids go from 0 to 42.")
     # The right column and the bottom row belong to the sign.
-    return Mark(GTSRB[int(label)], (left, top, right + 1, bottom + 1), origin)
+    return LabelledBox(GTSRB[int(label)], (left, top, right + 1, bottom + 1), origin)

@@ -8,24 +8,25 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool
 
-from tsr_jax.data import frame_names, grouping, images, similarity, splits
 from tsr_jax.data.boxes.scenes import Scene
-from tsr_jax.data.boxes.store import Stored
+from tsr_jax.data.boxes.store import CachedScene
 from tsr_jax.data.class_names import class_key
-from tsr_jax.data.grouping import Groups, Links, Pairs
+from tsr_jax.data.media import images
+from tsr_jax.data.splitting import frame_names, grouping, similarity, splits
+from tsr_jax.data.splitting.grouping import Groups, Links, Pairs
 
 # Of two clips, one may be held out.
-_MOST_SHARE = 0.5
+_MAX_SHARE = 0.5
 # How far a sign may move between near-duplicates, as a share of the frame.
-_MOST_DRIFT = 0.05
+_MAX_DRIFT = 0.05
 # Higher than for crops, since all road scenes share a layout.
-_LEAST_ALIKE = 0.5
+_MIN_ALIKE = 0.5
 _log = logging.getLogger(__name__)
 
 
 def divide(
-    scenes: Sequence[Stored], share: float, seed: int, *, infers_groups: bool
-) -> tuple[list[Stored], list[Stored]]:
+    scenes: Sequence[CachedScene], share: float, seed: int, *, infers_groups: bool
+) -> tuple[list[CachedScene], list[CachedScene]]:
     """The scenes to train and to validate on. Every class keeps a scene to train on.
 
     Of one long drive, a stretch is held out. Frames at its ends that nearly repeat a training
@@ -36,7 +37,7 @@ def divide(
     if infers_groups and share and len(scenes) > 1:
         order, links = _links(scenes)
         certain = [np.argsort(order)[equal], links.copies]
-        groups[order] = links.groups(certain, share, max(share, _MOST_SHARE), may_cut=True)
+        groups[order] = links.groups(certain, share, max(share, _MAX_SHARE), may_cut=True)
         duplicates = _with_the_same_signs(scenes, order[links.duplicates])
     is_held = _chosen(scenes, groups, share, seed)
     is_kept = is_held & ~splits.tied_to_training(duplicates, is_held)
@@ -48,7 +49,9 @@ def divide(
     return list(itertools.compress(scenes, ~is_held)), list(itertools.compress(scenes, is_kept))
 
 
-def without_near_duplicates(validation: Sequence[Stored], train: Sequence[Stored]) -> list[Stored]:
+def without_near_duplicates(
+    validation: Sequence[CachedScene], train: Sequence[CachedScene]
+) -> list[CachedScene]:
     both = [*train, *validation]
     order, links = _links(both)
     copies = grouping.equal(frame_names.roboflow_source(x.scene.name) for x in both)
@@ -58,7 +61,7 @@ def without_near_duplicates(validation: Sequence[Stored], train: Sequence[Stored
     return list(itertools.compress(validation, is_kept))
 
 
-def _links(scenes: Sequence[Stored]) -> tuple[np.ndarray, Links]:
+def _links(scenes: Sequence[CachedScene]) -> tuple[np.ndarray, Links]:
     """The scenes' places in the order of their digests, and the links in that order."""
     order = np.argsort(np.array([x.digest for x in scenes], np.uint64), kind="stable")
 
@@ -67,11 +70,11 @@ def _links(scenes: Sequence[Stored]) -> tuple[np.ndarray, Links]:
         return np.stack([images.resize(x, similarity.SIZE) for x in smallest])
 
     return order, Links.among(
-        [scenes[x].scene.name for x in order.tolist()], squares, _LEAST_ALIKE, mirrored=True
+        [scenes[x].scene.name for x in order.tolist()], squares, _MIN_ALIKE, mirrored=True
     )
 
 
-def _with_the_same_signs(scenes: Sequence[Stored], pairs: Pairs) -> Pairs:
+def _with_the_same_signs(scenes: Sequence[CachedScene], pairs: Pairs) -> Pairs:
     """One backdrop with other signs on it is another scene."""
     kept = [_share_a_sign(scenes[ours].scene, scenes[theirs].scene) for ours, theirs in pairs.T]
     return pairs[:, np.array(kept, bool)]
@@ -81,12 +84,12 @@ def _share_a_sign(first: Scene, second: Scene) -> bool:
     if not (first.labels or second.labels):
         return True
     ours, theirs = (x.boxes_xyxy.reshape(-1, 2, 2).mean(1) / x.size for x in (first, second))
-    is_near = np.abs(ours[:, None] - theirs).max(-1) <= _MOST_DRIFT
+    is_near = np.abs(ours[:, None] - theirs).max(-1) <= _MAX_DRIFT
     return any(first.labels[x] == second.labels[y] for x, y in np.argwhere(is_near).tolist())
 
 
 def _chosen(
-    scenes: Sequence[Stored], groups: Groups, share: float, seed: int
+    scenes: Sequence[CachedScene], groups: Groups, share: float, seed: int
 ) -> Bool[np.ndarray, " n"]:
     members: dict[int, dict[int, set[str]]] = collections.defaultdict(dict)
     for group, each in zip(groups.tolist(), scenes, strict=True):
@@ -102,7 +105,7 @@ def _chosen(
     # A group that overshoots is taken only if the others fall well short.
     for group in sorted(order, key=lambda x: max(len(members[x]), 1.5 * wanted)):
         size = len(members[group])
-        is_short = held < wanted / 2 and held + size <= _MOST_SHARE * total
+        is_short = held < wanted / 2 and held + size <= _MAX_SHARE * total
         is_wanted = held + size / 2 <= wanted or is_short
         if is_wanted and all(left[x] > count for x, count in counts[group].items()):
             chosen.append(group)

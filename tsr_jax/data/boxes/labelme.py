@@ -4,8 +4,8 @@ import math
 from pathlib import Path, PureWindowsPath
 
 from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import Layout, in_format, mentions, read_json
-from tsr_jax.data.boxes.scenes import Annotated, Mark, Splits, class_of, size_of
+from tsr_jax.data.boxes.layout import BoxFormat, in_format, mentions, read_json
+from tsr_jax.data.boxes.scenes import Annotated, LabelledBox, Splits, class_of, size_of
 from tsr_jax.errors import TsrError
 
 NAME = "LabelMe"
@@ -15,7 +15,7 @@ _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 _IGNORED = "__ignore__"
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     """LabelMe also sorts whole images, and then no file has a shape.
 
     A damaged file among them is kept, so that it is refused and not taken for an empty scene.
@@ -28,14 +28,14 @@ def label_files(layout: Layout) -> list[Path]:
     return [x for x in paths if x in found or (x.parent in folders and layout.is_of_an_image(x))]
 
 
-def splits(layout: Layout, paths: list[Path]) -> Splits:
+def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     return dividing.of_sidecars(layout, paths, _read)
 
 
 def _read(path: Path) -> Annotated:
     """Polygons of one class and group are the visible parts of one sign."""
     content = read_json(path)
-    marks: dict[object, Mark] = {}
+    marks: dict[object, LabelledBox] = {}
     unused = []
     with in_format(path, NAME):
         for number, shape in enumerate(content["shapes"], 1):
@@ -52,7 +52,9 @@ def _read(path: Path) -> Annotated:
             if key in marks:
                 box = shapes.around_flat([*box, *marks[key].box_xyxy])
             is_ignored = label == _IGNORED or bool(shape.get("difficult"))
-            marks[key] = Mark("unknown" if label == _IGNORED else label, box, origin, is_ignored)
+            marks[key] = LabelledBox(
+                "unknown" if label == _IGNORED else label, box, origin, is_ignored
+            )
         image = Path(*PureWindowsPath(content.get("imagePath") or "").parts)
         size = size_of(content.get("imageWidth"), content.get("imageHeight"))
     return Annotated(image, list(marks.values()), size, unused=unused)

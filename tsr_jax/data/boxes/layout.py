@@ -11,16 +11,17 @@ from typing import Any
 from xml.etree import ElementTree
 
 from tsr_jax import storage
-from tsr_jax.data import files, split_lists
+from tsr_jax.data import files
 from tsr_jax.data.boxes.pictures import Pictures
-from tsr_jax.data.split_names import innermost_split
+from tsr_jax.data.splitting import split_lists
+from tsr_jax.data.splitting.split_names import innermost_split
 from tsr_jax.errors import TsrError
 
-_MOST_DEPTH = 5
+_MAX_DEPTH = 5
 _SAMPLE = 200
 
 
-class Layout:
+class BoxFormat:
     """A folder, or one label file with the folder that it lies in."""
 
     def __init__(self, given: Path) -> None:
@@ -32,7 +33,7 @@ class Layout:
         """Passes quickly over images, since every data set is asked whether it has boxes."""
         found = collections.defaultdict(list)
         for folder, inner, names in os.walk(self.root, followlinks=True):
-            is_deep = len(Path(folder).parts) - len(self.root.parts) >= _MOST_DEPTH
+            is_deep = len(Path(folder).parts) - len(self.root.parts) >= _MAX_DEPTH
             inner[:] = [] if is_deep else sorted(filter(files.is_visible, inner))
             for name in sorted(filter(files.is_visible, names)):
                 if (suffix := os.path.splitext(name)[1].lower()) not in files.IMAGE_SUFFIXES:
@@ -97,8 +98,8 @@ def read_json(path: Path) -> Any:
         raise TsrError(f"{path} is nested hundreds of levels deep; export it again.") from error
 
 
-def read_xml(path: Path, most_mib: int) -> ElementTree.Element:
-    storage.check_size(path, most_mib, "a label file")
+def read_xml(path: Path, max_mib: int) -> ElementTree.Element:
+    storage.check_size(path, max_mib, "a label file")
     return ElementTree.fromstring(path.read_bytes().lstrip())
 
 

@@ -8,7 +8,13 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from tsr_jax.data import files
-from tsr_jax.data.split_names import IMAGE_WORDS, LABEL_WORDS, innermost_split, is_plain, words
+from tsr_jax.data.splitting.split_names import (
+    IMAGE_WORDS,
+    LABEL_WORDS,
+    innermost_split,
+    is_plain,
+    words,
+)
 from tsr_jax.errors import TsrError
 
 _DERIVED_WORDS = frozenset(

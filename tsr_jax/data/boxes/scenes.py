@@ -10,23 +10,23 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float
 
-from tsr_jax.data import images
-from tsr_jax.data.decoded import Unreadable
 from tsr_jax.data.listing import resolve_split
-from tsr_jax.data.split_names import split_in
+from tsr_jax.data.media import images
+from tsr_jax.data.media.image_cache import Unreadable
+from tsr_jax.data.splitting.split_names import split_in
 from tsr_jax.errors import TsrError
 
 SHARES = (1, 1)
 # For one image: its boxes, and its own label file.
 MAX_BOXES, MAX_LABEL_MIB = 10_000, 16
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 _EMPTY = "Boxes left out as empty or outside their image"
 # For each EXIF orientation, whether a stored image's axes swap, and then whether x and y flip.
 _TURNS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 _log = logging.getLogger(__name__)
 
 
-class Mark(NamedTuple):
+class LabelledBox(NamedTuple):
     """A box as its file gives it.
 
     Attributes:
@@ -50,7 +50,7 @@ class Annotated(NamedTuple):
     """
 
     image: Path
-    marks: Sequence[Mark]
+    marks: Sequence[LabelledBox]
     size: tuple[float, float] | None = None
     split: str | None = None
     unused: Sequence[str] = ()
@@ -110,7 +110,7 @@ class SceneSet:
                 f"{notes[_EMPTY][0]}: this box, like all the others, is under a pixel wide or "
                 "outside its image; give the boxes in the image's pixels."
             )
-        for name, cause in unreadable[:_MOST_NAMED]:
+        for name, cause in unreadable[:_MAX_NAMED]:
             _log.warning("%s: %s", name, cause)
         if unreadable:
             _log.warning("Left out as unreadable: %d images.", len(unreadable))
@@ -148,7 +148,7 @@ def _checked(given: Annotated, notes: Mapping[str, list[str]]) -> Scene:
     for origin in given.unused:
         notes["Points and lines left out, as they enclose no sign"].append(origin)
     limits = np.tile(header[:2], 2)
-    kept: dict[tuple[object, ...], tuple[np.ndarray, Mark]] = {}
+    kept: dict[tuple[object, ...], tuple[np.ndarray, LabelledBox]] = {}
     for mark in given.marks:
         box = np.array(mark.box_xyxy, float)
         if not np.isfinite(box).all() or (box[2:] < box[:2]).any():

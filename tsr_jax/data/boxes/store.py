@@ -13,10 +13,10 @@ import numpy as np
 from tqdm import tqdm
 
 from tsr_jax import cache, storage
-from tsr_jax.data import images
 from tsr_jax.data.boxes.scenes import Scene
-from tsr_jax.data.decoded import CACHE_VERSION, digest
 from tsr_jax.data.listing import file_stamp
+from tsr_jax.data.media import images
+from tsr_jax.data.media.image_cache import CACHE_VERSION, digest
 from tsr_jax.errors import TsrError
 from tsr_jax.outputs.guard import file_digest
 
@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 class Rows:
     """An image on disk. It is not mapped, since mapped pages count as the process's memory."""
 
-    entry: cache.Entry
+    entry: cache.CacheEntry
     offset: int
     shape: tuple[int, int, int]
 
@@ -41,7 +41,7 @@ class Rows:
         return flat.reshape(-1, *self.shape[1:])
 
 
-class Stored(NamedTuple):
+class CachedScene(NamedTuple):
     """A scene with its pyramid, and a hash of its pixels that is equal for duplicates."""
 
     scene: Scene
@@ -49,11 +49,11 @@ class Stored(NamedTuple):
     digest: int
 
 
-def store_all(scenes: Sequence[Scene]) -> list[Stored]:
+def store_all(scenes: Sequence[Scene]) -> list[CachedScene]:
     """Leaves out, and names in the log, what cannot be decoded."""
     contents = _content_digests(scenes)
     distinct = dict(sorted(zip(contents, scenes, strict=True), key=lambda x: x[0]))
-    entry = cache.Entry("scenes", _key(distinct))
+    entry = cache.CacheEntry("scenes", _key(distinct))
     with entry.filling():
         if not all((entry.path / name).exists() for name in (_PIXELS, _INDEX)):
             _fill(distinct, entry)
@@ -63,7 +63,7 @@ def store_all(scenes: Sequence[Scene]) -> list[Stored]:
             _log.warning("%s is left out: %s.", scene.name, found["cause"])
         else:
             levels = [Rows(entry, offset, tuple(shape)) for offset, shape in found["levels"]]
-            stored.append(Stored(scene, levels, found["digest"]))
+            stored.append(CachedScene(scene, levels, found["digest"]))
     if scenes and not stored:
         raise TsrError(f"None of the {len(scenes)} images can be read; they are named above.")
     return stored
@@ -78,14 +78,14 @@ def _key(parts: Iterable[str]) -> str:
 
 def _content_digests(scenes: Sequence[Scene]) -> list[str]:
     """A file that is touched, renamed or copied is read again, but not decoded again."""
-    entry = cache.Entry("scenes", _key(file_stamp(x.name) for x in scenes))
+    entry = cache.CacheEntry("scenes", _key(file_stamp(x.name) for x in scenes))
     path = entry.path / "contents.json"
     if not path.exists():
         storage.write_text(path, json.dumps([file_digest(Path(x.name)) for x in scenes]))
     return list(json.loads(path.read_bytes()))
 
 
-def _fill(scenes: Mapping[str, Scene], entry: cache.Entry) -> None:
+def _fill(scenes: Mapping[str, Scene], entry: cache.CacheEntry) -> None:
     needed = sum(3 * x.size[0] * x.size[1] for x in scenes.values()) / (1 - images.PYRAMID_STEP**-2)
     entry.make_room(needed)
     if needed > (free := shutil.disk_usage(entry.path).free):

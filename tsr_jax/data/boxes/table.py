@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Mapping
 from pathlib import Path
 
-from tsr_jax.data import split_lists, tables
 from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import Layout, sample
-from tsr_jax.data.boxes.scenes import SHARES, Annotated, Annotations, Mark, Splits, size_of
+from tsr_jax.data.boxes.layout import BoxFormat, sample
+from tsr_jax.data.boxes.scenes import SHARES, Annotated, Annotations, LabelledBox, Splits, size_of
+from tsr_jax.data.splitting import split_lists
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 
 NAME = "table"
@@ -39,7 +40,7 @@ _FORMS = (
 SUFFIXES = tuple(x for x in tables.TABLE_SUFFIXES if x != ".txt")
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     """In a folder, a table with confidences is a model's answers."""
     paths = layout.ending(*tables.TABLE_SUFFIXES) if layout.file else layout.ending(*SUFFIXES)
     if not any(map(_header, sample(paths))):
@@ -47,7 +48,7 @@ def label_files(layout: Layout) -> list[Path]:
     return [x for x in paths if (found := _header(x)) and (layout.file or not has_answers(found))]
 
 
-def splits(layout: Layout, paths: list[Path]) -> Splits:
+def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     return dividing.of_files(layout, paths, functools.partial(_read, layout))
 
 
@@ -69,7 +70,7 @@ def _header(path: Path) -> tables.Table | None:
     return None
 
 
-def _read(layout: Layout, path: Path) -> Annotations:
+def _read(layout: BoxFormat, path: Path) -> Annotations:
     """A row without a box is a scene without a sign."""
     if (table := _header(path)) and has_answers(table):
         raise TsrError(
@@ -95,7 +96,7 @@ def _read(layout: Layout, path: Path) -> Annotations:
             scenes[name] = Annotated(layout.pictures.named_in(path, name), [], size, split)
         if split != scenes[name].split:
             raise TsrError(f"{origin}: {name} is in two splits; keep all of its boxes in one.")
-        marks = [Mark(cells["label"], box, origin)] if box else []
+        marks = [LabelledBox(cells["label"], box, origin)] if box else []
         scenes[name] = scenes[name]._replace(marks=[*scenes[name].marks, *marks])
     if (
         form == _FORMS[0]

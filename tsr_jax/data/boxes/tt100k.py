@@ -3,20 +3,20 @@
 from pathlib import Path
 
 from tsr_jax.data.boxes import dividing
-from tsr_jax.data.boxes.layout import Layout, in_format, mentions, read_json
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Mark, Splits, class_of
-from tsr_jax.data.split_names import split_in
+from tsr_jax.data.boxes.layout import BoxFormat, in_format, mentions, read_json
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits, class_of
+from tsr_jax.data.splitting.split_names import split_in
 from tsr_jax.errors import TsrError
 
 NAME = "TT100K"
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     return [path for path in layout.ending(".json") if mentions(path, "imgs", "types")]
 
 
-def splits(layout: Layout, paths: list[Path]) -> Splits:
+def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     """The images in `other`, which the benchmark leaves out, are in no split."""
     path, *others = paths
     if others:
@@ -26,7 +26,9 @@ def splits(layout: Layout, paths: list[Path]) -> Splits:
         for key, image in content["imgs"].items():
             origin = f"{path}, image {key}"
             marks = [
-                Mark(class_of(x["category"]), [float(x["bbox"][edge]) for edge in _EDGES], origin)
+                LabelledBox(
+                    class_of(x["category"]), [float(x["bbox"][edge]) for edge in _EDGES], origin
+                )
                 for x in image.get("objects", ())
             ]
             file = layout.pictures.named_in(path, image["path"])

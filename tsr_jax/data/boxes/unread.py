@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 from typing import NoReturn
 
-from tsr_jax.data import files, tables
+from tsr_jax.data import files
 from tsr_jax.data.boxes import coco, table
-from tsr_jax.data.boxes.layout import Layout, sample
+from tsr_jax.data.boxes.layout import BoxFormat, sample
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 
 _JSON = (".json", ".jsonl", ".ndjson", ".manifest")
@@ -27,12 +28,12 @@ _FIRST_CELL = re.compile(r"""\s*["']?(.+?\.[A-Za-z]{3,4})["']?[\s,;]""")
 _BOX_HEADINGS = ({"bbox"}, {"bboxes"}, {"boxes"}, {"x", "y", "width"}, {"x", "y", "w"}, {"xmin"})
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     kinds = (_JSON, (".xml",), (".txt",), table.SUFFIXES)
     return [x for kind in kinds for x in sample(layout.ending(*kind)) if _format(layout, x)]
 
 
-def refuse(layout: Layout, path: Path) -> NoReturn:
+def refuse(layout: BoxFormat, path: Path) -> NoReturn:
     if path.suffix.lower() in table.SUFFIXES:
         raise TsrError(
             f"{path} has boxes in {_format(layout, path)} format; head them xmin, ymin, xmax and "
@@ -45,7 +46,7 @@ def refuse(layout: Layout, path: Path) -> NoReturn:
     )
 
 
-def _format(layout: Layout, path: Path) -> str | None:
+def _format(layout: BoxFormat, path: Path) -> str | None:
     start, suffix = files.start_of(path, 1 << 22), path.suffix.lower()
     if coco.MODEL_LABELLED.encode() in start:
         return None

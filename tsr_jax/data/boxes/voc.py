@@ -8,17 +8,17 @@ from xml.etree.ElementTree import Element
 
 from tsr_jax.data import files
 from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import Layout, in_format, read_xml
-from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, Annotated, Mark, Splits
+from tsr_jax.data.boxes.layout import BoxFormat, in_format, read_xml
+from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, Annotated, LabelledBox, Splits
 
 NAME = "Pascal VOC"
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     return [] if layout.file else list(filter(_is_label_file, layout.ending(".xml")))
 
 
-def splits(layout: Layout, paths: list[Path]) -> Splits:
+def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     return dividing.of_sidecars(layout, paths, _read)
 
 
@@ -39,7 +39,7 @@ def _read(path: Path) -> Annotated:
     return Annotated(image, marks, (width, height) if min(width, height) > 0 else None)
 
 
-def _marks(element: Element, origin: str) -> Iterator[Mark]:
+def _marks(element: Element, origin: str) -> Iterator[LabelledBox]:
     def is_set(flag: str) -> bool:
         return element.findtext(flag, "").strip().lower() in ("1", "true")
 
@@ -50,7 +50,7 @@ def _marks(element: Element, origin: str) -> Iterator[Mark]:
     degrees = _number(element.findtext("attributes/attribute[name='rotation']/value") or "0")
     for box in [] if is_set("deleted") else _boxes(element):
         label = element.findtext("name", "").strip()
-        yield Mark(label, shapes.turned(box, degrees), origin, is_set("difficult"))
+        yield LabelledBox(label, shapes.turned(box, degrees), origin, is_set("difficult"))
 
 
 def _boxes(element: Element) -> list[shapes.Box]:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tsr_jax.data import division, files, split_lists
+from tsr_jax.data import files
 from tsr_jax.data.boxes import dividing, shapes, yolo_rows
-from tsr_jax.data.boxes.layout import Layout
+from tsr_jax.data.boxes.layout import BoxFormat
 from tsr_jax.data.boxes.scenes import (
     SHARES,
     Annotated,
@@ -20,8 +20,9 @@ from tsr_jax.data.boxes.scenes import (
 )
 from tsr_jax.data.boxes.yolo_rows import Names
 from tsr_jax.data.class_names import class_key
-from tsr_jax.data.text_files import read_text
-from tsr_jax.data.yaml_files import MAX_MIB, read_yaml
+from tsr_jax.data.splitting import division, split_lists
+from tsr_jax.data.tabular.text_files import read_text
+from tsr_jax.data.tabular.yaml_files import MAX_MIB, read_yaml
 from tsr_jax.errors import TsrError
 
 NAME = "YOLO"
@@ -30,7 +31,7 @@ _IMAGE_FOLDERS = ("images", "jpegimages")
 _log = logging.getLogger(__name__)
 
 
-def label_files(layout: Layout) -> list[Path]:
+def label_files(layout: BoxFormat) -> list[Path]:
     descriptions = _descriptions(layout.ending(".yaml", ".yml"))
     if layout.file:
         return descriptions
@@ -41,7 +42,7 @@ def label_files(layout: Layout) -> list[Path]:
     return descriptions if descriptions and any(map(_image_folder, layout.images[:1])) else []
 
 
-def splits(layout: Layout, paths: list[Path]) -> Splits:
+def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     """Takes the images that the description names or, if it names none, all that there are."""
     found = _descriptions(layout.ending(".yaml", ".yml"))
     if len(found) > 1:
@@ -68,7 +69,7 @@ def splits(layout: Layout, paths: list[Path]) -> Splits:
     }
 
 
-def _description(layout: Layout, found: Sequence[Path]) -> tuple[Path, dict[str, Any]] | None:
+def _description(layout: BoxFormat, found: Sequence[Path]) -> tuple[Path, dict[str, Any]] | None:
     """The user may have named one split, below the description."""
     above = [x / "data.yaml" for x in layout.root.resolve().parents[:2]]
     paths = found or _descriptions([x for x in above if x.is_file()])
@@ -81,7 +82,7 @@ def _descriptions(paths: Sequence[Path]) -> list[Path]:
 
 
 def _names_for(
-    layout: Layout,
+    layout: BoxFormat,
     found: Sequence[Path],
     description: tuple[Path, dict[str, Any]] | None,
     folder: Path,
@@ -118,7 +119,7 @@ def _names(path: Path, given: Any) -> Names:
 
 
 def _labels(
-    layout: Layout, images: Sequence[Path], texts: Sequence[Path]
+    layout: BoxFormat, images: Sequence[Path], texts: Sequence[Path]
 ) -> dict[Path, Path | None]:
     """Each scene's label file. Previews and masks, which have a scene's name, are no scenes."""
     finder = files.PathFinder()

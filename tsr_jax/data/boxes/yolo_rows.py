@@ -8,17 +8,17 @@ from typing import NamedTuple
 from tsr_jax import storage
 from tsr_jax.data import files
 from tsr_jax.data.boxes import shapes
-from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, Mark
-from tsr_jax.data.text_files import read_text
+from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, LabelledBox
+from tsr_jax.data.tabular.text_files import read_text
 from tsr_jax.errors import TsrError
 
 # A box may cross the edge a little. Further out, its numbers are pixels.
-_MOST_SHARE = 1.5
+_MAX_SHARE = 1.5
 _ROW = re.compile(r"\s*[\d.]+([\s,;]+[-+\d.e]+){4}")
 Names = dict[int, str] | None
 
 
-class Row(NamedTuple):
+class YoloRow(NamedTuple):
     origin: str
     label: float
     values: Sequence[float]
@@ -28,7 +28,7 @@ def has_rows(file: Path) -> bool:
     return bool(_ROW.match(files.start_of(file, 1000).decode("ascii", "ignore")))
 
 
-def read(file: Path) -> list[Row]:
+def read(file: Path) -> list[YoloRow]:
     storage.check_size(file, MAX_LABEL_MIB, "an image's labels")
     return [
         _row(text, f"{file}, line {line}")
@@ -37,18 +37,18 @@ def read(file: Path) -> list[Row]:
     ]
 
 
-def have_keypoints(rows: Iterable[Row]) -> bool:
+def have_keypoints(rows: Iterable[YoloRow]) -> bool:
     """Whether long rows are boxes with points on them, which polygons are only by chance."""
     votes = [_has_keypoints(x.values) for x in rows if len(x.values) > 5]
     return sum(votes) > len(votes) / 2
 
 
-def mark(row: Row, names: Names, *, with_keypoints: bool) -> Mark:
+def mark(row: YoloRow, names: Names, *, with_keypoints: bool) -> LabelledBox:
     """Takes `x y width height` and any keypoints, or `x1 y1 x2 y2 x3 y3 ...`, and a confidence."""
     origin, label, given = row
     values = given[:4] if with_keypoints and len(given) > 5 else given
     values, last = values[: len(values) // 2 * 2], values[len(values) // 2 * 2 :]
-    if max(map(abs, values)) > _MOST_SHARE:
+    if max(map(abs, values)) > _MAX_SHARE:
         raise TsrError(f"{origin}: these look like pixels; divide by the image's width and height.")
     if last and not 0 <= last[0] <= 1:
         raise TsrError(
@@ -59,10 +59,10 @@ def mark(row: Row, names: Names, *, with_keypoints: bool) -> Mark:
         known = f"from 0 to {max(names)}" if names else "a whole number"
         raise TsrError(f"{origin}: there is no class {label:g}; the id must be {known}.")
     box = shapes.centred(*values) if len(values) == 4 else shapes.around_flat(values)
-    return Mark(names[int(label)].strip() if names else str(int(label)), box, origin)
+    return LabelledBox(names[int(label)].strip() if names else str(int(label)), box, origin)
 
 
-def _row(text: str, origin: str) -> Row:
+def _row(text: str, origin: str) -> YoloRow:
     words = re.split(r",?[\s;]+", text.strip(" \t,;"))
     cells = words[0].split(",") if len(words) == 1 else [x.replace(",", ".") for x in words]
     try:
@@ -71,7 +71,7 @@ def _row(text: str, origin: str) -> Row:
         values = []
     if len(values) < 4:
         raise TsrError(f"{origin}: not a class id and four numbers, as in `0 0.5 0.5 0.1 0.2`.")
-    return Row(origin, label, values)
+    return YoloRow(origin, label, values)
 
 
 def _has_keypoints(values: Sequence[float]) -> bool:

@@ -13,9 +13,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tsr_jax.data import class_names, files, tables
+from tsr_jax.data import class_names, files
 from tsr_jax.data.listing import UNDIVIDED, Example, Listing, Splits, split_name
 from tsr_jax.data.readers import class_folders, label_table
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)

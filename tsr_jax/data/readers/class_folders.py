@@ -8,7 +8,7 @@ from pathlib import Path
 from tsr_jax.data import files
 from tsr_jax.data.class_names import class_key
 from tsr_jax.data.listing import Example, Listing
-from tsr_jax.data.split_names import plain_split
+from tsr_jax.data.splitting.split_names import plain_split
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from tsr_jax.data import division, files, split_lists, tables
+from tsr_jax.data import files
 from tsr_jax.data.class_names import class_key
 from tsr_jax.data.listing import Example, Listing, Splits
 from tsr_jax.data.readers.class_folders import track_of
-from tsr_jax.data.split_names import plain_split
+from tsr_jax.data.splitting import division, split_lists
+from tsr_jax.data.splitting.split_names import plain_split
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 
 _COLUMNS = {
@@ -23,7 +25,7 @@ _NO_TRACK = ("", "-", "-1", "na", "n/a", "#n/a", "nan", "none", "null")
 _ROWS_TO_FIND_BASE = 100
 
 
-class Entry(NamedTuple):
+class LabelRow(NamedTuple):
     path: Path
     track: str
     split: str
@@ -58,7 +60,7 @@ def read(table: Path, split: str, images: Path | None = None) -> Listing:
     return _listing(table, rows, images)
 
 
-def entries(table: Path) -> list[Entry]:
+def entries(table: Path) -> list[LabelRow]:
     """Reads a table for its images alone, and opens no label."""
     columns = {x: _COLUMNS[x] for x in ("path", "track", *split_lists.SPLIT_COLUMNS)}
     rows = tables.read_table(
@@ -70,7 +72,7 @@ def entries(table: Path) -> list[Entry]:
     has_split = rows and "split" in rows[0].cells
     typed = [x.cells["split"] for x in rows] if has_split else split_lists.typed_splits(table, rows)
     return [
-        Entry(
+        LabelRow(
             finder.find(base, cells["path"]) or base / cells["path"],
             _typed_track(cells),
             split or "",

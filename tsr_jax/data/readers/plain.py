@@ -5,19 +5,21 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tsr_jax.data import boxes, division, files, tables
-from tsr_jax.data.boxes.layout import Layout
+from tsr_jax.data import boxes, files
+from tsr_jax.data.boxes.layout import BoxFormat
 from tsr_jax.data.listing import UNDIVIDED, Listing, Splits
 from tsr_jax.data.readers import class_folders, label_table
-from tsr_jax.data.split_lists import SplitList
-from tsr_jax.data.split_names import plain_split, split_in
+from tsr_jax.data.splitting import division
+from tsr_jax.data.splitting.split_lists import SplitList
+from tsr_jax.data.splitting.split_names import plain_split, split_in
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
 
 
 def splits(path: Path) -> Splits:
-    layout = Layout(path)
+    layout = BoxFormat(path)
     if not path.is_dir():
         if path.suffix.lower() not in tables.TABLE_SUFFIXES:
             raise TsrError(f"{path}: not a folder or a table; unpack it, or save it as CSV.")

@@ -5,12 +5,15 @@ import logging
 import os
 from pathlib import Path
 
-from tsr_jax.data import crop_decisions, division, files, tables
-from tsr_jax.data.boxes.layout import Layout
+from tsr_jax.data import files
+from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.edits import crop_decisions
 from tsr_jax.data.listing import Example, Listing
 from tsr_jax.data.readers import class_folders, label_table, plain
-from tsr_jax.data.readers.label_table import Entry
-from tsr_jax.data.split_names import innermost_split, split_in
+from tsr_jax.data.readers.label_table import LabelRow
+from tsr_jax.data.splitting import division
+from tsr_jax.data.splitting.split_names import innermost_split, split_in
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
@@ -41,22 +44,22 @@ def read(path: Path, *reviewed: Path) -> Listing:
     return Listing([Example(str(x.path), "", x.track or _track_in_name(x.path)) for x in kept])
 
 
-def _in_folder(folder: Path) -> list[Entry]:
+def _in_folder(folder: Path) -> list[LabelRow]:
     split_of = {}
     if table := plain.labels_in(folder):
         with contextlib.suppress(tables.NoHeaderError):
             split_of = {os.path.abspath(x.path): x.split for x in label_table.entries(table)}
     images = list(files.images_at(folder))
-    if lists := [x for x in Layout(folder).lists if x.file != table]:
+    if lists := [x for x in BoxFormat(folder).lists if x.file != table]:
         paths = list(map(os.path.abspath, images))
         given = [innermost_split(x.parent.relative_to(folder).parts) for x in images]
         parts = division.divide(paths, given, lists)
         if "train" in parts:
             split_of |= dict.fromkeys(set(paths) - {paths[x] for x in parts["train"]}, "test")
-    return [Entry(x, "", split_of.get(os.path.abspath(x), "")) for x in images]
+    return [LabelRow(x, "", split_of.get(os.path.abspath(x), "")) for x in images]
 
 
-def _in_training_folders(entries: list[Entry]) -> list[Entry]:
+def _in_training_folders(entries: list[LabelRow]) -> list[LabelRow]:
     """Goes by the names of the folders in which the images part ways, such as `Final_Test`."""
     folders = {entry.path.parent: os.path.abspath(entry.path.parent) for entry in entries}
     top = os.path.commonpath(list(folders.values())) if folders else ""

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 import tensorflow_datasets as tfds
 from PIL import Image
 
-from tsr_jax.data import class_names, images
+from tsr_jax.data import class_names
 from tsr_jax.data.listing import UNDIVIDED, Listing
+from tsr_jax.data.media import images
 from tsr_jax.data.readers import benchmarks
 from tsr_jax.data.tfds import data_dir, stay_offline
 from tsr_jax.errors import TsrError

@@ -8,14 +8,16 @@ import numpy as np
 from scipy import ndimage
 
 from tsr_jax.errors import TsrError
+from tsr_jax.inference import probe
+from tsr_jax.inference.batching import BatchedInference
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency import rules, tokens
 from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.country import ARROW, UNKNOWN, Country
-from tsr_jax.markings.identification import Gap, Segment
+from tsr_jax.markings.identification.segments import Gap, Segment
 from tsr_jax.markings.recipe import CheckerRecipe
-from tsr_jax.models.sequences import SequenceChecker, Verdicts
-from tsr_jax.training import devices, probe
-from tsr_jax.training.stored import StoredModel
+from tsr_jax.models.sequences import FaultLogits, SequenceChecker
+from tsr_jax.parallel import devices
 
 # The keys in a card's preprocessing.
 COUNTRY, FINGERPRINT = "country", "country_fingerprint"
@@ -26,18 +28,20 @@ class Judge:
     """Runs a network over sequences."""
 
     def __init__(self, model: SequenceChecker) -> None:
-        self._infer = devices.Inference(model.apply, _BATCH)
+        self._infer = BatchedInference(model.apply, _BATCH)
 
-    def __call__(self, replicated: Any, sequences: Any) -> Verdicts:
+    def __call__(self, replicated: Any, sequences: Any) -> FaultLogits:
         batches = (sequences[x : x + _BATCH] for x in range(0, max(len(sequences), 1), _BATCH))
-        return Verdicts(*map(np.concatenate, zip(*self._infer(replicated, batches), strict=True)))
+        return FaultLogits(
+            *map(np.concatenate, zip(*self._infer(replicated, batches), strict=True))
+        )
 
 
 # Loading a model again, or another of its shape, compiles nothing.
 _judge = functools.cache(Judge)
 
 
-def run_probe(model: SequenceChecker, variables: Any) -> Verdicts:
+def run_probe(model: SequenceChecker, variables: Any) -> FaultLogits:
     sequences = probe.pixels(16, 2 * SEQUENCE, 3, 1)[..., 0].astype(np.int32)
     return _judge(model)(devices.replicate(variables), sequences % model.vocabulary_size)
 
@@ -69,7 +73,7 @@ class Checker:
                 "give that country, or --checker=rules."
             )
 
-    def judge(self, sequences: Any) -> Verdicts:
+    def judge(self, sequences: Any) -> FaultLogits:
         return _judge(self._model)(self._variables, sequences)
 
     def faults(self, segments: Sequence[Segment], country: Country) -> dict[int, str]:

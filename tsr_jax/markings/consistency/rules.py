@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from tsr_jax.markings.country import CONTINUOUS, UNKNOWN, Country, Rules
-from tsr_jax.markings.identification import Gap, Segment
+from tsr_jax.markings.identification.segments import Gap, Segment
 
 Run = list[int]
 # Some of an announcement may have merged with an arrow, or worn away.
-_LEAST_ANNOUNCED = 0.7
+_MIN_ANNOUNCED = 0.7
 _MIXED_WITHIN_M = 15
 
 
@@ -107,7 +107,7 @@ def _is_sudden(previous: Sequence[Segment], continuous: Segment, rules: Rules) -
     first = previous[0]
     if first.kind not in rules.announcers or first.gap is not Gap.CHANGE:
         return not rules.allows(first.kind, CONTINUOUS)
-    is_short = continuous.start_m - first.start_m < _LEAST_ANNOUNCED * rules.announcement_m
+    is_short = continuous.start_m - first.start_m < _MIN_ANNOUNCED * rules.announcement_m
     return is_short and not rules.allows(first.before, CONTINUOUS)
 
 

@@ -8,23 +8,24 @@ import numpy as np
 import optax
 from jaxtyping import PRNGKeyArray
 
-from tsr_jax.data.batches import Feed, shuffled_batches
+from tsr_jax.arrays import Variables
+from tsr_jax.data.batches import BatchSpec, shuffled_batches
 from tsr_jax.errors import TsrError
-from tsr_jax.markings import matching
 from tsr_jax.markings.consistency import tokens
 from tsr_jax.markings.consistency.checker import Judge
 from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.country import Country
-from tsr_jax.markings.identification import identify
-from tsr_jax.markings.label_files import SEGMENTS_SUFFIX
-from tsr_jax.markings.mixture import Mixture
+from tsr_jax.markings.datasets.label_files import SEGMENTS_SUFFIX
+from tsr_jax.markings.datasets.mixture import Mixture
+from tsr_jax.markings.datasets.routes import Route
+from tsr_jax.markings.evaluation import matching
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts
+from tsr_jax.markings.identification.segments import identify
 from tsr_jax.markings.recipe import CheckerRecipe
-from tsr_jax.markings.routes import Route
-from tsr_jax.markings.tallies import Tally
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.sequences import SequenceChecker
-from tsr_jax.training import devices
-from tsr_jax.training.task import Loss, Validation, Variables
+from tsr_jax.parallel import devices
+from tsr_jax.training.task import Loss, Validation
 
 
 class Sequences(NamedTuple):
@@ -83,13 +84,13 @@ class CheckerTask:
     def fresh(self, key: PRNGKeyArray) -> Variables:
         return dict(self._model.init(key, np.zeros((1, 2 * SEQUENCE, 3), np.int32)))
 
-    def batches(self, feed: Feed) -> Generator[Sequences, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[Sequences, None, None]:
         parts = self._data.given, self._data.simulated
         every = Sequences(*map(np.concatenate, zip(*parts, strict=True)))
         given, simulated = (np.ones(len(x.tokens)) for x in parts)
         slots = self._data.slots(given, simulated, self.recipe.roads)
         return shuffled_batches(
-            len(slots), lambda x: Sequences(*(y[slots[x]] for y in every)), feed
+            len(slots), lambda x: Sequences(*(y[slots[x]] for y in every)), spec
         )
 
     def augment(self, key: PRNGKeyArray, example: Sequences, constants: object) -> Sequences:
@@ -107,7 +108,10 @@ class CheckerTask:
         held, middle = self._data.validation, SEQUENCE // 2
         verdicts = self._judge(devices.replicate(variables), held.tokens)
         metrics = {
-            "f1": Tally.of(verdicts.sequence > 0, held.is_fault.any(1)).f1 or 0,
-            "segment_f1": Tally.of(verdicts.pairs[:, middle] > 0, held.is_fault[:, middle]).f1 or 0,
+            "f1": ConfusionCounts.of(verdicts.sequence > 0, held.is_fault.any(1)).f1 or 0,
+            "segment_f1": ConfusionCounts.of(
+                verdicts.pairs[:, middle] > 0, held.is_fault[:, middle]
+            ).f1
+            or 0,
         }
         return Validation(metrics, (sum(metrics.values()),))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN, Country
-from tsr_jax.markings.identification import Gap, Segment
+from tsr_jax.markings.identification.segments import Gap, Segment
 
 # A sequence is this many segments, each after its gap: 16 tokens.
 SEQUENCE = 8

@@ -15,7 +15,7 @@ from tsr_jax.markings.consistency.checker import Checker, check
 from tsr_jax.markings.corrections.dismissal import Dismissal
 from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.country import Country
-from tsr_jax.markings.identification import Identified, identify
+from tsr_jax.markings.identification.segments import Identified, identify
 from tsr_jax.markings.scans.scan import HALF, Scan
 
 # What lies further away has no bearing on a segment's type or verdict: six periods of T4.

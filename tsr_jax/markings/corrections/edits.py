@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tsr_jax.data.edit_log import Entry
+from tsr_jax.data.edits.edit_log import LoggedEdit
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
 
 
@@ -44,7 +44,7 @@ class Edit(NamedTuple):
         return {"action": self.action, "type": self.kind, **alarm}, file.getvalue()
 
     @classmethod
-    def of(cls, entry: Entry, scan: Scan) -> Self:
+    def of(cls, entry: LoggedEdit, scan: Scan) -> Self:
         """The scan may have been cut, lengthened or resampled since."""
         with np.load(io.BytesIO(entry.data), allow_pickle=False) as arrays:
             along_m, shares = scan.to_along(arrays["distance_m"]), arrays["shares"]

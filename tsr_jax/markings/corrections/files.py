@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tsr_jax.data import edit_log, tables
-from tsr_jax.data.edit_log import EditLog
+from tsr_jax.data.edits import edit_log
+from tsr_jax.data.edits.edit_log import EditLog
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans.scan import Readings
 

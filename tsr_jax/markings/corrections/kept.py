@@ -24,14 +24,14 @@ def _key(*terms: object) -> str:
     return hashlib.sha256(ascii(terms).encode()).hexdigest()[:32]
 
 
-class Kept:
+class ScanCache:
     """A cache that cannot be written, or has been damaged, costs only time."""
 
     def __init__(self, scan: object, model: object, judge: object) -> None:
         """Each argument changes when that part does: the files, the U-Net, the rules."""
         self._entry = None
         with contextlib.suppress(TsrError, OSError):
-            self._entry = cache.Entry("surveys", _key(metadata.version("tsr_jax"), scan))
+            self._entry = cache.CacheEntry("surveys", _key(metadata.version("tsr_jax"), scan))
         self._paint, self._overview = _key(model), _key(model, judge)
 
     def scan(self, name: str) -> tuple[Scan, str] | None:

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from tsr_jax import storage
-from tsr_jax.markings import labels
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.corrections.corrected import Corrected
-from tsr_jax.markings.label_files import COLUMNS_SUFFIX, beside
+from tsr_jax.markings.datasets import labels
+from tsr_jax.markings.datasets.label_files import COLUMNS_SUFFIX, beside
 from tsr_jax.markings.scans.files import write_readings
 from tsr_jax.markings.scans.scan import HALF, WIDTH_M, Readings
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from tsr_jax.data.number_tables import NumberTable
-from tsr_jax.data.tables import heading_key
-from tsr_jax.data.yaml_files import known_keys, read_yaml
+from tsr_jax.data.tabular.number_tables import NumberTable
+from tsr_jax.data.tabular.tables import heading_key
+from tsr_jax.data.tabular.yaml_files import known_keys, read_yaml
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import units
 from tsr_jax.markings.scans.scan import CHANNELS, WIDTH_M
@@ -35,7 +35,7 @@ _UNIT_KEYS = {
     "luminance": ("l_unit", "cd/m², mcd/m², kcd/m² or fL"),
 }
 _UNIT_IN_TITLE = re.compile(r"\b(?:unit[eé]?s?|einheit(?:en)?)[^\w\r\n]+(?:in )?(\w+)", re.I)
-_FEWEST_CHANNELS, _MOST_CHANNELS = 4, 256
+_FEWEST_CHANNELS, _MAX_CHANNELS = 4, 256
 _log = logging.getLogger(__name__)
 
 
@@ -108,10 +108,10 @@ class Columns:
             short, long = patterns if len(rl) < len(luminance) else patterns[::-1]
             lacking = dict(_numbered(header, long)).keys() - dict(_numbered(header, short)).keys()
             raise _missing(path, _heading(short, min(lacking)))
-        if not _FEWEST_CHANNELS <= len(rl) <= _MOST_CHANNELS:
+        if not _FEWEST_CHANNELS <= len(rl) <= _MAX_CHANNELS:
             raise TsrError(
                 f"{path} has {len(rl)} channel(s) of R_L, and a scan has {_FEWEST_CHANNELS} to "
-                f"{_MOST_CHANNELS}; export the raw readings, not their means."
+                f"{_MAX_CHANNELS}; export the raw readings, not their means."
             )
         return Places(**single, rl=rl, luminance=luminance)
 

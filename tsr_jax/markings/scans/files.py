@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tsr_jax.data import spill
 from tsr_jax.data.files import PathFinder
-from tsr_jax.data.number_tables import NumberTable, as_table, write_numbers
+from tsr_jax.data.tabular.number_tables import NumberTable, as_table, write_numbers
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import gpx, positions, regular
 from tsr_jax.markings.scans.columns import Columns, Places, stated_units
@@ -28,7 +28,7 @@ _LONGEST_STEP_BACK_M, _LONGEST_GAP_M, _LONGEST_SCAN_M = 50, 100_000, 5_000_000
 _LOWEST, _HIGHEST = -50, {"rl": 9999, "luminance": 1e6}
 _COARSE_M = 0.7
 # Below even wet bare road, and above a bright line's mean in cd/m²/lx.
-_LEAST_MEAN_RL = 0.5
+_MIN_MEAN_RL = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -63,7 +63,7 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
             found[name] = spill.piled(blocks) if name in kinds else found[name].take(rows)
     distance_m = spill.copy(logged_m[rows])
     _check_distance(table, places, distance_m, rows)
-    if (mean_rl := np.nanmean(found["rl"][:: 1 + len(rows) // 10_000])) < _LEAST_MEAN_RL:
+    if (mean_rl := np.nanmean(found["rl"][:: 1 + len(rows) // 10_000])) < _MIN_MEAN_RL:
         raise TsrError(
             f"{path}: R_L averages {mean_rl:.2g}, where bare road has about 10; "
             "if it is in cd/m²/lx, say so in its headings, or as rl_unit in a --columns file."

@@ -5,9 +5,10 @@ import logging
 import re
 from pathlib import Path
 
-from tsr_jax.data import files, tables
+from tsr_jax.data import files
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
-from tsr_jax.markings.label_files import (
+from tsr_jax.markings.datasets.label_files import (
     COLUMNS_SUFFIX,
     PAINT_SUFFIX,
     SEGMENTS_SUFFIX,

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 from tsr_jax import storage
-from tsr_jax.data.text_files import decode
+from tsr_jax.data.tabular.text_files import decode
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import positions, regular, units
 

@@ -10,17 +10,19 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from tsr_jax.data import spill
+from tsr_jax.inference import probe
+from tsr_jax.inference.batching import BatchedInference
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.recipe import SegmenterRecipe
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.models import folding, unet
 from tsr_jax.models.layers import Mode
-from tsr_jax.training import devices, probe
-from tsr_jax.training.stored import StoredModel
+from tsr_jax.parallel import devices
 
 _PIECE_ROWS = 1536
 _PROBE_CHANNELS = 32
 # A share of exactly 0 is a person's word that there is no paint.
-_LEAST_SHARE = 1e-4
+_MIN_SHARE = 1e-4
 
 
 def normalise(readings: Float[Array, "... rows channels 2"]) -> Float[Array, "... rows channels 3"]:
@@ -57,9 +59,9 @@ class Runner:
         def paint(variables: Any, pieces: Array) -> Array:
             logits: Any = model.apply(variables, normalise(pieces), Mode())
             shares = jax.nn.sigmoid(logits[:, unet.REACH : -unet.REACH])
-            return jnp.maximum(shares, _LEAST_SHARE).astype(jnp.float16)
+            return jnp.maximum(shares, _MIN_SHARE).astype(jnp.float16)
 
-        self._infer, self._piece_rows = devices.Inference(paint, 1), piece_rows
+        self._infer, self._piece_rows = BatchedInference(paint, 1), piece_rows
 
     def on_probe(self, replicated: Any) -> Any:
         """It has the shape of a piece of a usual scan, so it compiles nothing more."""

@@ -10,16 +10,17 @@ import numpy as np
 import optax
 from jaxtyping import PRNGKeyArray
 
-from tsr_jax.data.batches import Feed, shuffled_batches
-from tsr_jax.markings.mixture import Mixture
+from tsr_jax.arrays import Variables
+from tsr_jax.data.batches import BatchSpec, shuffled_batches
+from tsr_jax.markings.datasets.mixture import Mixture
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts
 from tsr_jax.markings.recipe import SegmenterRecipe
 from tsr_jax.markings.scans.scan import CHANNELS, HALF, Scan
 from tsr_jax.markings.segmentation.segmenter import Runner, normalise, window
-from tsr_jax.markings.tallies import Tally
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.unet import UNet
-from tsr_jax.training import devices
-from tsr_jax.training.task import Loss, Validation, Variables
+from tsr_jax.parallel import devices
+from tsr_jax.training.task import Loss, Validation
 
 # The paper's 32 rows are shorter than a T4 gap. These hold a few dashes of most lines.
 WINDOW_ROWS = 128
@@ -35,10 +36,10 @@ class Window(NamedTuple):
     paint: Any
 
 
-def pixel_tally(scan: Scan, coverage: Any, rows: Any = slice(None)) -> Tally:
+def pixel_tally(scan: Scan, coverage: Any, rows: Any = slice(None)) -> ConfusionCounts:
     truth = scan.paint[rows]
     is_known = np.isfinite(truth) & scan.is_measured[rows, None]
-    return Tally.of((coverage[rows] >= HALF) & is_known, (truth >= HALF) & is_known)
+    return ConfusionCounts.of((coverage[rows] >= HALF) & is_known, (truth >= HALF) & is_known)
 
 
 class SegmenterTask:
@@ -57,7 +58,7 @@ class SegmenterTask:
     def fresh(self, key: PRNGKeyArray) -> Variables:
         return dict(self._model.init(key, jnp.zeros((1, WINDOW_ROWS, CHANNELS, 3)), Mode()))
 
-    def batches(self, feed: Feed) -> Generator[Window, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[Window, None, None]:
         scans, count = [*self._data.given, *self._data.simulated], len(self._data.given)
         labelled = [np.flatnonzero(np.isfinite(x.paint).any(1) & x.is_measured) for x in scans]
         # The ends of dashes are few and decide the types, so their rows come up more often.
@@ -79,10 +80,10 @@ class SegmenterTask:
             return Window(window(scan, rows, channels), paint)
 
         def load(seeds: np.ndarray) -> Window:
-            windows = [cut(np.random.default_rng([feed.seed, seed])) for seed in seeds]
+            windows = [cut(np.random.default_rng([spec.seed, seed])) for seed in seeds]
             return Window(*map(np.stack, zip(*windows, strict=True)))
 
-        return shuffled_batches(_SEEDS, load, feed)
+        return shuffled_batches(_SEEDS, load, spec)
 
     def augment(self, key: PRNGKeyArray, example: Window, constants: object) -> Window:
         across, along, gain, night = jax.random.split(key, 4)
@@ -108,5 +109,5 @@ class SegmenterTask:
     def validate(self, variables: Variables) -> Validation | None:
         replicated = devices.replicate(variables)
         tallies = (pixel_tally(x, self._run(replicated, x)) for x in self._data.validation)
-        f1 = sum(tallies, Tally()).f1 or 0
+        f1 = sum(tallies, ConfusionCounts()).f1 or 0
         return Validation({"f1": f1}, (f1,))

@@ -14,7 +14,7 @@ _PAINT_SHARES = (0.5, 0.3, 0.14, 0.06)
 _CONCRETE_SHARE = 0.2
 
 
-class Seen(NamedTuple):
+class RenderedScan(NamedTuple):
     """`paint_rl` is the true R_L of the paint, for each entry and channel of its footprints."""
 
     rl: Any
@@ -24,7 +24,7 @@ class Seen(NamedTuple):
 
 def photograph(
     rng: np.random.Generator, along_m: Any, paint: Footprints, ghosts: Footprints
-) -> Seen:
+) -> RenderedScan:
     shape = len(along_m), paint.coverage.shape[1]
     roughness = 0.1 if rng.random() < 0.1 else 1.0
     road_rl, albedo, is_concrete = _road(rng, along_m, shape, roughness)
@@ -69,7 +69,7 @@ def photograph(
     rl *= dimming
     luminance *= (1 + water * np.float32(rng.uniform(-0.4, 0.8))) * _light(rng, along_m, shape)
     _add_glints(rng, along_m, paint, rl, luminance)
-    return Seen(
+    return RenderedScan(
         _sense(rng, rl, roughness, floor=log_uniform(rng, 0.4, 6)),
         _sense(rng, luminance, roughness, floor=1.0),
         paint_rl * dimming[paint.row],

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tsr_jax.markings.country import Country
-from tsr_jax.markings.labels import Truth
+from tsr_jax.markings.datasets.labels import Truth
 from tsr_jax.markings.recipe import Simulation
 from tsr_jax.markings.scans.positions import EARTH
 from tsr_jax.markings.scans.scan import HALF, Readings

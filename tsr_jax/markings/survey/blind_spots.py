@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from tsr_jax.data import spill
-from tsr_jax.markings.pieces import Pieces
+from tsr_jax.markings.identification.pieces import Pieces
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
 from tsr_jax.markings.survey.stripes import Axis
 
@@ -20,7 +20,7 @@ _COARSE_M = 0.065
 # A channel with this share of the brightest one's light is full. Crosstalk gives less than this.
 _FULL, _CROSSTALK = 0.7, 0.15
 # A second line raises a channel by at least this share of the road's R_L, and this much.
-_LEAST_CONTRAST, _LEAST_RL = 0.45, 6
+_MIN_CONTRAST, _MIN_RL = 0.45, 6
 
 
 def frozen(scan: Scan) -> Flags:
@@ -74,7 +74,7 @@ def blurred_partner(scan: Scan, threshold: float) -> Flags:
         rl = ndimage.median_filter(scan.rl[rows][:, own], (3, 1))
         road = np.quantile(rl, 0.25, axis=1, keepdims=True)
         light = rl - road
-        least = np.maximum(_LEAST_CONTRAST * road, _LEAST_RL)
+        least = np.maximum(_MIN_CONTRAST * road, _MIN_RL)
         is_full = (light > _FULL * light.max(1, keepdims=True)) | (rl >= threshold)
         is_explained = ndimage.maximum_filter1d(is_full, 3)  # An edge lights one channel.
         leak = _CROSSTALK * ndimage.maximum_filter1d(light, 3)

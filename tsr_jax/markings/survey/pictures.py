@@ -24,7 +24,7 @@ _FAULT = (214, 30, 40)
 _OF_LINES, _OF_THE_REST = (4, 2, 12, 18, 8, 16, 3, 5, 9, 1), (0, 14, 10)
 
 
-class Strip(NamedTuple):
+class ScanStrip(NamedTuple):
     """Bands of R_L, L and types over each other, with the chainages at their two ends."""
 
     pixels: Any
@@ -38,7 +38,7 @@ def type_colours(country: Country) -> dict[str, tuple[int, ...]]:
     return dict(zip(country.types, map(tuple, palette), strict=True))
 
 
-def strip(surveyed: Surveyed, middle_m: float) -> Strip:
+def strip(surveyed: Surveyed, middle_m: float) -> ScanStrip:
     scan, pieces = surveyed.scan, surveyed.found.pieces
     start_m = max(0, min(middle_m - STRIP_M / 2, scan.along_m[-1] - STRIP_M))
     along_m = start_m + np.arange(0, STRIP_M, _ROW_M)
@@ -65,7 +65,7 @@ def strip(surveyed: Surveyed, middle_m: float) -> Strip:
     pixels = np.concatenate([y for x in bands for y in (x, white)], 1)
     pixels[~scan.is_measured[rows] | (along_m > scan.edges_m[-1])] = 255
     ends_m = surveyed.place.chainage(scan, np.array([start_m, start_m + STRIP_M]))
-    return Strip(pixels.swapaxes(0, 1).astype(np.uint8), *ends_m)
+    return ScanStrip(pixels.swapaxes(0, 1).astype(np.uint8), *ends_m)
 
 
 def profile(intervals: Any, threshold: float) -> str:

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from tsr_jax.data import files, tables
+from tsr_jax.data import files
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import units
 from tsr_jax.markings.scans.scan import Scan

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN
-from tsr_jax.markings.identification import Gap, Identified, Segment
+from tsr_jax.markings.identification.segments import Gap, Identified, Segment
 from tsr_jax.markings.scans.scan import Scan
 
 Floats = NDArray[np.floating]

@@ -19,7 +19,7 @@ from tsr_jax.report import page
 __all__ = ["Report", "Survey"]
 
 # The page stays small enough to mail. The tables hold the rest.
-_MOST_ROWS, _MOST_STRIPS, _MOST_PROFILES = 300, 12, 30
+_MAX_ROWS, _MAX_STRIPS, _MAX_PROFILES = 300, 12, 30
 
 
 @dataclasses.dataclass
@@ -44,15 +44,15 @@ class Report:
     def add(self, surveyed: Surveyed) -> None:
         scan, strips, part = surveyed.scan, self._strips, self._part_of(surveyed)
         self._parts.append(part)
-        for row in list(part.faults.values())[: _MOST_STRIPS - len(strips["faults"])]:
+        for row in list(part.faults.values())[: _MAX_STRIPS - len(strips["faults"])]:
             strips["faults"].append((row, pictures.strip(surveyed, row["along_m"])))
         for name, listed in (("repaint", repaint_list), ("inspect", inspect_list)):
             longest = listed(part.intervals).sort_by([("length_m", "descending")])
-            for row in longest[:_MOST_STRIPS].to_pylist():
+            for row in longest[:_MAX_STRIPS].to_pylist():
                 middle_m = scan.to_along((row["start_m"] + row["end_m"]) / 2)
                 strips[name].append((row, pictures.strip(surveyed, middle_m)))
-            strips[name] = sorted(strips[name], key=lambda x: -x[0]["length_m"])[:_MOST_STRIPS]
-        shown = len(self._scans) < _MOST_PROFILES
+            strips[name] = sorted(strips[name], key=lambda x: -x[0]["length_m"])[:_MAX_STRIPS]
+        shown = len(self._scans) < _MAX_PROFILES
         self._scans.append(
             {
                 "name": scan.name,
@@ -100,10 +100,10 @@ class Report:
             km=survey.km_by_result(),
             segment_count=survey.segments["is_repeat"].to_pylist().count(False),
             route_map=pictures.route_map(survey.intervals, paths, faults),
-            **{name: (len(x), x[:_MOST_ROWS].to_pylist()) for name, x in lists.items()},
+            **{name: (len(x), x[:_MAX_ROWS].to_pylist()) for name, x in lists.items()},
             too_bright_km=survey.too_bright_km,
             unnamed=sum(not x.drive.road for x in self._parts),
-            faults=(len(faults), faults[:_MOST_ROWS]),
+            faults=(len(faults), faults[:_MAX_ROWS]),
             scans=self._scans,
             strips=strips,
             result_colours=pictures.RESULT_COLOURS,

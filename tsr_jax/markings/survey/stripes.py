@@ -12,19 +12,19 @@ from scipy import ndimage
 
 from tsr_jax.data import spill
 from tsr_jax.markings.country import ARROW
-from tsr_jax.markings.identification import Identified
-from tsr_jax.markings.sampling import Sampled
+from tsr_jax.markings.identification.segments import Identified
+from tsr_jax.markings.photometry.sampling import Sampled
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
 
 T = TypeVar("T", bound=np.generic)
 Floats = NDArray[np.floating]
 # A stripe's contrasts with the road, in R_L and in L, add up to at least this. So many times the
 # noise, and this much R_L, count as no contrast.
-_LEAST_CONTRAST, _NOISES, _LEAST_RL = 0.3, 1.0, 8
+_MIN_CONTRAST, _NOISES, _MIN_RL = 0.3, 1.0, 8
 # Its middle is at most this far from the road on either side.
 _FLANK_M = 0.2
 # Its dashes are joined across a gap of twice this many cells, to a line of at least this length.
-_CELL_M, _REACH_CELLS, _SHORTEST_M, _LEAST_PAINTED = 4.0, 2, 40.0, 0.08
+_CELL_M, _REACH_CELLS, _SHORTEST_M, _MIN_PAINTED = 4.0, 2, 40.0, 0.08
 _STRAIGHT_M = 0.045
 # The least ratio and difference of R_L to the road's, for a stripe that just shows and a clear one.
 _FAINT, _CLEAR = (1.35, 4), (1.6, 15)
@@ -159,9 +159,9 @@ def _ridges(
     across, reach = scan.coarseness[1], round(_FLANK_M / scan.channel_m) + scan.coarseness[1]
     rl = _median(*(scan.rl[rows + x] for x in (-1, 0, 1)))  # A glint lights one row.
     road = sampled.road_rl[rows, None]
-    contrast = (rl - road) / np.maximum(road, _LEAST_RL)
+    contrast = (rl - road) / np.maximum(road, _MIN_RL)
     noise = np.median(abs(scan.rl[rows, ::4] - scan.rl[rows - 1, ::4]), 1, keepdims=True)
-    noise = ndimage.uniform_filter1d(noise, 31, 0) / np.maximum(road, _LEAST_RL)
+    noise = ndimage.uniform_filter1d(noise, 31, 0) / np.maximum(road, _MIN_RL)
     daylight = np.zeros_like(contrast)
     if scan.luminance is not None:
         daylight = scan.luminance[rows] / np.maximum(sampled.road_l[rows, None], 1) - 1
@@ -172,7 +172,7 @@ def _ridges(
     )
     is_taken = np.logical_or.reduce([is_taken[rows + x] for x in (-1, 0, 1)])
     is_taken = np.logical_or.reduce(_shifted(is_taken, range(-across, across + 1)))
-    is_ridge = ~is_taken & (core > _LEAST_CONTRAST + _NOISES * noise) & (flank < 0.6 * core)
+    is_ridge = ~is_taken & (core > _MIN_CONTRAST + _NOISES * noise) & (flank < 0.6 * core)
     some = np.flatnonzero(is_ridge.any(1))
     is_ridge, core = is_ridge[some], core[some]
     peak = np.where(is_ridge, core, 0).argmax(1)[:, None]
@@ -220,5 +220,5 @@ def _trace(
     is_straight, row_m = off_m < max(_STRAIGHT_M, 1.1 * native_m), np.diff(scan.edges_m)[rows]
     straight_m, shown_m = (np.bincount(stripe, 2 * row_m * x) for x in (is_straight, 1))
     is_line = length_m >= min(_SHORTEST_M, scan.along_m[-1] / 2)
-    is_line &= straight_m >= np.maximum(_LEAST_PAINTED * length_m, 0.8 * shown_m)
+    is_line &= straight_m >= np.maximum(_MIN_PAINTED * length_m, 0.8 * shown_m)
     return stripe, is_straight, length_m, straight_m, is_line

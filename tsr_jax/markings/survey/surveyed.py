@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from tsr_jax.data import spill
-from tsr_jax.data.number_tables import as_table
+from tsr_jax.data.tabular.number_tables import as_table
 from tsr_jax.markings.corrections.corrected import Findings
 from tsr_jax.markings.country import ARROW, Country
-from tsr_jax.markings.photometry import by_segment, en1436_class, summarise
-from tsr_jax.markings.sampling import sample
+from tsr_jax.markings.photometry.sampling import sample
+from tsr_jax.markings.photometry.statistics import by_segment, en1436_class, summarise
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.markings.survey.verdicts import NOT_MEASURED, Evidence
 

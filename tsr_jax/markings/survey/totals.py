@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tsr_jax.data.number_tables import write_numbers
+from tsr_jax.data.tabular.number_tables import write_numbers
 from tsr_jax.markings.survey import overlaps
 from tsr_jax.markings.survey.overlaps import Drive, Span
 from tsr_jax.markings.survey.verdicts import FAIL, NO_MARKING, NOT_MEASURED, PASS, TOO_BRIGHT

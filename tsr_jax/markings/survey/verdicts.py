@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from tsr_jax.data import spill
 from tsr_jax.markings.country import ARROW, CONTINUOUS
-from tsr_jax.markings.identification import Gap, Identified
-from tsr_jax.markings.photometry import mean_by
-from tsr_jax.markings.sampling import Sampled
+from tsr_jax.markings.identification.segments import Gap, Identified
+from tsr_jax.markings.photometry.sampling import Sampled
+from tsr_jax.markings.photometry.statistics import mean_by
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
 from tsr_jax.markings.survey import blind_spots, presence
 from tsr_jax.markings.survey.presence import Presence
@@ -36,9 +36,9 @@ THINNED = "fewer or shorter dashes than just before or after: worn away, or anot
 # What bare road reads at most, in mcd/m²/lx. Beyond concrete's, a pass must not need the excess.
 _ASPHALT_RL, _CONCRETE_RL, _BRIGHTEST_ROAD_RL = 20, 42, 50
 # An interval fails with this share of its line gone, and is judged with this share measured.
-_MOST_GONE, _LEAST_MEASURED = 1 / 3, 0.25
+_MAX_GONE, _MIN_MEASURED = 1 / 3, 0.25
 # A broken second line shows in at least this share of the rows.
-_LEAST_BLURRED = 0.1
+_MIN_BLURRED = 0.1
 # The road's R_L is taken over about this length.
 _AROUND_ROWS = round(30 / PITCH_M) | 1
 # Paint this wide, with one side this much dimmer, is two lines that were taken for one.
@@ -116,27 +116,27 @@ class Evidence:
         pieces, is_open = self._found.pieces, ~self._is_checked
         hidden_m = length_m(blind_spots.partner_out_of_view(scan, pieces, self._axis, is_paired))
         blurred_m = length_m(blind_spots.blurred_partner(scan, threshold) & is_open)
-        is_unseen = seen_m < _LEAST_MEASURED * whole_m
-        is_measured = np.isfinite(least) & (sampled_m >= _LEAST_MEASURED * line_m)
+        is_unseen = seen_m < _MIN_MEASURED * whole_m
+        is_measured = np.isfinite(least) & (sampled_m >= _MIN_MEASURED * line_m)
         cases = [
             (length_m(self._road_rl > _BRIGHTEST_ROAD_RL) > 0, NOT_MEASURED, TOO_BRIGHT),
             (is_unseen & (unlogged_m >= aside_m + unread_m), NOT_MEASURED, NOT_LOGGED),
             (is_unseen & (aside_m >= unread_m), NOT_MEASURED, OUT_OF_VIEW),
             (is_unseen, NOT_MEASURED, UNREAD),
-            (gone_m > _MOST_GONE * np.maximum(seen_m + unread_m, 1e-6), FAIL, WORN_AWAY),
+            (gone_m > _MAX_GONE * np.maximum(seen_m + unread_m, 1e-6), FAIL, WORN_AWAY),
             ((most < threshold) & (is_measured | (scan.coarseness[0] == 1)), FAIL, TOO_DIM),
             (is_measured & falls_short(most, gone_m), FAIL, PARTLY_WORN_AWAY),
-            (unmarked_m > _MOST_GONE * seen_m, NO_MARKING, BARE),
+            (unmarked_m > _MAX_GONE * seen_m, NO_MARKING, BARE),
             (falls_short(least, gone_m), NOT_MEASURED, TOO_FINE),
-            (gone_m + unread_m > _MOST_GONE * (seen_m + unread_m), NOT_MEASURED, UNREAD),
+            (gone_m + unread_m > _MAX_GONE * (seen_m + unread_m), NOT_MEASURED, UNREAD),
             (falls_short(least, gone_m + unread_m), NOT_MEASURED, UNREAD),
             (doubtful < threshold, NOT_MEASURED, FAINT_STRIPE),
-            (blurred_m > _LEAST_BLURRED * seen_m, NOT_MEASURED, FAINT_STRIPE),
-            (hidden_m > _MOST_GONE * seen_m, NOT_MEASURED, ONE_OUT_OF_VIEW),
-            (missing_m > _MOST_GONE * seen_m, NOT_MEASURED, ONE_MISSING),
+            (blurred_m > _MIN_BLURRED * seen_m, NOT_MEASURED, FAINT_STRIPE),
+            (hidden_m > _MAX_GONE * seen_m, NOT_MEASURED, ONE_OUT_OF_VIEW),
+            (missing_m > _MAX_GONE * seen_m, NOT_MEASURED, ONE_MISSING),
             (falls_short(least, missing_m), NOT_MEASURED, ONE_MISSING),
             (
-                length_m(presence.spanned(scan, thinned, _LONGEST_GAP_M / 2)) > _MOST_GONE * seen_m,
+                length_m(presence.spanned(scan, thinned, _LONGEST_GAP_M / 2)) > _MAX_GONE * seen_m,
                 NOT_MEASURED,
                 THINNED,
             ),

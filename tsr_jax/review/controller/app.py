@@ -15,7 +15,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from tsr_jax import storage
-from tsr_jax.data import images
+from tsr_jax.data.media import images
 from tsr_jax.errors import TsrError
 from tsr_jax.review.controller.guard import Guard
 

@@ -12,7 +12,7 @@ from tsr_jax.review.model.crop_bench import CropBench
 _CROP_PX = 224
 
 
-class Decision(BaseModel):
+class DecisionRequest(BaseModel):
     numbers: list[int] = Field(min_length=1)
     verdict: Literal["accept", "reject", "relabel"]
     label: str = Field("", max_length=200)
@@ -40,7 +40,7 @@ def crop_api(bench: CropBench) -> APIRouter:
         return picture(bench.file(number), _CROP_PX)
 
     @api.post("/decide")
-    def decide(x: Decision) -> Any:
+    def decide(x: DecisionRequest) -> Any:
         return bench.decide(x.numbers, x.verdict, x.label, by_track=x.by_track, seen=x.seen)
 
     @api.post("/step")

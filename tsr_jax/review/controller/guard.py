@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # Any port, since SSH may forward another.
 _OUR_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
-_MOST_BYTES = 8 << 20
+_MAX_BYTES = 8 << 20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -49,6 +49,6 @@ class Guard:
         given = f"{path}/".split("/")[1].encode(errors="replace")
         if not secrets.compare_digest(given, self._key.encode()):
             return "Open the whole address that `tsr review` printed.", 403
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _MOST_BYTES:
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _MAX_BYTES:
             return "A request has a stated length of at most 8 MiB.", 413
         return None

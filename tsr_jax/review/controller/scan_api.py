@@ -32,7 +32,7 @@ class Pixel(BaseModel):
     channel: Index
 
 
-class Range(BaseModel):
+class RowRange(BaseModel):
     start: Index
     stop: Index
 
@@ -41,7 +41,7 @@ class Range(BaseModel):
         return slice(self.start, self.stop)
 
 
-class Fill(Pixel, Range):
+class Fill(Pixel, RowRange):
     erase: bool
     by_daylight: bool
 
@@ -50,16 +50,16 @@ class SegmentType(Pixel):
     kind: str
 
 
-class RangeType(Range):
+class RangeType(RowRange):
     kind: str
 
 
-class Dismissal(Pixel):
+class DismissalRequest(Pixel):
     is_false: bool
     seen: str = ""
 
 
-class Check(Range):
+class CheckRequest(RowRange):
     is_checked: bool
 
 
@@ -132,11 +132,11 @@ def editing(bench: ScanBench) -> APIRouter:
         return edit(lambda tools: tools.type_of_range(x.rows, x.kind))
 
     @api.post("/dismiss")
-    def dismiss(x: Dismissal) -> Response:
+    def dismiss(x: DismissalRequest) -> Response:
         return edit(lambda tools: tools.dismiss(x.row, x.channel, is_false=x.is_false, seen=x.seen))
 
     @api.post("/check")
-    def check(x: Check) -> Response:
+    def check(x: CheckRequest) -> Response:
         return edit(lambda tools: tools.check(x.rows, is_checked=x.is_checked))
 
     @api.post("/step")

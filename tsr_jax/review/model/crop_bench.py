@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tsr_jax import storage
-from tsr_jax.data import class_names, crop_decisions, files, tables
-from tsr_jax.data.edit_log import Entry
+from tsr_jax.data import class_names, files
+from tsr_jax.data.edits import crop_decisions
+from tsr_jax.data.edits.edit_log import LoggedEdit
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.review.model.history import History
 
@@ -30,7 +32,7 @@ _CHOSEN = "chosen"
 _log = logging.getLogger(__name__)
 
 
-class Crop(NamedTuple):
+class ReviewCrop(NamedTuple):
     """`name` is its path as the table has it, and `label` one that a person typed there."""
 
     name: str
@@ -166,7 +168,7 @@ class CropBench:
             raise TsrError(f"{name} is not a picture in {self.folder}.")
         return path
 
-    def _crop(self, number: int) -> Crop:
+    def _crop(self, number: int) -> ReviewCrop:
         if not 0 <= number < len(self.crops):
             raise TsrError("There is no such crop.")
         return self.crops[number]
@@ -177,7 +179,7 @@ class CropBench:
         except TsrError:
             return None
 
-    def _decided_by(self, entry: Entry) -> dict[int, str]:
+    def _decided_by(self, entry: LoggedEdit) -> dict[int, str]:
         decided = {}
         for name, digest, label in entry.fields[crop_decisions.CROPS]:
             if name in self._number and self._digest(self._number[name]) == digest:
@@ -226,7 +228,7 @@ class CropBench:
         return decisions
 
 
-def _read_crops(table: Path) -> list[Crop]:
+def _read_crops(table: Path) -> list[ReviewCrop]:
     crops = {}
     for line, cells in tables.read_table(table, _COLUMNS, required=("path", "proposed")):
         text = cells.get("certainty", "").replace(",", ".") or "0"
@@ -237,7 +239,7 @@ def _read_crops(table: Path) -> list[Crop]:
                 f"{table}, line {line}: {cells['path']!r} is no picture; delete the row."
             )
         more = (cells.get(x, "") for x in ("track", "label", "fate"))
-        crops[cells["path"]] = Crop(
+        crops[cells["path"]] = ReviewCrop(
             cells["path"], cells["proposed"] or "unknown", float(text), *more
         )
     if not crops:

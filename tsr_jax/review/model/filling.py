@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from tsr_jax.errors import TsrError
 
-_LEAST_CONTRAST, _WIDEST_SHARE = 1.15, 0.7
+_MIN_CONTRAST, _WIDEST_SHARE = 1.15, 0.7
 _ROAD_ROWS = 10
 
 
@@ -23,10 +23,7 @@ def region(image: Any, is_paint: Any, seed: tuple[int, int]) -> Any:
     level = max(smooth[seed], (smooth[seed] + image[seed]) / 2)
     bright = _connected(np.maximum(smooth, image * is_paint) >= (road + level) / 2, seed)
     bright |= ndimage.binary_dilation(bright) & (image >= (road + level) / 2)
-    if (
-        level < _LEAST_CONTRAST * road + 1
-        or np.median(bright[bright.any(1)].mean(1)) > _WIDEST_SHARE
-    ):
+    if level < _MIN_CONTRAST * road + 1 or np.median(bright[bright.any(1)].mean(1)) > _WIDEST_SHARE:
         raise TsrError("Nothing there stands out from the road. Try the other strip, or the brush.")
     return bright
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import filelock
 
-from tsr_jax.data.edit_log import EditLog, Entry
+from tsr_jax.data.edits.edit_log import EditLog, LoggedEdit
 from tsr_jax.errors import TsrError
 
 
@@ -28,7 +28,7 @@ class History:
         self.log, self.lock, self.revision = EditLog(folder), threading.RLock(), 0
         self.news = ""
 
-    def next_step(self, *, back: bool, seen: int) -> Entry:
+    def next_step(self, *, back: bool, seen: int) -> LoggedEdit:
         """What would be undone or redone, unless the tab has yet to see that."""
         if seen != self.revision:
             raise TsrError("Another tab has made a change, so nothing was done. Try again.")
@@ -36,7 +36,7 @@ class History:
             raise TsrError(f"There is nothing to {'undo' if back else 'redo'}.")
         return entry
 
-    def step(self, entry: Entry, what: str, *, back: bool) -> None:
+    def step(self, entry: LoggedEdit, what: str, *, back: bool) -> None:
         self.log.mark(entry, "undone" if back else "done")
         self.advance(f"{'Undone' if back else 'Redone'}: {what}.")
 

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import spatial
 
-from tsr_jax.data import files, images, tables
+from tsr_jax.data import files
+from tsr_jax.data.media import images
+from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans.positions import lengths_m
 from tsr_jax.markings.scans.scan import Scan

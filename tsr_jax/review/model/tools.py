@@ -12,9 +12,9 @@ from tsr_jax.markings.corrections.dismissal import Dismissal
 from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.corrections.overview import ALARM_ROWS, Alarm
 from tsr_jax.markings.country import ARROW, CONTINUOUS
-from tsr_jax.markings.identification import Segment
-from tsr_jax.markings.photometry import by_segment
-from tsr_jax.markings.sampling import sample
+from tsr_jax.markings.identification.segments import Segment
+from tsr_jax.markings.photometry.sampling import sample
+from tsr_jax.markings.photometry.statistics import by_segment
 from tsr_jax.markings.scans.scan import HALF
 from tsr_jax.review.model import filling
 

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 from jaxtyping import Bool, Float
 
-from tsr_jax.signs import unknown
+from tsr_jax.inference import open_set
 from tsr_jax.signs.adaptation.learner import Known, Look
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.gate import Gate
@@ -24,13 +24,13 @@ def gated(start: Look, end: Look, rescue_share: float, *, drawings_are_new: bool
     if rescue_share == 1 or not np.isfinite([start.model.threshold, threshold]).all():
         return end.model
     is_taught = _newly_taught(start, end, drawings_are_new)
-    theirs, ours = (unknown.margins(x.pool.logits, x.model.threshold) for x in (start, end))
+    theirs, ours = (open_set.margins(x.pool.logits, x.model.threshold) for x in (start, end))
     disputed = (theirs < 0) & (ours >= 0) & ~is_taught[end.pool.logits.argmax(-1)]
     gate = Gate(
         _passed_by((theirs + ours)[disputed], rescue_share),
         np.where(is_taught, _thresholds_on_real_crops(end), np.inf),
     )
-    calibration = unknown.calibration(threshold) | gate.calibration()
+    calibration = open_set.calibration(threshold) | gate.calibration()
     return SignClassifier(
         dataclasses.replace(end.model.stored, calibration=calibration, gate=start.model.stored)
     )
@@ -60,7 +60,7 @@ def _newly_taught(start: Look, end: Look, drawings_are_new: bool) -> Bool[np.nda
     count = len(end.model.classes)
 
     def missed(before: Known, after: Known) -> Bool[np.ndarray, " classes"]:
-        named = before.right & (unknown.margins(before.outputs.logits, start.model.threshold) >= 0)
+        named = before.right & (open_set.margins(before.outputs.logits, start.model.threshold) >= 0)
         learnt = np.bincount(after.truth[after.right], minlength=count)
         return 2 * np.bincount(after.truth[after.right & named], minlength=count) < learnt
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from tsr_jax.signs.adaptation.learner import Look
-from tsr_jax.signs.adaptation.selection import Fate
+from tsr_jax.signs.adaptation.selection import Decision
 
 # Standard errors by which a fall must pass what is tolerated. The worst of many needs more.
 _DOUBT, _DOUBT_OF_THE_WORST = 2, 3
@@ -31,7 +31,7 @@ def without_the_pool(
     old, new = start.verdicts, candidate.verdicts
     sure = old.acceptable & ~is_drawn[old.label]
     # Some of these are garbage, or signs that now have a class of their own.
-    signs = sure & (new.fate != Fate.NO_KNOWN_SIGN)
+    signs = sure & (new.fate != Decision.NO_KNOWN_SIGN)
     names = _names(start, candidate, signs, max(tolerance, _CLASS_TOLERANCE))
     return _on_known_images(start, candidate, tolerance) + names
 

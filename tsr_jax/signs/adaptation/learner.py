@@ -8,19 +8,19 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.data.decoded import Decoded, in_memory, joined
 from tsr_jax.data.listing import Example
+from tsr_jax.data.media.image_cache import ImageCache, in_memory, joined
+from tsr_jax.inference import open_set
 from tsr_jax.models.classifier import Outputs
-from tsr_jax.signs import unknown
 from tsr_jax.signs.adaptation import selection
 from tsr_jax.signs.adaptation.config import Adaptation
+from tsr_jax.signs.adaptation.mahalanobis import mahalanobis_score
 from tsr_jax.signs.adaptation.material import Material
 from tsr_jax.signs.adaptation.pool import Pool
-from tsr_jax.signs.adaptation.selection import Verdicts
-from tsr_jax.signs.adaptation.strangeness import strangeness
+from tsr_jax.signs.adaptation.selection import PseudoLabels
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.synthesis.backgrounds import patch
-from tsr_jax.signs.training_data import TrainingData
+from tsr_jax.signs.training_data import SignData
 from tsr_jax.training.workdir import Workdir
 
 
@@ -42,8 +42,8 @@ class Look(NamedTuple):
     pool: Outputs
     reference: Known
     labelled: Known
-    strangeness: Float[np.ndarray, "n classes"]
-    verdicts: Verdicts
+    mahalanobis: Float[np.ndarray, "n classes"]
+    verdicts: PseudoLabels
 
 
 class Learner(abc.ABC):
@@ -58,7 +58,9 @@ class Learner(abc.ABC):
         """Teaches the drawings and the labelled crops, unless they hold nothing new."""
 
     @abc.abstractmethod
-    def teach(self, look: Look, share: float, workdir: Workdir) -> tuple[Verdicts, SignClassifier]:
+    def teach(
+        self, look: Look, share: float, workdir: Workdir
+    ) -> tuple[PseudoLabels, SignClassifier]:
         """Takes that share of the acceptable crops, and learns from them."""
 
     def look(self, model: SignClassifier) -> Look:
@@ -68,7 +70,9 @@ class Learner(abc.ABC):
             for data in (self.material.reference, self.material.labelled)
         )
         usual = reference.outputs.embedding[reference.right], reference.truth[reference.right]
-        distances = strangeness(pool.embedding, *usual, len(model.classes), self.config.strictness)
+        distances = mahalanobis_score(
+            pool.embedding, *usual, len(model.classes), self.config.strictness
+        )
         verdicts = self._judge(model, pool.logits, distances)
         return Look(model, pool, reference, labelled, distances, verdicts)
 
@@ -80,20 +84,26 @@ class Learner(abc.ABC):
             [patch(x, size, rng) for x in scenes[rng.integers(len(scenes), size=500)]]
         )
         logits = model.logits(in_memory([Example("", "")] * len(pixels), pixels))
-        verdicts = selection.judge(logits, 0 * logits, np.arange(len(logits)), self._rules(model))
+        verdicts = selection.pseudo_label(
+            logits, 0 * logits, np.arange(len(logits)), self._rules(model)
+        )
         return float(verdicts.acceptable.mean())
 
-    def _rules(self, model: SignClassifier) -> selection.Rules:
-        return selection.Rules(unknown.or_as_trained(model.threshold), self.config.least_lead)
+    def _rules(self, model: SignClassifier) -> selection.SelectionRules:
+        return selection.SelectionRules(
+            open_set.or_as_trained(model.threshold), self.config.least_lead
+        )
 
-    def _judge(self, model: SignClassifier, logits: np.ndarray, distances: np.ndarray) -> Verdicts:
-        verdicts = selection.judge(logits, distances, self.pool.tracks, self._rules(model))
+    def _judge(
+        self, model: SignClassifier, logits: np.ndarray, distances: np.ndarray
+    ) -> PseudoLabels:
+        verdicts = selection.pseudo_label(logits, distances, self.pool.tracks, self._rules(model))
         contradicted = self._is_checked & (verdicts.label != self._checked_label)
-        verdicts.fate[contradicted & verdicts.acceptable] = selection.Fate.AGAINST_ITS_TRACK
+        verdicts.fate[contradicted & verdicts.acceptable] = selection.Decision.AGAINST_ITS_TRACK
         return verdicts
 
     def _priority(
-        self, verdicts: Verdicts, band_widths: Callable[[], np.ndarray]
+        self, verdicts: PseudoLabels, band_widths: Callable[[], np.ndarray]
     ) -> Float[np.ndarray, " n"]:
         """The same for the frames of a track. A band is best when it is as wide as is usual."""
         if self.config.selection == "confidence":
@@ -103,9 +113,9 @@ class Learner(abc.ABC):
             return self._rng.random(len(tracks))[tracks]
         return np.asarray(-abs(selection.by_track(band_widths()[:, None], tracks)[:, 0] - 1))
 
-    def _data(self, verdicts: Verdicts | None) -> TrainingData:
+    def _data(self, verdicts: PseudoLabels | None) -> SignData:
         """The labelled crops and the taken ones, under the labels that the model gave them."""
-        real: Decoded = self.material.labelled
+        real: ImageCache = self.material.labelled
         if verdicts:
             names = [self.material.classes[label] for label in verdicts.label[verdicts.taken]]
             real = joined(self.pool.crops.select(verdicts.taken).relabelled(names), real)

@@ -8,9 +8,10 @@ import numpy as np
 from jaxtyping import Bool
 
 from tsr_jax.data.class_names import class_indices, class_key, distinct_classes
-from tsr_jax.data.decoded import Decoded, no_images
+from tsr_jax.data.media.image_cache import ImageCache, no_images
 from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
+from tsr_jax.inference.open_set import UNKNOWN
 from tsr_jax.signs import naming
 from tsr_jax.signs.catalogue.designs import designs
 from tsr_jax.signs.catalogue.style import Style
@@ -19,8 +20,7 @@ from tsr_jax.signs.drawings import Drawings, from_catalogue, read_names
 from tsr_jax.signs.synthesis import samples
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
-from tsr_jax.signs.training_data import TrainingData
-from tsr_jax.signs.unknown import UNKNOWN
+from tsr_jax.signs.training_data import SignData
 
 # If a model sees this share of its classes among drawings with other names, those are codes.
 _RECOGNISED_SHARE = 0.25
@@ -43,8 +43,8 @@ class Material:
 
     classes: tuple[str, ...]
     source: Source
-    reference: Decoded
-    labelled: Decoded
+    reference: ImageCache
+    labelled: ImageCache
     is_given: bool
 
     @property
@@ -65,8 +65,8 @@ class Material:
     def fingerprint(self) -> str:
         return self.with_real("", self.labelled).fingerprint()
 
-    def with_real(self, name: str, real: Decoded) -> TrainingData:
-        return TrainingData(
+    def with_real(self, name: str, real: ImageCache) -> SignData:
+        return SignData(
             name, self.classes, real, self.reference, False, self.source, synthetic_validation=True
         )
 
@@ -74,7 +74,7 @@ class Material:
 def gather(
     start: SignClassifier,
     artwork: Artwork,
-    labelled: Decoded,
+    labelled: ImageCache,
     processes: Processes,
     *,
     is_given: bool,
@@ -144,7 +144,7 @@ def _check_not_codes(start: SignClassifier, artwork: Artwork, drawn: Drawings) -
         )
 
 
-def _check_labelled(start: SignClassifier, labelled: Decoded, drawn: Sequence[str]) -> None:
+def _check_labelled(start: SignClassifier, labelled: ImageCache, drawn: Sequence[str]) -> None:
     """Crops labelled in another scheme, such as by number, would be rivals of the model's own."""
     names = [name for name in distinct_classes(labelled.labels) if class_key(name) != UNKNOWN]
     if len(_lacking(names, [*start.classes, *drawn])) == len(names) > len(start.classes) / 2 + 1:

@@ -10,7 +10,7 @@ from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.learner import Learner, Look
 from tsr_jax.signs.adaptation.material import Material
 from tsr_jax.signs.adaptation.pool import Pool
-from tsr_jax.signs.adaptation.selection import Verdicts
+from tsr_jax.signs.adaptation.selection import PseudoLabels
 from tsr_jax.signs.adaptation.task import AdaptationTask
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.least_squares import Moments
@@ -19,7 +19,7 @@ from tsr_jax.training.workdir import Workdir
 
 _BAND_RIDGE = 1e-3
 # A small pool gets short rounds, so that it is not learnt by heart at the cost of all else.
-_MOST_VIEWS_OF_A_CROP, _LEAST_STEPS = 16, 20
+_MAX_VIEWS_OF_A_CROP, _MIN_STEPS = 16, 20
 
 
 class NetworkLearner(Learner):
@@ -44,18 +44,20 @@ class NetworkLearner(Learner):
         rehearsed = verdicts.taking(surest & ~is_drawn[verdicts.label], verdicts.label)
         return self._train(start.model, rehearsed, self._recipe.training.steps, workdir)
 
-    def teach(self, look: Look, share: float, workdir: Workdir) -> tuple[Verdicts, SignClassifier]:
+    def teach(
+        self, look: Look, share: float, workdir: Workdir
+    ) -> tuple[PseudoLabels, SignClassifier]:
         priority = self._priority(look.verdicts, functools.partial(self._band_widths, look))
         self._taken = selection.best_of_each_class(look.verdicts, priority, share)
         verdicts = look.verdicts.taking(self._taken, look.verdicts.label)
         crops = verdicts.acceptable.sum() + len(self.material.labelled)
         steps = self._recipe.training.steps
         enough = int(steps * self._real_share(crops, steps) / self._real_share(np.inf, steps))
-        steps = max(min(steps, _LEAST_STEPS), enough)
+        steps = max(min(steps, _MIN_STEPS), enough)
         return verdicts, self._train(look.model, verdicts, steps, workdir)
 
     def _real_share(self, crops: float, steps: int) -> float:
-        views = _MOST_VIEWS_OF_A_CROP * crops / (steps * self._recipe.training.batch_size)
+        views = _MAX_VIEWS_OF_A_CROP * crops / (steps * self._recipe.training.batch_size)
         return min(1 - self._recipe.synthesis.synthetic_share, views)
 
     def _band_widths(self, look: Look) -> np.ndarray:
@@ -71,7 +73,7 @@ class NetworkLearner(Learner):
         return Moments.of(ours).band_widths(theirs, _BAND_RIDGE)
 
     def _train(
-        self, parent: SignClassifier, verdicts: Verdicts, steps: int, workdir: Workdir
+        self, parent: SignClassifier, verdicts: PseudoLabels, steps: int, workdir: Workdir
     ) -> SignClassifier:
         data, recipe = self._data(verdicts), self._recipe
         self._rounds += 1

@@ -6,23 +6,24 @@ import math
 
 import numpy as np
 
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models import polynomial
 from tsr_jax.signs import runs
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.learner import Learner, Look
 from tsr_jax.signs.adaptation.material import Material
 from tsr_jax.signs.adaptation.pool import Pool
-from tsr_jax.signs.adaptation.selection import Verdicts
+from tsr_jax.signs.adaptation.selection import PseudoLabels
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.polynomial.fit import Fit
 from tsr_jax.signs.polynomial.samples import Sampling
 from tsr_jax.signs.recipe import PolynomialRecipe
-from tsr_jax.training.stored import StoredModel
+from tsr_jax.training.restore import model_in
 from tsr_jax.training.workdir import Workdir
 
 _CROPS_AT_A_TIME = 100
 # Each refit looks at the whole pool again, so a large pool is taken in larger bites.
-_MOST_REFITS = 100
+_MAX_REFITS = 100
 
 
 class PolynomialLearner(Learner):
@@ -45,10 +46,12 @@ class PolynomialLearner(Learner):
             fit = fit.mixed(fit.terms(vectors), labels, len(material.classes), weights)
         return self._keep(fit, start.model, None, workdir) if parts else None
 
-    def teach(self, look: Look, share: float, workdir: Workdir) -> tuple[Verdicts, SignClassifier]:
+    def teach(
+        self, look: Look, share: float, workdir: Workdir
+    ) -> tuple[PseudoLabels, SignClassifier]:
         fit, verdicts = Fit.of(look.model.stored.variables), look.verdicts
         terms = np.asarray(polynomial.quadratic_terms(look.pool.embedding))
-        bite = max(_CROPS_AT_A_TIME, len(self.pool) // _MOST_REFITS)
+        bite = max(_CROPS_AT_A_TIME, len(self.pool) // _MAX_REFITS)
         while True:
             taken = self._labels >= 0
             waiting = np.flatnonzero(verdicts.acceptable & ~taken)
@@ -61,16 +64,16 @@ class PolynomialLearner(Learner):
             self._labels[chosen] = verdicts.label[chosen]
             fit = fit.mixed(terms[chosen], self._labels[chosen], len(self.material.classes))
             logits = polynomial.logits(fit.variables(self._recipe)["params"], terms)
-            verdicts = self._judge(look.model, np.asarray(logits), look.strangeness)
+            verdicts = self._judge(look.model, np.asarray(logits), look.mahalanobis)
         verdicts = verdicts.taking(taken, self._labels)
         return verdicts, self._keep(fit, look.model, verdicts, workdir)
 
     def _keep(
-        self, fit: Fit, parent: SignClassifier, verdicts: Verdicts | None, workdir: Workdir
+        self, fit: Fit, parent: SignClassifier, verdicts: PseudoLabels | None, workdir: Workdir
     ) -> SignClassifier:
         def stored() -> StoredModel:
             variables = fit.variables(self._recipe)
-            return StoredModel.of(workdir, 1, variables, parent.stored.calibration)
+            return model_in(workdir, 1, variables, parent.stored.calibration)
 
         data = self._data(verdicts)
         if not self.material.is_given:

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from jaxtyping import Int
 
-from tsr_jax.data import splits
-from tsr_jax.data.decoded import Decoded
+from tsr_jax.data.media.image_cache import ImageCache
+from tsr_jax.data.splitting import splits
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class Pool:
     """
 
     name: str
-    crops: Decoded
+    crops: ImageCache
     tracks: Int[np.ndarray, " n"]
     checked: Sequence[str]
     repeats: int
@@ -36,7 +36,7 @@ class Pool:
         return len(self.crops)
 
     @classmethod
-    def of(cls, name: str, files: Decoded, labelled: Decoded) -> Self:
+    def of(cls, name: str, files: ImageCache, labelled: ImageCache) -> Self:
         digests, first = np.unique(files.digests, return_index=True)
         kept = first[~np.isin(digests, labelled.digests)]
         if not len(kept):

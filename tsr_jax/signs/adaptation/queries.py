@@ -6,9 +6,9 @@ import numpy as np
 from scipy.cluster import vq
 
 from tsr_jax.signs.adaptation.learner import Look
-from tsr_jax.signs.adaptation.selection import Fate
+from tsr_jax.signs.adaptation.selection import Decision
 
-_MOST_QUERIES, _MOST_CLUSTERED = 40, 20_000
+_MAX_QUERIES, _MAX_CLUSTERED = 40, 20_000
 
 
 class Query(NamedTuple):
@@ -24,13 +24,13 @@ def worth_labelling(look: Look) -> list[Query]:
     What the model would call unknown is mostly garbage, and is asked about only for want of more.
     """
     refused = ~look.verdicts.acceptable
-    doubtful = refused & (look.verdicts.fate != Fate.NO_KNOWN_SIGN)
-    candidates = np.flatnonzero(doubtful if doubtful.sum() >= _MOST_QUERIES else refused)
-    if len(candidates) <= _MOST_QUERIES:
+    doubtful = refused & (look.verdicts.fate != Decision.NO_KNOWN_SIGN)
+    candidates = np.flatnonzero(doubtful if doubtful.sum() >= _MAX_QUERIES else refused)
+    if len(candidates) <= _MAX_QUERIES:
         return [Query(index, 1) for index in candidates.tolist()]
     points = look.pool.embedding[candidates]
     points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9)
-    centres, _ = vq.kmeans(points[:_MOST_CLUSTERED], _MOST_QUERIES, iter=1, seed=0)
+    centres, _ = vq.kmeans(points[:_MAX_CLUSTERED], _MAX_QUERIES, iter=1, seed=0)
     cluster, distance = vq.vq(points, centres)
     sizes = np.bincount(cluster)
     return [

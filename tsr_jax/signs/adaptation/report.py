@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsr_jax.data.decoded import Decoded
-from tsr_jax.data.tables import write_table
+from tsr_jax.data.media.image_cache import ImageCache
+from tsr_jax.data.tabular.tables import write_table
 from tsr_jax.report import page
 from tsr_jax.signs.adaptation.queries import worth_labelling
 from tsr_jax.signs.adaptation.rounds import Adapted
-from tsr_jax.signs.adaptation.selection import Fate, Verdicts
+from tsr_jax.signs.adaptation.selection import Decision, PseudoLabels
 from tsr_jax.training.workdir import Workdir
 
 _IN_A_STRIP = 8
@@ -27,7 +27,7 @@ def write_report(workdir: Workdir, adapted: Adapted) -> None:
     paths = [os.path.abspath(example.name) for example in crops.examples]
     taught = [each.verdicts for each in adapted.rounds if each.kept and each.verdicts]
     final = taught[-1] if taught else last
-    fates = [Fate(fate).text for fate in final.fate]
+    fates = [Decision(fate).text for fate in final.fate]
     more = final.lead.astype(float).tolist(), adapted.pool.tracks.tolist()
     rows = sorted(zip(paths, [classes[x] for x in final.label], fates, *more, strict=True))
     write_table(workdir.path / "pool.csv", [("path", "proposed", "fate", "lead", "track"), *rows])
@@ -43,14 +43,14 @@ def write_report(workdir: Workdir, adapted: Adapted) -> None:
         "tsr_jax.signs",
         "adaptation.html",
         adapted=adapted,
-        fates=list(Fate),
+        fates=list(Decision),
         by_class=lambda verdicts: list(_by_class(crops, verdicts)),
         queries=queries,
         base_name=os.path.basename,
     )
 
 
-def _by_class(crops: Decoded, verdicts: Verdicts) -> Iterator[tuple[int, Strip, Strip]]:
+def _by_class(crops: ImageCache, verdicts: PseudoLabels) -> Iterator[tuple[int, Strip, Strip]]:
     """What was taken and refused, each from the surest to the least sure. Common classes first."""
     order = np.argsort(-verdicts.lead, kind="stable")
     labels, taken, refused = (
@@ -61,7 +61,7 @@ def _by_class(crops: Decoded, verdicts: Verdicts) -> Iterator[tuple[int, Strip, 
         yield label, _strip(crops, order[members & taken]), _strip(crops, order[members & refused])
 
 
-def _strip(crops: Decoded, indices: np.ndarray) -> Strip:
+def _strip(crops: ImageCache, indices: np.ndarray) -> Strip:
     if not len(indices):
         return Strip(0, None)
     places = np.linspace(0, len(indices) - 1, min(len(indices), _IN_A_STRIP)).round().astype(int)

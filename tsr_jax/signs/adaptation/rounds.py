@@ -9,7 +9,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.signs.adaptation import gating, guard
 from tsr_jax.signs.adaptation.learner import Learner, Look
 from tsr_jax.signs.adaptation.pool import Pool
-from tsr_jax.signs.adaptation.selection import Verdicts
+from tsr_jax.signs.adaptation.selection import PseudoLabels
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.training.workdir import Workdir
 
@@ -27,7 +27,7 @@ class Round(NamedTuple):
     """Round 0 teaches the drawings and the labelled crops, and has no verdicts."""
 
     number: int
-    verdicts: Verdicts | None
+    verdicts: PseudoLabels | None
     checks: list[guard.Check]
 
     @property

@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 # Frames that disagree more often than this do not show one sign, whatever their names say.
-_MOST_DISSENT = 0.3
+_MAX_DISSENT = 0.3
 
 
-class Fate(enum.IntEnum):
+class Decision(enum.IntEnum):
     TAKEN = 0
     WAITING = 1
     NO_KNOWN_SIGN = 2
@@ -23,7 +23,7 @@ class Fate(enum.IntEnum):
         return self.name.lower().replace("_", " ")
 
 
-class Verdicts(NamedTuple):
+class PseudoLabels(NamedTuple):
     """What a model makes of each crop.
 
     Attributes:
@@ -36,49 +36,51 @@ class Verdicts(NamedTuple):
 
     @property
     def acceptable(self) -> Bool[np.ndarray, " n"]:
-        return self.fate <= Fate.WAITING
+        return self.fate <= Decision.WAITING
 
     @property
     def taken(self) -> Bool[np.ndarray, " n"]:
-        return np.asarray(self.fate == Fate.TAKEN)
+        return np.asarray(self.fate == Decision.TAKEN)
 
-    def taking(self, chosen: Bool[np.ndarray, " n"], labels: Int[np.ndarray, " n"]) -> "Verdicts":
-        fate = np.where(chosen, Fate.TAKEN, self.fate)
-        return Verdicts(np.where(chosen, labels, self.label), fate, self.lead)
+    def taking(
+        self, chosen: Bool[np.ndarray, " n"], labels: Int[np.ndarray, " n"]
+    ) -> "PseudoLabels":
+        fate = np.where(chosen, Decision.TAKEN, self.fate)
+        return PseudoLabels(np.where(chosen, labels, self.label), fate, self.lead)
 
 
-class Rules(NamedTuple):
+class SelectionRules(NamedTuple):
     """What a crop must pass: the model's threshold for `unknown`, and a lead over other classes."""
 
     threshold: float
     least_lead: float
 
 
-def judge(
+def pseudo_label(
     logits: Float[np.ndarray, "n k"],
-    strangeness: Float[np.ndarray, "n k"],
+    mahalanobis: Float[np.ndarray, "n k"],
     tracks: Int[np.ndarray, " n"],
-    rules: Rules,
-) -> Verdicts:
+    rules: SelectionRules,
+) -> PseudoLabels:
     """Gives the frames of a track one verdict, from their mean logits. It takes nothing yet.
 
     A frame that shows no known sign has no say, and gains nothing from its track. If most
     tracks mix classes, as when file names only look like those of frames, none is believed.
     """
-    alone = _judge_each(logits, strangeness, rules)
-    tracks = np.where(alone.fate == Fate.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
+    alone = _judge_each(logits, mahalanobis, rules)
+    tracks = np.where(alone.fate == Decision.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
     # Distance and blur make any sign strange, so the clearest frame speaks for the track.
-    least = np.full((tracks.max() + 1, strangeness.shape[1]), np.inf, np.float32)
-    np.minimum.at(least, tracks, strangeness)
+    least = np.full((tracks.max() + 1, mahalanobis.shape[1]), np.inf, np.float32)
+    np.minimum.at(least, tracks, mahalanobis)
     together = _judge_each(by_track(logits, tracks), least[tracks], rules)
     dissents = alone.acceptable & (alone.label != together.label)
     votes, against = (np.bincount(tracks, each) for each in (alone.acceptable, dissents))
-    together.fate[dissents] = Fate.AGAINST_ITS_TRACK
-    is_mixed, can_tell = against > _MOST_DISSENT * votes, votes > 1
+    together.fate[dissents] = Decision.AGAINST_ITS_TRACK
+    is_mixed, can_tell = against > _MAX_DISSENT * votes, votes > 1
     if 2 * is_mixed[can_tell].sum() > can_tell.sum():
         return alone
-    apart = is_mixed[tracks] | (alone.fate == Fate.NO_KNOWN_SIGN)
-    return Verdicts(*(np.where(apart, *both) for both in zip(alone, together, strict=True)))
+    apart = is_mixed[tracks] | (alone.fate == Decision.NO_KNOWN_SIGN)
+    return PseudoLabels(*(np.where(apart, *both) for both in zip(alone, together, strict=True)))
 
 
 def by_track(values: Float[np.ndarray, "n k"], tracks: Int[np.ndarray, " n"]) -> np.ndarray:
@@ -89,7 +91,7 @@ def by_track(values: Float[np.ndarray, "n k"], tracks: Int[np.ndarray, " n"]) ->
 
 
 def best_of_each_class(
-    verdicts: Verdicts, priority: Float[np.ndarray, " n"], share: float
+    verdicts: PseudoLabels, priority: Float[np.ndarray, " n"], share: float
 ) -> Bool[np.ndarray, " n"]:
     """Marks that share of each class's acceptable crops, so that easy classes crowd none out."""
     chosen = np.zeros(len(priority), bool)
@@ -99,12 +101,12 @@ def best_of_each_class(
     return chosen
 
 
-def _judge_each(logits: np.ndarray, strangeness: np.ndarray, rules: Rules) -> Verdicts:
+def _judge_each(logits: np.ndarray, mahalanobis: np.ndarray, rules: SelectionRules) -> PseudoLabels:
     label, (second, first) = logits.argmax(-1), np.partition(logits, -2)[:, -2:].T
     refusals = {
-        Fate.NO_KNOWN_SIGN: first < rules.threshold,
-        Fate.UNLIKE_ITS_DRAWING: strangeness[np.arange(len(label)), label] > 1,
-        Fate.AMBIGUOUS: first - second < rules.least_lead,
+        Decision.NO_KNOWN_SIGN: first < rules.threshold,
+        Decision.UNLIKE_ITS_DRAWING: mahalanobis[np.arange(len(label)), label] > 1,
+        Decision.AMBIGUOUS: first - second < rules.least_lead,
     }
-    fate = np.select(list(refusals.values()), list(refusals), Fate.WAITING)
-    return Verdicts(label, fate, first - second)
+    fate = np.select(list(refusals.values()), list(refusals), Decision.WAITING)
+    return PseudoLabels(label, fate, first - second)

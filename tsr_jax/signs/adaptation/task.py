@@ -9,21 +9,22 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from tsr_jax.data.batches import Feed
+from tsr_jax.arrays import Variables
+from tsr_jax.data.batches import BatchSpec
+from tsr_jax.inference import open_set
 from tsr_jax.models.layers import Mode
-from tsr_jax.signs import unknown
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.network import build_model
 from tsr_jax.signs.recipe import SignRecipe
-from tsr_jax.signs.synthesis.task import REAL, Order, SyntheticTask
+from tsr_jax.signs.synthesis.task import REAL, SampleSpec, SyntheticTask
 from tsr_jax.signs.task import Constants
-from tsr_jax.signs.training_data import TrainingData
-from tsr_jax.training.task import Validation, Variables
+from tsr_jax.signs.training_data import SignData
+from tsr_jax.training.task import Validation
 
 _MEMORY_WEIGHT = 0.2
 
 
-class Lesson(NamedTuple):
+class SelfTrainingBatch(NamedTuple):
     """An image with its label.
 
     Attributes:
@@ -53,7 +54,7 @@ class AdaptationTask(SyntheticTask):
     """
 
     def __init__(
-        self, recipe: SignRecipe, data: TrainingData, parent: SignClassifier, start: SignClassifier
+        self, recipe: SignRecipe, data: SignData, parent: SignClassifier, start: SignClassifier
     ) -> None:
         super().__init__(recipe, parent.preprocessing, data, parent.stored)
         self._start = start
@@ -68,15 +69,15 @@ class AdaptationTask(SyntheticTask):
         knowledge = Knowledge(crops.astype(np.float32), self._is_drawn, start)
         return super().constants._replace(knowledge=knowledge)
 
-    def batches(self, feed: Feed) -> Generator[Order, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[SampleSpec, None, None]:
         """Every batch has images, so that a round without crops compiles the same step."""
-        count = feed.batch_size // feed.process_count
+        count = spec.batch_size // spec.process_count
         blank = np.zeros((count, *self.data.train.store.shape[1:]), np.uint8)
-        with contextlib.closing(super().batches(feed)) as batches:
+        with contextlib.closing(super().batches(spec)) as batches:
             for batch in batches:
                 yield batch._replace(image=blank) if batch.image is None else batch
 
-    def augment(self, key: PRNGKeyArray, example: Order, constants: Constants) -> Any:
+    def augment(self, key: PRNGKeyArray, example: SampleSpec, constants: Constants) -> Any:
         crops, is_drawn, _ = constants.knowledge
         is_own = jnp.arange(len(crops)) == example.label
         rivalry = jnp.where(
@@ -86,12 +87,12 @@ class AdaptationTask(SyntheticTask):
         )
         is_blank = example.drawing == len(constants.materials.drawings) - 1
         is_garbage = is_blank | ((example.drawing == REAL) & (example.label < 0))
-        return Lesson(
+        return SelfTrainingBatch(
             *super().augment(key, example, constants), jnp.where(is_own | is_garbage, 1, rivalry)
         )
 
     def objective(
-        self, logits: Float[Array, "n k"], batch: Lesson, constants: Constants
+        self, logits: Float[Array, "n k"], batch: SelfTrainingBatch, constants: Constants
     ) -> Float[Array, " n"]:
         rivals, targets = self.contest(logits, batch.label, constants)
         rivalry = jnp.pad(batch.rivalry, ((0, 0), (0, 1)), constant_values=1)
@@ -110,7 +111,7 @@ class AdaptationTask(SyntheticTask):
         found = super().validate(variables)
         if self._is_drawn.all() or not self.recipe.reject_share:
             return found
-        threshold = unknown.or_as_trained(self._start.threshold)
+        threshold = open_set.or_as_trained(self._start.threshold)
         if found and found.calibration:
-            threshold = min(threshold, unknown.threshold_of(found.calibration))
-        return (found or Validation({}, (0,)))._replace(calibration=unknown.calibration(threshold))
+            threshold = min(threshold, open_set.threshold_of(found.calibration))
+        return (found or Validation({}, (0,)))._replace(calibration=open_set.calibration(threshold))

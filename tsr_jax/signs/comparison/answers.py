@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from jaxtyping import Bool, Int
 
-from tsr_jax.data import splits
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.data.decoded import Decoded, decode_all, sample_digests
 from tsr_jax.data.listing import Dataset
+from tsr_jax.data.media.image_cache import ImageCache, decode_all, sample_digests
+from tsr_jax.data.splitting import splits
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.copies import distinct_images
+from tsr_jax.signs.evaluation.copies import distinct_images
 
 # A data set is a model's own if the model has met this share of a sample of its training images.
-_OWN_SAMPLE, _LEAST_OWN_SHARE = 200, 0.05
+_OWN_SAMPLE, _MIN_OWN_SHARE = 200, 0.05
 _log = logging.getLogger(__name__)
 
 
@@ -58,7 +58,7 @@ def collect(
         data = by_size[model.preprocessing.stored_size].select(kept)
         right.append(_right(model, data))
         met = np.concatenate(list(model.stored.seen.values()))
-        own.append(len(sample) > 0 and np.isin(sample, met).mean() >= _LEAST_OWN_SHARE)
+        own.append(len(sample) > 0 and np.isin(sample, met).mean() >= _MIN_OWN_SHARE)
         seen.append(np.isin(data.digests, met).sum())
         if seen[-1]:
             _log.warning(
@@ -76,7 +76,7 @@ def collect(
     )
 
 
-def _right(model: SignClassifier, data: Decoded) -> Bool[np.ndarray, " n"]:
+def _right(model: SignClassifier, data: ImageCache) -> Bool[np.ndarray, " n"]:
     truth = class_indices(data.labels, model.classes)
     right, known = np.zeros(len(data), bool), truth >= 0
     if known.any():

@@ -8,10 +8,10 @@ from jaxtyping import Bool, Float, Int
 
 _RESAMPLES = 2000
 # With fewer, not even a clean sweep is significant at 5%, and the bootstrap would not notice.
-_LEAST_DECIDING_SIGNS = 6
+_MIN_DECIDING_SIGNS = 6
 
 
-class Trial(NamedTuple):
+class PairedOutcomes(NamedTuple):
     """Two models' answers on the same images of one data set."""
 
     right: Bool[np.ndarray, "2 n"]
@@ -34,7 +34,7 @@ def geometric_mean(shares: Float[np.ndarray, "n ..."]) -> Float[np.ndarray, " ..
     return np.asarray(np.prod(shares ** (1 / len(shares)), 0))
 
 
-def difference(trials: Sequence[Trial]) -> Difference:
+def difference(trials: Sequence[PairedOutcomes]) -> Difference:
     """Resamples each data set's physical signs, the same ones for both models."""
     rng, accuracies, deciding = np.random.default_rng(0), [], 0
     for right, groups in trials:
@@ -47,4 +47,4 @@ def difference(trials: Sequence[Trial]) -> Difference:
         accuracies.append(totals[:, :2] / totals[:, 2:])
     first, second = geometric_mean(np.stack(accuracies)).T
     low, high = np.quantile(first - second, [0.025, 0.975]).tolist()
-    return Difference(low, high, bool(deciding >= _LEAST_DECIDING_SIGNS and low * high > 0))
+    return Difference(low, high, bool(deciding >= _MIN_DECIDING_SIGNS and low * high > 0))

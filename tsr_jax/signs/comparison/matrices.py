@@ -104,7 +104,7 @@ class Comparison:
     def _pair(self, i: int, j: int) -> Pair | None:
         shared = self.knows[i] & self.knows[j]
         trials = {
-            each.name: bootstrap.Trial(each.right[[i, j]][:, chosen], each.groups[chosen])
+            each.name: bootstrap.PairedOutcomes(each.right[[i, j]][:, chosen], each.groups[chosen])
             for each in self.data
             if (chosen := shared[each.labels]).any()
         }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tsr_jax.data.tables import Cell, write_table
+from tsr_jax.data.tabular.tables import Cell, write_table
 from tsr_jax.report import page
 from tsr_jax.signs.comparison.matrices import MEANS, Comparison, SignMatrix
 

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
+from tsr_jax.arrays import Variables
 from tsr_jax.models.polynomial import quadratic_terms
 from tsr_jax.signs.least_squares import Moments
 from tsr_jax.signs.recipe import PolynomialRecipe
-from tsr_jax.training.task import Variables
 
 
 @dataclasses.dataclass(frozen=True)

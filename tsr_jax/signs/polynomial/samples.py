@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from tsr_jax.data.decoded import Decoded
+from tsr_jax.data.media.image_cache import ImageCache
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward
 from tsr_jax.signs.recipe import PolynomialRecipe
@@ -29,7 +29,7 @@ class Sampling:
         self._recipe, self._size = recipe, preprocessing.stored_size
         self._forward = Forward(lambda _, views: views.reshape(len(views), -1), preprocessing)
 
-    def real(self, data: Decoded, labels: Int[np.ndarray, " n"]) -> Samples:
+    def real(self, data: ImageCache, labels: Int[np.ndarray, " n"]) -> Samples:
         """A large class weighs as much as the paper's, so that later samples can still move it."""
         _, place, counts = np.unique(labels, return_inverse=True, return_counts=True)
         weights = np.minimum(1, self._recipe.samples_per_class / counts[place])
@@ -41,7 +41,7 @@ class Sampling:
         pixels = Sampler(source, self._size)(drawings, self._recipe.processes, seed)
         return Samples(self._vectors(pixels), source.labels[drawings], np.ones(len(drawings)))
 
-    def garbage(self, scenes: np.ndarray, crops: Decoded) -> Samples:
+    def garbage(self, scenes: np.ndarray, crops: ImageCache) -> Samples:
         """Bits of scenery, and the edges of signs."""
         rng = np.random.default_rng(self._recipe.seed)
 

@@ -4,9 +4,11 @@ import dataclasses
 
 import numpy as np
 
-from tsr_jax.data import splits
+from tsr_jax.data.splitting import splits
+from tsr_jax.inference import open_set
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models.polynomial import GARBAGE_PENALTY
-from tsr_jax.signs import runs, training_data, unknown
+from tsr_jax.signs import runs, training_data
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.polynomial.fit import Fit
@@ -14,7 +16,7 @@ from tsr_jax.signs.polynomial.samples import Samples, Sampling
 from tsr_jax.signs.recipe import PolynomialRecipe
 from tsr_jax.signs.synthesis import backgrounds
 from tsr_jax.signs.train import Plan
-from tsr_jax.training.stored import StoredModel
+from tsr_jax.training.restore import model_in
 from tsr_jax.training.workdir import Workdir
 
 # The filter and the threshold each get half of the share of signs that may be rejected.
@@ -28,13 +30,13 @@ def train(plan: Plan[PolynomialRecipe], workdir: Workdir) -> SignClassifier:
 
     def solve() -> StoredModel:
         fit = _fit(recipe, data, Sampling(recipe, preprocessing))
-        stored = StoredModel.of(workdir, 1, fit.variables(recipe), {})
+        stored = model_in(workdir, 1, fit.variables(recipe), {})
         return dataclasses.replace(stored, calibration=_calibration(stored, recipe, data))
 
     return runs.conduct(recipe, data, preprocessing, workdir, None, solve)
 
 
-def _fit(recipe: PolynomialRecipe, data: training_data.TrainingData, sampling: Sampling) -> Fit:
+def _fit(recipe: PolynomialRecipe, data: training_data.SignData, sampling: Sampling) -> Fit:
     parts = [sampling.real(data.train, data.labels(data.train))] if data.train else []
     parts += [sampling.virtual(data.synthetic)] if data.synthetic else []
     signs = Samples(*map(np.concatenate, zip(*parts, strict=True)))
@@ -48,13 +50,13 @@ def _fit(recipe: PolynomialRecipe, data: training_data.TrainingData, sampling: S
 
 
 def _calibration(
-    stored: StoredModel, recipe: PolynomialRecipe, data: training_data.TrainingData
+    stored: StoredModel, recipe: PolynomialRecipe, data: training_data.SignData
 ) -> dict[str, float]:
     filtered = -GARBAGE_PENALTY / 2
     if not data.validation:
-        return unknown.calibration(filtered)
+        return open_set.calibration(filtered)
     logits = SignClassifier(stored).logits(data.validation)
     passed = logits.max(-1) > filtered
     groups = splits.group_ids(data.validation)[passed]
-    found = unknown.calibrate(logits[passed], groups, _HALF * recipe.reject_share)
-    return found or unknown.calibration(filtered)
+    found = open_set.calibrate(logits[passed], groups, _HALF * recipe.reject_share)
+    return found or open_set.calibration(filtered)

@@ -8,13 +8,14 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageDraw
 
-from tsr_jax.data import files, images
+from tsr_jax.data import files
+from tsr_jax.data.media import images
 from tsr_jax.errors import TsrError
 
 _SIZE = 128
 _PAINTED = 400
 # They are all kept on the device.
-_MOST_PHOTOS = 2000
+_MAX_PHOTOS = 2000
 _SKIES = ((250, 250, 250), (150, 185, 235), (205, 215, 230), (40, 45, 70))
 _THINGS = ((50, 75, 35), (95, 120, 50), (70, 55, 40), (25, 25, 25), (150, 125, 60), (120, 120, 125))
 _WALLS = ((200, 195, 180), (150, 80, 60), (230, 225, 220), (100, 100, 105), (200, 170, 120))
@@ -23,9 +24,9 @@ _log = logging.getLogger(__name__)
 
 def from_photos(folder: Path) -> UInt8[np.ndarray, "n size size 3"]:
     paths = list(files.find_images(folder))
-    if len(paths) > _MOST_PHOTOS:
-        _log.info("%s: using %d of the photos, evenly spaced.", folder, _MOST_PHOTOS)
-        paths = [paths[index * len(paths) // _MOST_PHOTOS] for index in range(_MOST_PHOTOS)]
+    if len(paths) > _MAX_PHOTOS:
+        _log.info("%s: using %d of the photos, evenly spaced.", folder, _MAX_PHOTOS)
+        paths = [paths[index * len(paths) // _MAX_PHOTOS] for index in range(_MAX_PHOTOS)]
     photos = []
     for path in paths:
         try:

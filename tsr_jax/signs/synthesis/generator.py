@@ -15,7 +15,7 @@ from tsr_jax.augment import damage, geometry, light, surface
 from tsr_jax.augment.texture import smooth_noise
 
 # Under this correlation with the clean sign's edges, a sample counts as unreadable.
-_LEAST_READABLE = 0.34
+_MIN_READABLE = 0.34
 
 
 class Materials(NamedTuple):
@@ -91,7 +91,7 @@ def generate(
     image = _photograph(dice, _light(dice, face, scene, alpha), distant)
     # The pictogram counts most: a rim survives almost anything.
     inner = (alpha[..., 0] > 0.99) * jnp.exp(-2 * jnp.sum(points**2, 0))
-    unreadable = (_readability(image, clean, inner) < _LEAST_READABLE) & (alpha.max() > 0)
+    unreadable = (_readability(image, clean, inner) < _MIN_READABLE) & (alpha.max() > 0)
     return jnp.where(unreadable & dice.wants("filter"), mild, image)
 
 

@@ -7,12 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int, UInt8
 
-from tsr_jax.data.decoded import Decoded, in_memory
 from tsr_jax.data.listing import Example
+from tsr_jax.data.media.image_cache import ImageCache, in_memory
+from tsr_jax.inference.batching import BatchedInference
+from tsr_jax.parallel import devices
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.generator import Materials, generate
 from tsr_jax.signs.synthesis.source import Source
-from tsr_jax.training import devices
 
 _BATCH_SIZE = 64
 _VALIDATION_IMAGES = 2000
@@ -27,7 +28,7 @@ class Sampler:
             return jnp.round(255 * generate(key, materials, drawing, size=size)).astype(jnp.uint8)
 
         self._source = source
-        self._inference = devices.Inference(
+        self._inference = BatchedInference(
             lambda materials, batch: jax.vmap(make, (None, 0, 0, 0))(materials, *batch), _BATCH_SIZE
         )
 
@@ -61,7 +62,7 @@ def validation_set(
     processes: Processes,
     size: int,
     least_per_class: int = 1,
-) -> Decoded:
+) -> ImageCache:
     per_class = max(least_per_class, min(200, -(-_VALIDATION_IMAGES // len(classes))))
     drawings = balanced_drawings(source, per_class, seed=0)
     store = np.stack(list(Sampler(source, size)(drawings, processes, seed=0)))

@@ -7,15 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from tsr_jax.data.batches import Feed, shuffled_batches, weighted_slots
+from tsr_jax.data.batches import BatchSpec, shuffled_batches, weighted_slots
 from tsr_jax.signs.synthesis.generator import generate
 from tsr_jax.signs.synthesis.source import Source
-from tsr_jax.signs.task import Constants, Labelled, SignTask
+from tsr_jax.signs.task import Constants, SignBatch, SignTask
 
 REAL = -1
 
 
-class Order(NamedTuple):
+class SampleSpec(NamedTuple):
     """Asks for a sample of a drawing or, where `drawing` is `REAL`, brings a real image."""
 
     drawing: Any
@@ -36,7 +36,7 @@ class SyntheticTask(SignTask):
         materials = self._source.materials(self.recipe.synthesis.processes)
         return super().constants._replace(materials=materials)
 
-    def batches(self, feed: Feed) -> Generator[Order, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[SampleSpec, None, None]:
         real, synthesis = self.data.train, self.recipe.synthesis
         count = len(self._source.labels)
         shares, labels = self._source.shares(synthesis.unknown_share), self._source.labels
@@ -46,14 +46,14 @@ class SyntheticTask(SignTask):
             labels = np.concatenate([labels, self.data.labels(real)])
         slots = weighted_slots(shares)
 
-        def load(places: np.ndarray) -> Order:
+        def load(places: np.ndarray) -> SampleSpec:
             chosen = slots[places]
             pixels = real.pixels(np.maximum(chosen - count, 0)) if real else None
-            return Order(np.where(chosen < count, chosen, REAL), labels[chosen], pixels)
+            return SampleSpec(np.where(chosen < count, chosen, REAL), labels[chosen], pixels)
 
-        return shuffled_batches(len(slots), load, feed)
+        return shuffled_batches(len(slots), load, spec)
 
-    def augment(self, key: PRNGKeyArray, example: Order, constants: Constants) -> Labelled:
+    def augment(self, key: PRNGKeyArray, example: SampleSpec, constants: Constants) -> SignBatch:
         preprocessing = self.preprocessing
         image = generate(
             key,
@@ -63,6 +63,6 @@ class SyntheticTask(SignTask):
             view_share=preprocessing.view_share,
         )
         if example.image is not None:
-            real = preprocessing.changed(key, example.image, self.recipe.augmentation)
+            real = preprocessing.train_transform(key, example.image, self.recipe.augmentation)
             image = jnp.where(example.drawing == REAL, real, image)
-        return Labelled(preprocessing.normalise(image), example.label)
+        return SignBatch(preprocessing.normalise(image), example.label)

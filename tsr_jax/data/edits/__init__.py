@@ -1,0 +1,1 @@
+"""What a person corrected in the workbench."""

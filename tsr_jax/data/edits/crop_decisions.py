@@ -1,0 +1,26 @@
+"""What a person decided of crops in the workbench. Each edit lists names, digests and labels."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from tsr_jax.data import files
+from tsr_jax.data.edits import edit_log
+
+CROPS = "crops"
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+
+def rejected(place: Path) -> set[str]:
+    """The real paths of the crops that stand rejected in a folder, or in that of a table."""
+    folder, finder = place if place.is_dir() else place.parent, files.PathFinder()
+    log = edit_log.existing_log(folder)
+    rows = (row for entry in (log.done() if log else ()) for row in entry.fields.get(CROPS, ()))
+    return {
+        os.path.realpath(path)
+        for name, stored, label in {row[0]: row for row in rows}.values()
+        if not label and (path := finder.find(folder, name)) and digest(path) == stored
+    }

@@ -1,0 +1,1 @@
+"""Images, drawings and video: finding, decoding and caching them."""

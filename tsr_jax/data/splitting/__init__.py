@@ -1,0 +1,1 @@
+"""Train, validation and test splits: reading them, and holding data out without leaks."""

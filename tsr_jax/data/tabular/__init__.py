@@ -1,0 +1,1 @@
+"""Tables, workbooks and YAML, as people save them."""

@@ -1,0 +1,172 @@
+"""Long tables of numbers, as instruments and spreadsheets save them, read by Arrow."""
+
+import contextlib
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from tsr_jax import storage
+from tsr_jax.data import spill
+from tsr_jax.data.tabular import tables
+from tsr_jax.errors import TsrError
+
+MAX_ROWS = 5_000_000
+_SAMPLE_ROWS = 2000
+_NOTHING = ["", "NA", "#N/A"]
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,'\s]\d{3})+([.,]\d+)?")
+
+
+class NumberTable:
+    """The rows under the header that `tables.find_table` finds.
+
+    Attributes:
+        units: For each heading, its cell in a row of units under the header, or "".
+    """
+
+    def __init__(self, path: Path, rate: tables.Rating, wanted: str) -> None:
+        storage.check_size(path, 4096, "a scan")
+        self.path, self._table = path, tables.find_table(path, rate, wanted, of_numbers=True)
+        self.header, self.title = self._table.header, self._table.title
+        self._table.name_other_sheets()
+        self.units = [""] * len(self.header)
+        rows = list(itertools.islice(self._table.rows(), _SAMPLE_ROWS))
+        if rows and _are_units(rows[0][1]):
+            line, units = rows.pop(0)
+            self.units = (units + self.units)[: len(self.header)]
+            self._table = dataclasses.replace(self._table, last_line=line)
+        if not rows:
+            raise TsrError(f"{self._table.name} has no rows under its header.")
+        self._sample = [cells for _, cells in rows]
+        # Some programs end only the header with a separator, and some only the rows.
+        short, long = sorted([self.header, self._sample[0]], key=len)
+        self._width = len(self.header if any(long[len(short) :]) else self._sample[0])
+
+    def read(self, groups: Mapping[str, tuple[Sequence[int], Any]]) -> dict[str, Any]:
+        """Reads each group of columns as an array `rows columns` of its type. Nothing is NaN.
+
+        A group of type `str` is one column, and comes as an Arrow array.
+        """
+        kinds = {place: kind for places, kind in groups.values() for place in places}
+        numeric = [place for place, kind in kinds.items() if kind is not str]
+        cells = " ".join(row[x] for row in self._sample for x in numeric if x < len(row))
+        # A mark before three digits may set off thousands, and so only breaks a tie.
+        point = max(
+            ".,", key=lambda x: (len(re.findall(rf"[{x}](?!\d{{3}}\b)", cells)), cells.count(x))
+        )
+        texts: dict[str, list[Any]] = {x: [] for x, (_, kind) in groups.items() if kind is str}
+        numbers = {name: spill.MemmapBuilder() for name in groups.keys() - texts}
+        try:
+            for batch in self._batches(kinds, point):
+                for name, (places, kind) in groups.items():
+                    columns = batch.select(list(map(str, places)))
+                    if kind is str:
+                        texts[name].append(columns[0])
+                    else:
+                        numbers[name].add(columns.to_tensor(True).to_numpy())
+        except (pa.ArrowInvalid, UnicodeError) as error:
+            raise TsrError(
+                self._first_fault(numeric, point) or f"{self.path} cannot be read ({error})."
+            ) from error
+        arrays = {name: pile.array() for name, pile in numbers.items()}
+        return arrays | {name: pa.chunked_array(parts) for name, parts in texts.items()}
+
+    def where(self, row: int) -> str:
+        """The file and the line of a row of `read`, for a message."""
+        rows = self._table.rows(with_empty=True)
+        whole = (line for line, cells in rows if len(cells) == self._width)
+        return f"{self._table.name}, line {next(itertools.islice(whole, row, None))}"
+
+    def _batches(self, kinds: Mapping[int, Any], point: str) -> Iterator[Any]:
+        reading = pa.csv.ReadOptions(
+            use_threads=False,
+            block_size=1 << 20,
+            skip_rows=self._table.last_line,
+            column_names=list(map(str, range(self._width))),
+            encoding=self._table.encoding.replace("_", "-"),
+        )
+        parsing = pa.csv.ParseOptions(
+            delimiter=self._table.delimiter,
+            invalid_row_handler=lambda x: (
+                "error" if x.text.strip(self._table.delimiter + " ") else "skip"
+            ),
+        )
+        converting = pa.csv.ConvertOptions(
+            column_types={str(x): pa.from_numpy_dtype(kind) for x, kind in kinds.items()},
+            include_columns=list(map(str, kinds)),
+            null_values=[*_NOTHING, " "],
+            decimal_point=point,
+        )
+        count = 0
+        source = self._table.source
+        opened = pa.BufferReader(source) if isinstance(source, bytes) else source
+        with pa.csv.open_csv(opened, reading, parsing, converting) as reader:
+            for batch in reader:
+                if (count := count + len(batch)) > MAX_ROWS:
+                    raise TsrError(f"{self.path}: over the limit of {MAX_ROWS:,} rows; split it.")
+                yield batch
+
+    def _first_fault(self, numeric: Sequence[int], point: str) -> str | None:
+        """Arrow does not count the lines that it skips, so a fault is looked for again."""
+        mark = re.escape(point)
+        number = re.compile(rf"[+-]?((\d+{mark}?\d*|{mark}\d+)(e[+-]?\d+)?|nan|inf)", re.I | re.A)
+        for line, cells in self._table.rows():
+            if len(cells) != self._width:
+                return (
+                    f"{self._table.name}, line {line}: {len(cells)} cells where the header has "
+                    f"{self._width}; mend or delete that row."
+                )
+            for place in numeric:
+                if cells[place] not in _NOTHING and not number.fullmatch(cells[place]):
+                    remedy = (
+                        "save the file without thousands separators"
+                        if _THOUSANDS.fullmatch(cells[place])
+                        else "correct it, or leave the cell empty"
+                    )
+                    return (
+                        f"{self._table.name}, line {line}, column {self.header[place]}: "
+                        f"{cells[place][:40]!r} is not a number such as 12{point}5; {remedy}."
+                    )
+        return None
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    """A unit may hold a digit, as cd/m2 does, but none begins with one."""
+    has_number = any(re.match(r"[+-]?[.,]?\d|nan$", x, re.I | re.A) for x in cells)
+    return not has_number and any(x not in _NOTHING for x in cells)
+
+
+def as_table(columns: Mapping[str, Any]) -> Any:
+    """An Arrow table, in which NaN is nothing."""
+    return pa.table({name: pa.array(x, from_pandas=True) for name, x in columns.items()})
+
+
+@contextlib.contextmanager
+def table_writer(path: Path) -> Iterator[Callable[[Any], None]]:
+    """Yields a function that adds an Arrow table to a CSV file. Text stays text."""
+    with storage.replacing(path) as scratch, scratch.open("wb") as file:
+
+        def add(table: Any) -> None:
+            options = pa.csv.WriteOptions(include_header=not file.tell(), quoting_header="none")
+            safe = pa.table(list(map(_as_text_cells, table.columns)), table.column_names)
+            pa.csv.write_csv(safe, file, options)
+
+        yield add
+
+
+def write_numbers(path: Path, table: Any) -> None:
+    with table_writer(path) as add:
+        add(table)
+
+
+def _as_text_cells(column: Any) -> Any:
+    if column.type != pa.string():
+        return column
+    coded = column.combine_chunks().dictionary_encode()
+    texts = [tables.as_text_cell(x) or None for x in coded.dictionary.to_pylist()]
+    return pa.array(texts, pa.string()).take(coded.indices)

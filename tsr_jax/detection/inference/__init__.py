@@ -1,0 +1,1 @@
+"""Runs a detector: frames, boxes, names, tracks."""

@@ -1,0 +1,1 @@
+"""The folders that `detect` and `harvest` write."""

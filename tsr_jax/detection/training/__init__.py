@@ -1,0 +1,1 @@
+"""Trains a detector: crops, copy-paste, target assignment and hard-negative mining."""

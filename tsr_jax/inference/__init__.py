@@ -1,0 +1,1 @@
+"""What using any trained model takes: its file, batching, and open-set scores."""

@@ -1,0 +1,1 @@
+"""Labelled scans, from files or the simulator."""

@@ -1,0 +1,1 @@
+"""Scores the chain from scan to alarms against labels."""

@@ -1,0 +1,163 @@
+"""Scores the whole chain on labelled scans: pixels, types, consistency and measurements."""
+
+import collections
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tsr_jax.markings.consistency import tokens
+from tsr_jax.markings.consistency.checker import Checker, check
+from tsr_jax.markings.consistency.tokens import SEQUENCE
+from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
+from tsr_jax.markings.datasets import routes
+from tsr_jax.markings.datasets.labels import Truth
+from tsr_jax.markings.datasets.routes import Route
+from tsr_jax.markings.evaluation import matching
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts
+from tsr_jax.markings.identification.segments import Identified, identify
+from tsr_jax.markings.photometry.sampling import sample
+from tsr_jax.markings.photometry.statistics import by_segment
+from tsr_jax.markings.scans.scan import HALF, Scan
+from tsr_jax.markings.segmentation.segmenter import Segmenter
+from tsr_jax.markings.segmentation.task import pixel_tally
+
+# In the confusion matrix: a segment that was missed, or found where there is none.
+NONE = "none"
+# A line is worn below EN 1436's lowest class for white paint. Its rows include its gaps.
+_WORN_RL, _AROUND_M = 100, 6.5
+_LEVELS = 1024
+
+
+class MarkingScores:
+    """Without a segmenter, the labelled paint stands in for its output."""
+
+    def __init__(
+        self, name: str, country: Country, segmenter: Segmenter | None, checker: Checker | None
+    ) -> None:
+        self.name, self.country, self.segmenter, self.checker = name, country, segmenter, checker
+        self.model: Any = (segmenter or checker).stored  # type: ignore[union-attr]
+        self.confusion: collections.Counter[tuple[str, str]] = collections.Counter()
+        self._tallies: dict[str, ConfusionCounts] = collections.defaultdict(ConfusionCounts)
+        self._errors: dict[str, list[Any]] = collections.defaultdict(list)
+        self._worn_levels = np.zeros((2, _LEVELS), int)
+        self._km = self._seen = self._squares = self._pixels = 0.0
+
+    def add(self, every: Iterable[Route]) -> "MarkingScores":
+        known = np.concatenate(list(self.model.seen.values()))
+        for route in every:
+            scan, truth = route
+            self._km += scan.along_m[-1] / 1000
+            self._seen += np.isin(routes.digests([route]), known).sum()
+            coverage = self.segmenter.segment(scan) if self.segmenter else scan.paint
+            if self.segmenter:
+                self._add_pixels(scan, coverage, truth)
+            if truth:
+                is_labelled = np.isfinite(scan.paint).any(1, keepdims=True)
+                self._add_segments(scan, np.where(is_labelled, coverage, 0), truth)
+        return self
+
+    def _add_pixels(self, scan: Scan, coverage: Any, truth: Truth | None) -> None:
+        self._tallies["pixel"] += pixel_tally(scan, coverage)
+        is_known = np.isfinite(scan.paint) & scan.is_measured[:, None]
+        self._squares += ((np.float32(coverage) - (scan.paint >= HALF)) ** 2)[is_known].sum()
+        self._pixels += is_known.sum()
+        if truth is None:
+            return
+        is_worn = np.zeros(len(coverage), bool)
+        spans = np.sort(scan.to_along(np.stack([truth.start_m, truth.end_m], -1)))
+        for chosen, margin_m in ((truth.rl < _WORN_RL, _AROUND_M), (truth.rl >= _WORN_RL, 0.3)):
+            for start_m, end_m in spans[chosen]:
+                rows = np.searchsorted(scan.along_m, (start_m - margin_m, end_m + margin_m))
+                is_worn[slice(*rows)] = margin_m == _AROUND_M
+        self._tallies["worn"] += pixel_tally(scan, coverage, is_worn)
+        is_known &= is_worn[:, None]
+        levels = scan.rl[is_known].clip(0, _LEVELS - 1).astype(int)
+        np.add.at(self._worn_levels, ((scan.paint[is_known] >= HALF).astype(int), levels), 1)
+
+    def _add_segments(self, scan: Scan, coverage: Any, truth: Truth) -> None:
+        found = identify(scan, coverage, self.country)
+        partners = matching.match(scan, found, truth)
+        kinds = [x.kind for x in found.segments] + [NONE]
+        true_kinds = (self.country.types[x] for x in matching.true_types(scan, truth, self.country))
+        self.confusion.update(zip(true_kinds, (kinds[x] for x in partners), strict=True))
+        extra = np.setdiff1d(np.arange(len(found.segments)), partners)
+        self.confusion.update((NONE, kinds[x]) for x in extra)
+
+        is_found, paired = partners >= 0, partners[partners >= 0]
+        lengths_m = np.array([x.end_m - x.start_m for x in found.segments])[paired]
+        self._errors["length"].append(abs(lengths_m - (truth.end_m - truth.start_m)[is_found]))
+        if self.segmenter:
+            rl = by_segment(sample(scan, found, self.country), len(found.segments)).rl_mean[paired]
+            self._errors["rl"].append(abs(rl / truth.rl[is_found] - 1))
+        self._add_faults(found, matching.faults(found, truth, partners), truth.is_fault[~is_found])
+
+    def _add_faults(self, found: Identified, is_fault: Any, is_lost: Any) -> None:
+        """A fault whose segment was missed counts as a faulty sequence that was passed."""
+        if (faults := check(found.segments, self.country, self.checker)) is None:
+            return
+        country = self.checker.learnt(self.country) if self.checker else self.country
+        lines = tokens.lines_among(found.segments, country)
+        lost = ConfusionCounts(actual=int(is_lost.sum() + np.delete(is_fault, lines).sum()))
+        claimed, actual = np.isin(lines, list(faults)), is_fault[lines]
+        starts = np.arange(0, len(lines), SEQUENCE)
+        either = [np.logical_or.reduceat(x, starts) for x in (claimed, actual)]
+        self._tallies["fault"] += ConfusionCounts.of(claimed, actual) + lost
+        self._tallies["consistency"] += ConfusionCounts.of(*either) + lost
+        self._errors["sequence"].append(either[1])
+        if self.checker:
+            pairs = tokens.encode(found.segments, country)
+            logits = self.checker.judge(tokens.windows(pairs, starts)).sequence
+            self._tallies["sequence_alone"] += ConfusionCounts.of(logits > 0, either[1]) + lost
+            self._errors["alone"].append((1 / (1 + np.exp(-logits)) - either[1]) ** 2)
+
+    def _type(self, kind: str) -> ConfusionCounts:
+        claimed, actual = (
+            sum(count for pair, count in self.confusion.items() if pair[side] == kind)
+            for side in (1, 0)
+        )
+        return ConfusionCounts(self.confusion[kind, kind], claimed, actual)
+
+    def to_dict(self) -> dict[str, Any]:
+        """docs/surveying.md defines each. What the labels cannot tell is `None`."""
+
+        def summarise(name: str, how: Any) -> float | None:
+            values = np.concatenate([np.zeros(0), *self._errors[name]])
+            return float(how(values[np.isfinite(values)])) if np.isfinite(values).any() else None
+
+        road, paint = self._worn_levels[:, ::-1].cumsum(1)
+        best = (2 * paint / (paint + road + paint[-1])).max() if paint[-1] else None
+        right, total = sum(self._type(x).hits for x in self.country.types), self.confusion.total()
+        figures: dict[str, Any] = {"step": self.model.step, "km": round(float(self._km), 2)}
+        figures |= {"seen": int(self._seen), "segments": total}
+        for name in ("pixel", "worn", "consistency", "fault", "sequence_alone"):
+            figures |= self._tallies[name].to_dict(name)
+        return figures | {
+            "pixel_mse": float(self._squares / self._pixels) if self._pixels else None,
+            "worn_threshold_f1": best and float(best),
+            "type_accuracy": right / total if total else None,
+            "continuous_recall": self._type(CONTINUOUS).recall,
+            "arrow_precision": self._type(ARROW).precision,
+            "arrow_recall": self._type(ARROW).recall,
+            "faulty_sequences": summarise("sequence", np.mean),
+            "sequence_alone_mse": summarise("alone", np.mean),
+            "rl_error": summarise("rl", np.median),
+            "length_error_m": summarise("length", np.median),
+            "confusion": {
+                x: {y: self.confusion[x, y] for y in (*self.country.types, NONE)}
+                for x in (*self.country.types, NONE)
+            },
+        }
+
+
+def write_report(path: Path, scores: MarkingScores) -> None:
+    # Matplotlib is slow to import.
+    from tsr_jax.report import page, plots
+    from tsr_jax.training.metrics import read_metrics
+
+    model = scores.model
+    history = read_metrics(model.path) if model.path.is_dir() else []
+    curves = plots.training_curves(history, model.step)
+    values = {"scores": scores, "summary": scores.to_dict(), "curves": curves}
+    page.write_page(path, "tsr_jax.markings", "scores.html", **values)

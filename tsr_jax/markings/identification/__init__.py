@@ -1,0 +1,1 @@
+"""From a mask of paint to typed segments: components, strands, then types."""

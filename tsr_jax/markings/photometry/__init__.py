@@ -1,0 +1,1 @@
+"""Retroreflectance and luminance of the paint."""

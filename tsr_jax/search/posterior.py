@@ -1,0 +1,66 @@
+"""What the trials so far say about the function, in its own units."""
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from tsr_jax.search import acquisition, gaussian_process
+from tsr_jax.search.gaussian_process import Observations
+
+
+class Posterior:
+    """A Gaussian process fitted to values at points of the unit cube.
+
+    Args:
+        points: Where the function was tried.
+        values: What it gave. One that is not finite counts as the worst of the others.
+
+    Attributes:
+        leader: The place of the finite trial with the lowest posterior mean. The lowest value
+            would mostly pick the luckiest.
+    """
+
+    def __init__(self, points: Float[np.ndarray, "n d"], values: Float[np.ndarray, " n"]) -> None:
+        finite = np.isfinite(values)
+        values = np.where(finite, values, values[finite].max())
+        self._centre, self._spread = values.mean(), values.std() if np.ptp(values) else 1.0
+        self._points, self._values = points, (values - self._centre) / self._spread
+        self._seen = Observations.padded(points, self._values)
+        with jax.enable_x64():
+            self.hyperparameters = gaussian_process.fit(self._seen)
+        means = self._posterior(self._seen.points)[0][: len(points)]
+        self.leader = int(np.argmin(np.where(finite, means, np.inf)))
+        self._best = float(means[self.leader])
+
+    @property
+    def noise(self) -> float:
+        return float(self.hyperparameters.noise_stddev * self._spread)
+
+    def predict(self, points: Float[np.ndarray, "k d"]) -> tuple[np.ndarray, np.ndarray]:
+        """The function's mean and standard deviation."""
+        mean, stddev = self._posterior(points)
+        return self._centre + self._spread * mean, self._spread * stddev
+
+    def expected_improvement(self, points: Float[np.ndarray, "k d"]) -> Float[np.ndarray, " k"]:
+        """Over the leader's posterior mean."""
+        with jax.enable_x64():
+            logs = acquisition.log_acquisition(points, self.hyperparameters, self._seen, self._best)
+        return self._spread * np.exp(np.asarray(logs))
+
+    def candidates(
+        self, pending: Float[np.ndarray, "p d"], rng: np.random.Generator
+    ) -> Float[np.ndarray, "k d"]:
+        """The best first. Pending points are taken to give the mean value, which repels others."""
+        points = np.concatenate([self._points, pending])
+        values = np.pad(self._values, (0, len(pending)))
+        seen = Observations.padded(points, values)
+        with jax.enable_x64():
+            return acquisition.ranked_candidates(
+                self.hyperparameters, seen, self._best, points[self.leader], rng
+            )
+
+    def _posterior(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with jax.enable_x64():
+            return jax.device_get(
+                gaussian_process.posterior(self.hyperparameters, self._seen, points)
+            )

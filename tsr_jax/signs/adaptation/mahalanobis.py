@@ -1,0 +1,50 @@
+"""How far a crop's embedding lies from those of each class's generated samples.
+
+Logits cannot tell this. A warning sign that has no class gets a high logit from every warning.
+"""
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import linalg
+
+_SHRINKAGE = 0.01
+_MIN_SAMPLES = 20
+
+
+def mahalanobis_score(
+    embeddings: Float[np.ndarray, "n d"],
+    reference: Float[np.ndarray, "m d"],
+    labels: Int[np.ndarray, " m"],
+    class_count: int,
+    share: float,
+) -> Float[np.ndarray, "n classes"]:
+    """Mahalanobis distances between directions, scaled so that `share` of the reference passes 1.
+
+    Half of the reference gives the classes' centres and their common spread, and the other half
+    that scale. A class without a centre is at no distance from anything.
+    """
+    if not share or len(reference) < _MIN_SAMPLES:
+        return np.zeros((len(embeddings), class_count), np.float32)
+    middle = reference.mean(0)
+    points, fitted, held = (
+        _unit(x - middle) for x in (embeddings, reference[::2], reference[1::2])
+    )
+    members = labels[::2] == np.arange(class_count)[:, None]
+    has_centre = members.any(1)
+    centres = members @ fitted / np.maximum(members.sum(1, keepdims=True), 1)
+    spread = np.cov(fitted - centres[labels[::2]], rowvar=False)
+    spread += (_SHRINKAGE * np.trace(spread) / len(spread) + 1e-12) * np.eye(len(spread))
+    whitening = linalg.inv(linalg.cholesky(spread)).astype(np.float32)
+    targets = centres.astype(np.float32) @ whitening
+
+    def distances(directions: np.ndarray) -> np.ndarray:
+        white = directions @ whitening
+        squares = np.sum(white**2, 1)[:, None] - 2 * white @ targets.T + np.sum(targets**2, 1)
+        return np.asarray(np.sqrt(np.maximum(squares, 0)) * has_centre)
+
+    usual = distances(held)[np.arange(len(held)), labels[1::2]]
+    return distances(points) / np.float32(np.quantile(usual, 1 - share) + 1e-9)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))

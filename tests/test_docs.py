@@ -22,7 +22,7 @@ from tsr_jax.signs.synthesis import source
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-MOST = {
+CAPS = {
     "steps": 2,
     "validations": 1,
     "batch_size": 8,
@@ -40,6 +40,7 @@ FEWER = {
     "polynomial.samples._GARBAGE_SAMPLES": 200,
 }
 SHIPPED = Path(tsr_jax.__file__).parent / "jobs/shipped/signs.safetensors"
+SOURCE_PATH = re.compile(r"`([\w/]+/\w+\.py|(?:tsr_jax|experiments|tests)/[\w/.]+)`")
 MEANINGS = ("stop", "give_way", "turn_left")
 
 
@@ -119,7 +120,7 @@ def shortened(monkeypatch, tmp_path):
 
     def capped(self, values):
         wanted = self.to_dict() | dict(values)
-        return override(self, wanted | {x: min(wanted[x], MOST[x]) for x in wanted.keys() & MOST})
+        return override(self, wanted | {x: min(wanted[x], CAPS[x]) for x in wanted.keys() & CAPS})
 
     monkeypatch.setitem(RECIPES, "yolov5s", RECIPES["yolov5s"].override({"width": 0.05}))
     monkeypatch.setattr(Config, "override", capped)
@@ -183,7 +184,7 @@ def test_links_and_named_files_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
-    for name in re.findall(r"`([\w/]+/\w+\.py)`", page.read_text()):
+    for name in SOURCE_PATH.findall(page.read_text()):
         assert (ROOT / name).exists() or (ROOT / "tsr_jax" / name).exists(), name
     for name in re.findall(r"python -m (experiments[\w.]+)", page.read_text()):
         assert any(ROOT.glob(name.replace(".", "/") + "*")), name

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tsr_jax.models import detector
-from tsr_jax.models.layers import Mode
+from tsr_jax.models.mode import Mode
 from tsr_jax.models.ops import space_to_depth
 
 
@@ -18,6 +18,6 @@ def test_the_yolos_have_their_published_sizes(network, published, logit_scale):
     assert model.grid(64, 128).anchors_wh.shape == (8 * 16 + 4 * 8 + 2 * 4, 3, 2)
 
 
-def test_folding_moves_a_square_into_one_pixel():
+def test_space_to_depth_moves_a_square_into_one_pixel():
     image = np.arange(16).reshape(1, 4, 4, 1)
     assert space_to_depth(image, 2)[0, 1].tolist() == [[8, 9, 12, 13], [10, 11, 14, 15]]

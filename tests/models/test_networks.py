@@ -7,7 +7,8 @@ import pytest
 from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.models.compact import Compact
 from tsr_jax.models.folding import fold
-from tsr_jax.models.layers import Conv, Dropout, Mode, batch_norm
+from tsr_jax.models.layers import Conv, Dropout, batch_norm
+from tsr_jax.models.mode import Mode
 from tsr_jax.models.resnet import ResNet18
 from tsr_jax.models.unet import UNet
 from tsr_jax.signs.network import build_model
@@ -59,11 +60,11 @@ class Awkward(nn.Module):
 
     @nn.compact
     def __call__(self, x, mode):
-        x = Conv(4)(x)
+        x = Conv(4)(x, mode)
         x += batch_norm(x, mode)
         shared = Conv(4)
-        x = shared(batch_norm(shared(x), mode))
-        return batch_norm(batch_norm(Conv(4)(x), mode), mode)
+        x = shared(batch_norm(shared(x, mode), mode), mode)
+        return batch_norm(batch_norm(Conv(4)(x, mode), mode), mode)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_folding_batch_norm_changes_no_output(model, left):
     np.testing.assert_allclose(ours, plain, atol=1e-5 * np.abs(plain).max())
 
 
-def test_dropout_does_not_depend_on_how_the_batch_is_divided():
+def test_dropout_does_not_depend_on_how_the_batch_is_sharded():
     def drop(x, axis_name=None):
         return Dropout(0.5).apply({}, x, Mode(True, axis_name), rngs={"dropout": jax.random.key(0)})
 

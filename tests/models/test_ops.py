@@ -1,9 +1,14 @@
+import functools
+
 import flax.linen as nn
 import jax
 import numpy as np
 import pytest
 
 from tsr_jax.models import ops
+from tsr_jax.models.mode import Mode
+
+convolve, max_pool = (functools.partial(f, mode=Mode()) for f in (ops.convolve, ops.max_pool))
 
 
 def value_and_gradients(function, *inputs):
@@ -26,7 +31,7 @@ def plain_convolve(images, kernel):
 def test_convolution_and_its_gradients_equal_the_plain_ones(shape):
     rng = np.random.default_rng(0)
     inputs = rng.standard_normal(shape, "f"), rng.standard_normal((3, 3, shape[-1], 32), "f")
-    ours, plain = (value_and_gradients(f, *inputs) for f in (ops.convolve, plain_convolve))
+    ours, plain = (value_and_gradients(f, *inputs) for f in (convolve, plain_convolve))
     for a, b in zip(ours, plain, strict=True):
         np.testing.assert_allclose(a, b, atol=2e-5 * np.abs(b).max())
 
@@ -35,7 +40,7 @@ def test_convolution_and_its_gradients_equal_the_plain_ones(shape):
 def test_a_tiny_map_is_convolved_as_any_other(side, size, stride):
     rng = np.random.default_rng(0)
     inputs = rng.standard_normal((2, side, side, 5), "f"), rng.random((size, size, 5, 3), "f")
-    ours = value_and_gradients(lambda *x: ops.convolve(*x, stride=stride), *inputs)
+    ours = value_and_gradients(lambda *x: convolve(*x, stride=stride), *inputs)
     plain = value_and_gradients(lambda *x: plain_convolve(*x)[:, ::stride, ::stride], *inputs)
     for a, b in zip(ours, plain, strict=True):
         np.testing.assert_allclose(a, b, atol=1e-5)
@@ -45,7 +50,7 @@ def test_a_tiny_map_is_convolved_as_any_other(side, size, stride):
 def test_pooling_equals_the_plain_one_even_with_ties(shape):
     images = np.random.default_rng(0).integers(0, 3, shape).astype("f")
     plain = value_and_gradients(lambda x: nn.max_pool(x, (2, 2), (2, 2)), images)
-    for a, b in zip(value_and_gradients(ops.max_pool, images), plain, strict=True):
+    for a, b in zip(value_and_gradients(max_pool, images), plain, strict=True):
         np.testing.assert_array_equal(a, b)
 
 
@@ -53,6 +58,6 @@ def test_pooling_equals_the_plain_one_even_with_ties(shape):
 def test_only_a_cpu_takes_the_tuned_paths(monkeypatch, backend, tuned):
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     inputs = np.zeros((1, 8, 8, 24), "f"), np.zeros((3, 3, 24, 24), "f")
-    program = str(jax.make_jaxpr(lambda x, kernel: ops.max_pool(ops.convolve(x, kernel)))(*inputs))
+    program = str(jax.make_jaxpr(lambda x, kernel: max_pool(convolve(x, kernel)))(*inputs))
     assert ("conv_general_dilated" not in program) == tuned
     assert ("reduce_window" not in program) == tuned

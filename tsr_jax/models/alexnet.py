@@ -1,9 +1,10 @@
-"""AlexNet (Krizhevsky et al., 2012), with batch norm for its response norm, and 2x2 pools."""
+"""AlexNet (Krizhevsky et al., 2012), with batch norm for local response norm, and 2x2 pools."""
 
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import Conv, Dropout, Mode, batch_norm, scaled
+from tsr_jax.models.layers import Dropout, conv_bn, scaled
+from tsr_jax.models.mode import Mode
 from tsr_jax.models.ops import max_pool
 
 
@@ -22,8 +23,8 @@ class AlexNet(nn.Module):
             (384, 3, 1, False),
             (256, 3, 1, True),
         ):
-            x = nn.relu(batch_norm(Conv(scaled(features, self.width), size, stride)(x), mode))
-            x = max_pool(x) if pooled else x
+            x = nn.relu(conv_bn(x, mode, scaled(features, self.width), size, stride))
+            x = max_pool(x, mode) if pooled else x
         x = x.reshape(len(x), -1)
         for _ in range(2):
             x = nn.relu(nn.Dense(scaled(4096, self.width), dtype=mode.dtype)(Dropout(0.5)(x, mode)))

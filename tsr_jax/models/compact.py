@@ -3,8 +3,8 @@
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import Conv, Mode, batch_norm, scaled
-from tsr_jax.models.ops import max_pool
+from tsr_jax.models.layers import batch_norm, conv_bn, scaled
+from tsr_jax.models.mode import Mode
 
 # The channels of each convolution, and whether a pool follows it.
 LAYERS = ((32, True), (64, False), (64, True), (128, False), (128, True))
@@ -19,7 +19,6 @@ class Compact(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "n h w c"], mode: Mode) -> Float[Array, "n d"]:
         for features, pooled in LAYERS:
-            x = Conv(scaled(features, self.width))(x)
-            x = nn.relu(batch_norm(max_pool(x) if pooled else x, mode))
+            x = nn.relu(conv_bn(x, mode, scaled(features, self.width), pooled=pooled))
         x = nn.Dense(FEATURES, use_bias=False, dtype=mode.dtype)(x.reshape(len(x), -1))
         return nn.relu(batch_norm(x, mode))

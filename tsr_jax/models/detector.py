@@ -1,7 +1,7 @@
-"""A detection network with a head: for each cell, its anchors' boxes and an embedding to name."""
+"""An anchor-based detector: a backbone, and a head that gives objectness, boxes and embeddings."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -10,13 +10,19 @@ from jaxtyping import Array, Float
 
 from tsr_jax.models import heads
 from tsr_jax.models.compact_backbone import CompactBackbone
-from tsr_jax.models.layers import Mode
+from tsr_jax.models.mode import Mode
 from tsr_jax.models.yolo import YoloV5s, YoloV7Tiny
 
-NETWORKS = {"compact": CompactBackbone, "yolov5s": YoloV5s, "yolov7_tiny": YoloV7Tiny}
+Backbone = CompactBackbone | YoloV5s | YoloV7Tiny
+NETWORKS: dict[str, type[Backbone]] = {
+    "compact": CompactBackbone,
+    "yolov5s": YoloV5s,
+    "yolov7_tiny": YoloV7Tiny,
+}
 # A box's side is at most this many times its anchor's.
 ANCHOR_REACH = 4
-_FIRST_OBJECTNESS = -5.0
+# Almost every anchor is background, so the logit starts low.
+_OBJECTNESS_PRIOR = -5.0
 
 
 class Grid(NamedTuple):
@@ -28,21 +34,18 @@ class Grid(NamedTuple):
 
 
 class DenseOutputs(NamedTuple):
-    """What a detector says of each cell, in float32.
+    """The head's outputs for each cell, in float32. Objectness is a logit.
 
-    Attributes:
-        objectness: `n cells anchors`, the logit that a sign is there.
-        boxes_xyxy: `n cells anchors 4`.
-        embedding: `n cells d`, from which `Detector.name_cells` gives the classes' logits.
+    Class logits are computed from `embedding` apart, for only the cells that need them.
     """
 
-    objectness: Any
-    boxes_xyxy: Any
-    embedding: Any
+    objectness: Float[Array, "n cells anchors"]
+    boxes_xyxy: Float[Array, "n cells anchors 4"]
+    embedding: Float[Array, "n cells d"]
 
 
 class DetectionHead(nn.Module):
-    """Its class layer is angular if it has a `logit_scale`, and otherwise plain."""
+    """Decodes boxes as YOLOv5 does. The class layer is a cosine one if there is a `logit_scale`."""
 
     class_count: int
     logit_scale: float | None
@@ -52,10 +55,11 @@ class DetectionHead(nn.Module):
 
     def setup(self) -> None:
         small = nn.initializers.normal(0.01)
+        # Objectness and four box offsets for each anchor. Stored weights have these names.
         self.places = [nn.Dense(5 * self.anchors, kernel_init=small) for _ in range(self.maps)]
         self.embeddings = [nn.Dense(self.embedding) for _ in range(self.maps)]
         self.classes = (
-            heads.Directions(self.class_count)
+            heads.CosineLayer(self.class_count)
             if self.logit_scale
             else nn.Dense(self.class_count, kernel_init=small)
         )
@@ -71,14 +75,14 @@ class DetectionHead(nn.Module):
         half = ANCHOR_REACH / 2 * nn.sigmoid(raw[..., 3:]) ** 2 * grid.anchors_wh
         centres = grid.centres_xy[:, None] + shift
         boxes = jnp.concatenate([centres - half, centres + half], -1)
-        return DenseOutputs(raw[..., 0] + _FIRST_OBJECTNESS, boxes, embedding)
+        return DenseOutputs(raw[..., 0] + _OBJECTNESS_PRIOR, boxes, embedding)
 
     def logits(self, embedding: Float[Array, "n d"]) -> Float[Array, "n classes"]:
         return (self.logit_scale or 1) * self.classes(embedding)
 
 
 class DetectionNetwork(nn.Module):
-    network: Any
+    network: Backbone
     head: DetectionHead
 
     def __call__(self, images: Float[Array, "n h w 3"], mode: Mode) -> DenseOutputs:
@@ -89,7 +93,7 @@ class DetectionNetwork(nn.Module):
         return self.head.logits(embedding)
 
     def everything(self, images: Float[Array, "n h w 3"], mode: Mode) -> Array:
-        """Touches every parameter, for `init`."""
+        """Runs every layer, for `init`."""
         return self.name_cells(self(images, mode).embedding[0])
 
     @nn.nowrap
@@ -105,6 +109,6 @@ class DetectionNetwork(nn.Module):
 def build(
     network: str, width: float, class_count: int, logit_scale: float | None
 ) -> DetectionNetwork:
-    kind: Any = NETWORKS[network]
-    shape = len(kind.ANCHORS), len(kind.ANCHORS[8]), kind.EMBEDDING
-    return DetectionNetwork(kind(width), DetectionHead(class_count, logit_scale, *shape))
+    backbone = NETWORKS[network]
+    shape = len(backbone.ANCHORS), len(backbone.ANCHORS[8]), backbone.EMBEDDING
+    return DetectionNetwork(backbone(width), DetectionHead(class_count, logit_scale, *shape))

@@ -1,5 +1,6 @@
 """The softmax head, and the angular-margin head and loss of Kim, Park and Lee (2023).
 
+The loss combines SphereFace's multiplicative margin (m1) with CosFace's additive one (m2).
 Every parameter that belongs to a class has the class on its last axis, in a module named
 `CLASS_LAYER`. No head sees a label: the margin is in the loss.
 """
@@ -12,7 +13,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, ScalarLike
 
-from tsr_jax.models.layers import Mode, batch_norm
+from tsr_jax.models.layers import batch_norm
+from tsr_jax.models.mode import Mode
 
 CLASS_LAYER = "classes"
 # The slope of arccos is infinite at 1 and -1.
@@ -30,7 +32,7 @@ class SoftmaxHead(nn.Module):
 
 
 class AngularHead(nn.Module):
-    """Logits are `scale` times the cosine between the embedding and each class's direction."""
+    """Logits are `scale` times the cosine between the embedding and each class's weights."""
 
     class_count: int
     scale: float
@@ -39,10 +41,12 @@ class AngularHead(nn.Module):
     def __call__(self, features: Float[Array, "n d"], mode: Mode) -> Float[Array, "n classes"]:
         # Features that come from a ReLU would otherwise crowd into one corner of the sphere.
         embeddings = batch_norm(features, mode)
-        return self.scale * Directions(self.class_count, name=CLASS_LAYER)(embeddings)
+        return self.scale * CosineLayer(self.class_count, name=CLASS_LAYER)(embeddings)
 
 
-class Directions(nn.Module):
+class CosineLayer(nn.Module):
+    """A dense layer without bias whose input and weights are L2-normalised."""
+
     class_count: int
 
     @nn.compact
@@ -52,15 +56,15 @@ class Directions(nn.Module):
 
 
 def cosines(
-    embeddings: Float[Array, "n d"], directions: Float[Array, "d classes"]
+    embeddings: Float[Array, "n d"], weights: Float[Array, "d classes"]
 ) -> Float[Array, "n classes"]:
-    """In float32 whatever the inputs, and zero for a zero vector."""
+    """Cosine similarities, in float32 whatever the inputs, and zero for a zero vector."""
 
-    def unit(vectors: Array, axis: int) -> Array:
+    def l2_normalise(vectors: Array, axis: int) -> Array:
         vectors = vectors.astype(jnp.float32)
         return vectors * jax.lax.rsqrt(jnp.sum(vectors**2, axis, keepdims=True) + 1e-12)
 
-    return jnp.matmul(unit(embeddings, -1), unit(directions, 0), precision="highest")
+    return jnp.matmul(l2_normalise(embeddings, -1), l2_normalise(weights, 0), precision="highest")
 
 
 def logits_and_targets(
@@ -70,10 +74,10 @@ def logits_and_targets(
     *,
     with_unknown: bool,
 ) -> tuple[Array, Array]:
-    """The logits that a loss compares, and which should win. `margin` is for `margin_logits`.
+    """Gives the logits and one-hot targets for a cross-entropy. `margin` goes to `margin_logits`.
 
-    `unknown`, the label -1, is one more logit, fixed at zero: signs must beat it, and nothing else
-    may.
+    `with_unknown` appends a logit fixed at zero, which is the target of the label -1. A sign's
+    logit then learns to be above zero, and every logit of an unknown to be below.
     """
     targets = jax.nn.one_hot(labels, logits.shape[-1])
     if margin:
@@ -88,14 +92,15 @@ def margin_logits(
     logits: Float[Array, "n classes"],
     is_target: Bool[Array, "n classes"],
     *,
-    scale: float,
+    scale: ScalarLike,
     m1: ScalarLike,
     m2: ScalarLike,
 ) -> Float[Array, "n classes"]:
     """Replaces each target's logit by `scale * (cos(m1 * theta) - m2)`.
 
+    With `m2 = 0` this is SphereFace, and with `m1 = 1` it is CosFace.
     The cross-entropy of the result is the paper's Eq. 2. Past `m1 * theta = pi` the cosine would
-    rise again and reward a worse answer, so there it is mirrored to go on falling.
+    rise again and reward a worse answer, so it is mirrored there, as in SphereFace.
     """
     target = jnp.sum(logits, -1, where=is_target, keepdims=True) / scale
     angle = m1 * jnp.arccos(jnp.clip(target, -_MAX_COSINE, _MAX_COSINE))

@@ -8,9 +8,9 @@ from jaxtyping import Array, ArrayLike, Float
 
 from tsr_jax.models.classifier import Outputs
 
-# Turns estimates of probability into logits. A lead of 0.22 gives odds of nine to one.
+# Turns estimates of probability into logits. A difference of 0.22 gives odds of nine to one.
 _LOGIT_SCALE = 10.0
-# What the filter takes off every logit of garbage. It changes no class's rank.
+# Subtracted from every logit of what the filter calls garbage (no sign). Ranks stay the same.
 GARBAGE_PENALTY = 1000.0
 
 
@@ -28,7 +28,7 @@ def logits(params: Mapping[str, Array], terms: Float[ArrayLike, "n terms"]) -> F
     return _LOGIT_SCALE * jnp.clip(estimates, -10, 10) - GARBAGE_PENALTY * is_garbage[:, None]
 
 
-def outputs(params: Mapping[str, Array], images: Float[Array, "n h w 1"]) -> Outputs:
+def outputs(params: Mapping[str, Array], images: Float[Array, "n h w 1"]) -> Outputs[Array]:
     """The embedding is the principal components."""
     centred = images.reshape(len(images), -1) - params["mean"]
     components = jnp.matmul(centred, params["axes"], precision="highest")

@@ -3,7 +3,8 @@
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import Conv, Mode, batch_norm, scaled
+from tsr_jax.models.layers import Conv, batch_norm, conv_bn, scaled
+from tsr_jax.models.mode import Mode
 
 
 class _Block(nn.Module):
@@ -12,10 +13,10 @@ class _Block(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array, mode: Mode) -> Array:
-        y = nn.relu(batch_norm(Conv(self.features, stride=self.stride)(x), mode))
-        y = batch_norm(Conv(self.features)(y), mode, initial_scale=0.0)
+        y = nn.relu(conv_bn(x, mode, self.features, stride=self.stride))
+        y = batch_norm(Conv(self.features)(y, mode), mode, initial_scale=0.0)
         if x.shape != y.shape:
-            x = batch_norm(Conv(self.features, size=1, stride=self.stride)(x), mode)
+            x = conv_bn(x, mode, self.features, size=1, stride=self.stride)
         return nn.relu(x + y)
 
 
@@ -27,8 +28,8 @@ class ResNet18(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "n h w c"], mode: Mode) -> Float[Array, "n d"]:
         large = x.shape[1] >= 64
-        x = Conv(scaled(64, self.width), size=7 if large else 3, stride=2 if large else 1)(x)
-        x = nn.relu(batch_norm(x, mode))
+        size, stride = (7, 2) if large else (3, 1)
+        x = nn.relu(conv_bn(x, mode, scaled(64, self.width), size, stride))
         if large:
             x = nn.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1)))
         for features, stride in ((64, 1), (128, 2), (256, 2), (512, 2)):

@@ -1,15 +1,17 @@
 """The U-Net of Heinkelé et al., which takes R_L and L as channels of one image."""
 
+import dm_pix
 import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import Conv, Mode, batch_norm, scaled
-from tsr_jax.models.ops import depth_to_space, max_pool
+from tsr_jax.models.layers import Conv, conv_bn, scaled
+from tsr_jax.models.mode import Mode
+from tsr_jax.models.ops import max_pool
 
 # The paper gives only its totals: 26,066 parameters at depth 1, and 135,407 at depth 4.
 _FEATURES = {1: (16, 32), 2: (16, 24, 48), 3: (16, 16, 32, 48), 4: (16, 16, 24, 32, 48)}
-# At any depth, sides must be multiples of this, and no pixel depends on one further than the reach.
+# At any depth, sides must be multiples of the first, and the second bounds the receptive radius.
 SIDE_MULTIPLE, REACH = 16, 112
 
 
@@ -23,17 +25,18 @@ class UNet(nn.Module):
 
         def block(x: Array, features: int) -> Array:
             for _ in range(2):
-                x = nn.relu(batch_norm(Conv(scaled(features, self.width))(x), mode))
+                x = nn.relu(conv_bn(x, mode, scaled(features, self.width)))
             return x
 
         *levels, bottom = _FEATURES[self.depth]
         x, skips = x.astype(mode.dtype), []
         for features in levels:
             skips.append(block(x, features))
-            x = max_pool(skips[-1])
+            x = max_pool(skips[-1], mode)
         x = block(x, bottom)
         for features, skip in zip(levels[::-1], skips[::-1], strict=True):
-            up = depth_to_space(Conv(4 * skip.shape[-1], 1)(x))  # A transposed 2x2 convolution.
+            # A transposed 2x2 convolution.
+            up = dm_pix.depth_to_space(Conv(4 * skip.shape[-1], 1)(x, mode), 2)
             x = block(jnp.concatenate([up, skip], -1), features)
         mostly_road = nn.initializers.constant(-3)
         return nn.Dense(1, bias_init=mostly_road, name="head")(x.astype(jnp.float32))[..., 0]

@@ -2,6 +2,7 @@
 
 It needs a quarter of the multiplications, but its intermediate arrays are 2.25 times as large.
 It pays because it takes a few images at a time, so that those arrays stay in the core's cache.
+A spectrum, here, is a kernel, a patch or a tile after its Winograd transform.
 """
 
 import jax
@@ -13,6 +14,8 @@ from jaxtyping import Array, Float
 TILE = 4
 _PATCH = TILE + 2
 _PIXELS_PER_CHUNK = 1024
+# With fewer channels, the transforms cost more than the products save.
+_MIN_CHANNELS = 16
 # With fewer, it pays only for the gradients, which share a transform.
 _MIN_FORWARD_CHANNELS = 24
 
@@ -29,6 +32,14 @@ _G = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 
 _A = np.array([[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]])
 _KERNEL_TRANSFORM = np.kron(_G, _G).astype(np.float32)
 _TILE_TRANSFORM = np.kron(_A, _A).astype(np.float32)
+
+
+def is_faster(
+    images: Float[Array, "n h w c"], kernel: Float[Array, "k k c o"], stride: int
+) -> bool:
+    """Whether `conv3x3` takes these shapes, and beats XLA on them."""
+    is_tiled = all(side % TILE == 0 for side in images.shape[1:3])
+    return (len(kernel), stride) == (3, 1) and is_tiled and min(kernel.shape[2:]) >= _MIN_CHANNELS
 
 
 @jax.custom_vjp
@@ -66,8 +77,8 @@ def _forward(images: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
     return conv3x3(images, kernel), (images, kernel)
 
 
-def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
-    images, kernel = saved
+def _backward(residuals: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
+    images, kernel = residuals
     flipped = _kernel_spectrum(kernel[::-1, ::-1].swapaxes(2, 3))
 
     # Both gradients correlate something with the cotangent, so they share its patch spectra.
@@ -77,9 +88,9 @@ def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Arra
         return total, _multiply(spectra, flipped, inputs.shape)
 
     zero = jnp.zeros((_PATCH**2, *kernel.shape[2:]), kernel.dtype)
-    total, by_images = lax.scan(add_chunk, zero, (_chunks(images), _chunks(cotangent)))
-    by_kernel = jnp.reshape(_KERNEL_TRANSFORM.T @ total.reshape(_PATCH**2, -1), kernel.shape)
-    return by_images.reshape(images.shape), by_kernel[::-1, ::-1]
+    total, images_grad = lax.scan(add_chunk, zero, (_chunks(images), _chunks(cotangent)))
+    kernel_grad = jnp.reshape(_KERNEL_TRANSFORM.T @ total.reshape(_PATCH**2, -1), kernel.shape)
+    return images_grad.reshape(images.shape), kernel_grad[::-1, ::-1]
 
 
 conv3x3.defvjp(_forward, _backward)
@@ -91,8 +102,8 @@ def _chunks(images: Float[Array, "n h w c"]) -> Float[Array, "chunks k h w c"]:
     return images.reshape(-1, size, *images.shape[1:])
 
 
-def _largest_divisor(number: int, most: int) -> int:
-    return max(size for size in range(1, max(1, most) + 1) if number % size == 0)
+def _largest_divisor(number: int, limit: int) -> int:
+    return max(size for size in range(1, max(1, limit) + 1) if number % size == 0)
 
 
 def _pad(images: Array) -> Array:

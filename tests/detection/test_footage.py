@@ -16,6 +16,8 @@ from tests.processes import wait_for
 from tsr_jax.cli.main import main
 from tsr_jax.data.media import video
 from tsr_jax.detection import boxes
+from tsr_jax.detection.output.harvest import CropFolder
+from tsr_jax.detection.output.recording import Recording
 from tsr_jax.signs.catalogue import svg
 
 SIZE = (250, 120)
@@ -149,6 +151,17 @@ def test_photos_are_harvested_beside_a_video(tmp_path):
         proposed, crops, unreadable = tsr_jax.harvest(tmp_path, tmp_path / "crops", per_track=3)
         assert sorted(proposed) == ["give_way", "no_entry", "stop", "turn_left"]
         assert (crops, len(list(tmp_path.glob("crops/*.png"))), unreadable) == (8, 8, [])
+
+
+@pytest.mark.parametrize(("command", "folder"), [("detect", Recording), ("harvest", CropFolder)])
+def test_tables_are_not_written_again_until_another_input_is_finished(
+    tmp_path, monkeypatch, command, folder
+):
+    Image.fromarray(scenes.road(*SIZE, ("stop", 20, 20, 44))).save(tmp_path / "a.png")
+    writes, write = [], folder._write_tables
+    monkeypatch.setattr(folder, "_write_tables", lambda self: writes.append(write(self)))
+    assert main([command, str(tmp_path / "a.png"), f"--out={tmp_path / 'out'}"]) == 0
+    assert len(writes) == 1
 
 
 @pytest.mark.parametrize(

@@ -44,9 +44,8 @@ def run(values: flags.FlagValues, *paths: str) -> int:
             unreadable += 1
             _log.warning("%s: %s", *each)
         else:
-            print_row(
-                each.path, each.frame, each.label, each.confidence, *map(round, each.box_xyxy)
-            )
+            corners = map(round, each.box_xyxy)
+            print_row(each.path, each.frame, each.label, each.confidence, *corners)
     if values.out:
         _log.info("Wrote %s", values.out)
     if unreadable:

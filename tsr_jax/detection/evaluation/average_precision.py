@@ -4,28 +4,28 @@ import collections
 import contextlib
 import functools
 import io
+import itertools
 import threading
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from tsr_jax.data.boxes.coco import Document
 from tsr_jax.data.boxes.scenes import Scene
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.detection.inference.naming import Candidates
+from tsr_jax.detection.inference.detections import Detections
 from tsr_jax.detection.inference.tiled import MAX_BOXES
 from tsr_jax.inference.open_set import UNKNOWN
 
 MIN_OBJECTNESS = 0.02
-COMMON_BOXES = 3
 SIZES = ("all", "small", "medium", "large")
-_ANY = "sign"
+_SIGN = "sign"
 # The library prints as it goes, and standard output belongs to all threads.
-_SILENCE = threading.Lock()
+_STDOUT_LOCK = threading.Lock()
 
 
 class ClassAP(NamedTuple):
@@ -36,14 +36,8 @@ class ClassAP(NamedTuple):
     curve: Float[np.ndarray, " 101"]
 
 
-class _Box(NamedTuple):
-    label: str
-    box_xyxy: Any
-    more: dict[str, Any]
-
-
 class AveragePrecision:
-    """Scores the candidates of each scene against its labels.
+    """Scores the detections of each scene against its labels.
 
     Args:
         scenes: With the true boxes.
@@ -55,17 +49,12 @@ class AveragePrecision:
     def __init__(
         self,
         scenes: Sequence[Scene],
-        found: Sequence[Candidates],
+        found: Sequence[Detections],
         classes: Sequence[str],
         labelled: Sequence[str],
     ) -> None:
         self.scenes, self.found, self.classes = scenes, found, classes
-        present = [
-            label
-            for x in scenes
-            for label, skip in zip(x.labels, x.is_ignored, strict=True)
-            if not skip
-        ]
+        present = [label for x in scenes for label in itertools.compress(x.labels, ~x.is_ignored)]
         places = class_indices(present, classes)
         self.counts = collections.Counter(classes[place] for place in places if place >= 0)
         self.skipped = collections.Counter(np.array(present, object)[places < 0])
@@ -75,36 +64,19 @@ class AveragePrecision:
     def by_class(self) -> Float[np.ndarray, "10 101 classes 4"]:
         """Precision by IoU, recall, class and size. A box counts as its likeliest class."""
 
-        def truth(scene: Scene) -> Iterable[_Box]:
-            places = class_indices(scene.labels, self.classes)
-            for place, box, skip in zip(places, scene.boxes_xyxy, scene.is_ignored, strict=True):
-                names = [self.classes[place]] if place >= 0 else self.classes if skip else ()
-                yield from (_Box(name, box, {"iscrowd": int(skip)}) for name in names)
+        def true_classes(label: str, is_ignored: bool) -> Sequence[str]:
+            (place,) = class_indices([label], self.classes)
+            return [self.classes[place]] if place >= 0 else self.classes if is_ignored else ()
 
-        def answers(found: Candidates) -> Iterable[_Box]:
-            for box, objectness, row in zip(*found, strict=True):
-                place = row[:-1].argmax()
-                yield _Box(self.classes[place], box, {"score": float(objectness * row[place])})
+        def predict(probabilities: np.ndarray) -> tuple[str, float]:
+            place = int(probabilities[:-1].argmax())
+            return self.classes[place], probabilities[place]
 
-        return _evaluate(self.classes, map(truth, self.scenes), map(answers, self.found))
+        return self._evaluate(self.classes, functools.cache(true_classes), predict)
 
-    def any_sign(self, is_counted: np.ndarray) -> Float[np.ndarray, "10 101 1 4"]:
-        """With all signs as one class, and each box ranked by the chance of a counted answer."""
-        truth = (
-            [
-                _Box(_ANY, box, {"iscrowd": int(skip)})
-                for box, skip in zip(x.boxes_xyxy, x.is_ignored, strict=True)
-            ]
-            for x in self.scenes
-        )
-        answers = (
-            [
-                _Box(_ANY, box, {"score": float(sure * row[is_counted].sum())})
-                for box, sure, row in zip(*x, strict=True)
-            ]
-            for x in self.found
-        )
-        return _evaluate([_ANY], truth, answers)
+    def any_sign(self, is_counted: Bool[np.ndarray, " k"]) -> Float[np.ndarray, "10 101 1 4"]:
+        """With all signs as one class, and each box scored by its counted classes together."""
+        return self._evaluate([_SIGN], lambda *_: [_SIGN], lambda x: (_SIGN, x[is_counted].sum()))
 
     @functools.cached_property
     def labelled_signs(self) -> Float[np.ndarray, "10 101 1 4"]:
@@ -124,38 +96,44 @@ class AveragePrecision:
         return mean(self.by_class[..., 0])
 
     def per_class(self) -> list[ClassAP]:
+        by_class = np.moveaxis(self.by_class[..., 0], -1, 0)
         return [
             ClassAP(name, self.counts[name], each[0].mean(), each.mean(), each[0])
-            for name, each in zip(
-                self.classes, np.moveaxis(self.by_class[..., 0], -1, 0), strict=True
-            )
+            for name, each in zip(self.classes, by_class, strict=True)
             if self.counts[name]
         ]
 
+    def _evaluate(
+        self,
+        classes: Sequence[str],
+        true_classes: Callable[[str, bool], Sequence[str]],
+        predict: Callable[[np.ndarray], tuple[str, float]],
+    ) -> Float[np.ndarray, "10 101 classes 4"]:
+        truth, predictions = Document(classes), Document(classes)
+        for scene, detections in zip(self.scenes, self.found, strict=True):
+            truth.add_image("", 0, 0)
+            for label, xyxy, is_ignored in zip(
+                scene.labels, scene.boxes_xyxy, scene.is_ignored, strict=True
+            ):
+                for name in true_classes(label, is_ignored):
+                    truth.add_box(name, xyxy, iscrowd=int(is_ignored))
+            predictions.add_image("", 0, 0)
+            for box in detections:
+                name, probability = predict(box.probabilities)
+                score = float(box.objectness * probability)
+                predictions.add_box(name, box.boxes_xyxy.tolist(), score=score)
+        with _STDOUT_LOCK, contextlib.redirect_stdout(io.StringIO()):
+            indexed = [COCO(), COCO()]
+            for index, document in zip(indexed, (truth, predictions), strict=True):
+                index.dataset = document.content
+                index.createIndex()
+            evaluation = COCOeval(*indexed, "bbox")
+            evaluation.params.maxDets = [MAX_BOXES]
+            evaluation.evaluate()
+            evaluation.accumulate()
+        return np.asarray(evaluation.eval["precision"][..., 0])
+
 
 def mean(precision: np.ndarray) -> float | None:
-    """The library marks with -1 what has no true box."""
+    """Leaves out -1, with which pycocotools marks what has no true box."""
     return float(precision[precision >= 0].mean()) if (precision >= 0).any() else None
-
-
-def _evaluate(
-    classes: Sequence[str], truth: Iterable[Iterable[_Box]], answers: Iterable[Iterable[_Box]]
-) -> np.ndarray:
-    sides = []
-    for scenes in (truth, answers):
-        document = Document(classes)
-        for scene in scenes:
-            document.add_image("", 0, 0)
-            for label, box, more in scene:
-                document.add_box(label, box, **more)
-        sides.append(document)
-    with _SILENCE, contextlib.redirect_stdout(io.StringIO()):
-        indexed = [COCO(), COCO()]
-        for index, document in zip(indexed, sides, strict=True):
-            index.dataset = document.content
-            index.createIndex()
-        evaluation = COCOeval(*indexed, "bbox")
-        evaluation.params.maxDets = [MAX_BOXES]
-        evaluation.evaluate()
-        evaluation.accumulate()
-    return np.asarray(evaluation.eval["precision"][..., 0])

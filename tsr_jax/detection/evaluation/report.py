@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from tsr_jax.data.media import images
 from tsr_jax.detection import boxes
-from tsr_jax.detection.evaluation import average_precision
+from tsr_jax.detection.evaluation.average_precision import SIZES, AveragePrecision
 from tsr_jax.detection.evaluation.scoring import BoxMistake, DetectorScores
 from tsr_jax.report import page, plots
 from tsr_jax.report.boxes import OTHER_COLOUR, WRONG_COLOUR, Tag, draw_boxes
@@ -20,11 +20,11 @@ _WEAKEST_CLASSES = 5
 _RECALL = np.linspace(0, 1, 101)
 
 
-class Picture(NamedTuple):
+class MistakePicture(NamedTuple):
     mistake: BoxMistake
     name: str
     side_px: int
-    pixels: np.ndarray
+    pixels: images.Pixels
 
 
 def write_report(path: Path, scores: DetectorScores) -> None:
@@ -48,8 +48,8 @@ def write_report(path: Path, scores: DetectorScores) -> None:
     )
 
 
-def _pictures(mistakes: Sequence[BoxMistake]) -> list[Picture]:
-    """The surest answers come first, and the largest misses."""
+def _pictures(mistakes: Sequence[BoxMistake]) -> list[MistakePicture]:
+    """The most confident boxes come first, and of the misses the largest."""
     worst = sorted(mistakes, key=lambda x: (-x.confidence, -boxes.areas(x.box_xyxy)))
     pictures = []
     for each in worst[:_MAX_PICTURES]:
@@ -62,19 +62,17 @@ def _pictures(mistakes: Sequence[BoxMistake]) -> list[Picture]:
         tag = Tag(box.tolist(), "", WRONG_COLOUR if each.answer else OTHER_COLOUR)
         pixels = draw_boxes(images.resize(np.asarray(view), _PICTURE_PX), [tag])
         # A report is passed around, so it does not give away where the files are kept.
-        pictures.append(Picture(each, Path(each.scene.name).name, round(side), pixels))
+        pictures.append(MistakePicture(each, Path(each.scene.name).name, round(side), pixels))
     return pictures
 
 
-def _curves(precision: average_precision.AveragePrecision) -> str:
+def _curves(precision: AveragePrecision) -> str:
     figure = plots.new_figure(10, 3.8)
     by_size, by_class = figure.subplots(1, 2, sharey=True)
-    for size, curve in zip(
-        average_precision.SIZES, precision.labelled_signs[0, :, 0].T, strict=True
-    ):
+    for size, curve in zip(SIZES, precision.labelled_signs[0, :, 0].T, strict=True):
         if curve.min() >= 0:
-            style: dict[str, Any] = {"color": "black", "linewidth": 2.2} if size == "all" else {}
-            by_size.plot(_RECALL, curve, label=size, **style)
+            color, width = ("black", 2.2) if size == "all" else (None, None)
+            by_size.plot(_RECALL, curve, label=size, color=color, linewidth=width)
     weakest = sorted(precision.per_class(), key=lambda x: x.ap50)
     lines = [by_class.plot(_RECALL, x.curve, linewidth=1)[0] for x in weakest[:_WEAKEST_CLASSES]]
     if weakest:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 from tqdm import tqdm
 
 from tsr_jax.data.boxes.scenes import Scene, Scenes, SceneSet
@@ -16,13 +17,16 @@ from tsr_jax.data.listing import split_name
 from tsr_jax.data.media.image_cache import Unreadable, digest
 from tsr_jax.detection import boxes
 from tsr_jax.detection.evaluation import average_precision
+from tsr_jax.detection.evaluation.average_precision import SIZES, AveragePrecision, mean
+from tsr_jax.detection.inference.detections import Detections, class_index, class_name
 from tsr_jax.detection.inference.detector import Detector
-from tsr_jax.detection.inference.naming import Candidates, answer, name_of
+from tsr_jax.detection.inference.frames import Input
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
 
 _MIN_IOU = 0.5
+_COMMON_BOXES = 3
 _log = logging.getLogger(__name__)
 
 
@@ -30,7 +34,7 @@ class BoxMistake(NamedTuple):
     """A miss has no answer, a false alarm has no truth, and a wrong name has both."""
 
     scene: Scene
-    box_xyxy: Any
+    box_xyxy: Float[np.ndarray, " 4"]
     truth: str | None
     answer: str | None = None
     confidence: float = 0
@@ -49,7 +53,7 @@ class DetectorScores:
     named_by: str | None
     data_name: str
     split: str
-    precision: average_precision.AveragePrecision
+    precision: AveragePrecision
     seen: int
     unreadable: Sequence[Unreadable]
 
@@ -62,19 +66,19 @@ class DetectorScores:
         precision, scenes = self.precision, len(self.precision.scenes)
         count = precision.counts.total() + precision.skipped.total()
         misses = sum(x.answer is None for x in self.mistakes)
-        alarms = sum(x.truth is None for x in self.mistakes)
+        false_alarms = sum(x.truth is None for x in self.mistakes)
         per_class = precision.per_class()
-        common = np.array([x.ap50 for x in per_class if x.boxes >= average_precision.COMMON_BOXES])
+        common = np.array([x.ap50 for x in per_class if x.boxes >= _COMMON_BOXES])
         every_box = precision.any_sign(np.ones_like(precision.is_labelled))
         return {
             "map50": precision.map50,
             "map50_95": precision.map50_95,
             "ap50_any_sign": precision.ap50_any_sign,
-            "ap50_any_box": average_precision.mean(every_box[0, ..., 0]),
-            "map50_common": average_precision.mean(common),
+            "ap50_any_box": mean(every_box[0, ..., 0]),
+            "map50_common": mean(common),
             "found": 1 - misses / count,
-            "found_and_named": 1 - (len(self.mistakes) - alarms) / count,
-            "false_alarms_per_scene": alarms / scenes,
+            "found_and_named": 1 - (len(self.mistakes) - false_alarms) / count,
+            "false_alarms_per_scene": false_alarms / scenes,
             "threshold": DEFAULT_THRESHOLD,
             "scenes": scenes,
             "count": count,
@@ -84,13 +88,11 @@ class DetectorScores:
             "step": self.model.step,
             "by_size": {
                 size: {
-                    "map50": average_precision.mean(precision.by_class[0, ..., index]),
-                    "map50_95": average_precision.mean(precision.by_class[..., index]),
-                    "ap50_any_sign": average_precision.mean(
-                        precision.labelled_signs[0, ..., index]
-                    ),
+                    "map50": mean(precision.by_class[0, ..., index]),
+                    "map50_95": mean(precision.by_class[..., index]),
+                    "ap50_any_sign": mean(precision.labelled_signs[0, ..., index]),
                 }
-                for index, size in enumerate(average_precision.SIZES)
+                for index, size in enumerate(SIZES)
                 if index
             },
             "by_class": {
@@ -115,22 +117,22 @@ class DetectorScores:
         if skipped := scores["skipped"]:
             yield f"Left out of mAP, since the model lacks their class: {skipped:,} boxes."
 
-    def _mistakes_in(self, scene: Scene, found: Candidates) -> Iterator[BoxMistake]:
-        """An answer that the data would not label is no false alarm."""
-        found = found.select(found.confidence >= DEFAULT_THRESHOLD)
-        is_free = ~scene.is_ignored
-        for index in np.argsort(-found.confidence):
-            box, _, row = found.select(index)
-            named = name_of(row, self.precision.classes), float(found.confidence[index])
-            overlap = boxes.iou(box, scene.boxes_xyxy) * is_free
-            inside = boxes.shared_area(box, scene.boxes_xyxy) / boxes.areas(box) * scene.is_ignored
-            if overlap.max(initial=0) >= _MIN_IOU:
-                is_free[overlap.argmax()], truth = False, scene.labels[overlap.argmax()]
-                if class_key(truth) != class_key(named[0]):
-                    yield BoxMistake(scene, box, truth, *named)
-            elif self.precision.is_labelled[answer(row)[0]] and inside.max(initial=0) < _MIN_IOU:
-                yield BoxMistake(scene, box, None, *named)
-        for index in np.flatnonzero(is_free).tolist():
+    def _mistakes_in(self, scene: Scene, detections: Detections) -> Iterator[BoxMistake]:
+        """A box of a class that the data does not label is not a false alarm."""
+        detections = detections[detections.confidence >= DEFAULT_THRESHOLD]
+        is_unmatched, true_xyxy = ~scene.is_ignored, scene.boxes_xyxy
+        for box in detections[np.argsort(-detections.confidence)]:
+            xyxy, label = box.boxes_xyxy, class_name(box.probabilities, self.precision.classes)
+            iou = boxes.iou(xyxy, true_xyxy) * is_unmatched
+            in_ignored = boxes.intersection(xyxy, true_xyxy) / boxes.areas(xyxy) * scene.is_ignored
+            is_labelled = self.precision.is_labelled[class_index(box.probabilities)]
+            if iou.max(initial=0) >= _MIN_IOU:
+                is_unmatched[iou.argmax()], truth = False, scene.labels[iou.argmax()]
+                if class_key(truth) != class_key(label):
+                    yield BoxMistake(scene, xyxy, truth, label, float(box.confidence))
+            elif is_labelled and in_ignored.max(initial=0) < _MIN_IOU:
+                yield BoxMistake(scene, xyxy, None, label, float(box.confidence))
+        for index in np.flatnonzero(is_unmatched).tolist():
             yield BoxMistake(scene, scene.boxes_xyxy[index], scene.labels[index])
 
 
@@ -152,22 +154,22 @@ def score(detector: Detector, scenes: Scenes, data_name: str, split: str) -> Det
     if all(x.is_ignored.all() for x in scenes.examples):
         raise TsrError(f"{data_name} has no box to score on in this split; choose another --split.")
     kept, found, digests, unreadable = [], [], [], list(scenes.unreadable)
-    seen = detector.look(((x, x.name) for x in scenes.examples), average_precision.MIN_OBJECTNESS)
-    progress = tqdm(seen, "Detecting", len(scenes.examples), disable=None, leave=False)
-    for scene, pixels, candidates, cause in progress:
-        if cause:
-            _log.warning("%s is left out: %s.", scene.name, cause)
-            unreadable.append(Unreadable(scene.name, cause))
+    inputs = (Input(x.name, x.name, number) for number, x in enumerate(scenes.examples))
+    frames = detector.detect_frames(inputs, average_precision.MIN_OBJECTNESS)
+    for frame in tqdm(frames, "Detecting", len(scenes.examples), disable=None, leave=False):
+        if isinstance(frame, Unreadable):
+            _log.warning("%s is left out: %s.", *frame)
+            unreadable.append(frame)
         else:
-            kept.append(scene)
-            found.append(candidates)
-            digests.append(digest(pixels))
+            kept.append(scenes.examples[frame.number])
+            found.append(frame.detections)
+            digests.append(digest(frame.pixels))
     if all(x.is_ignored.all() for x in kept):
         raise TsrError(f"{data_name}: no scene with a box can be read; they are named above.")
     stored, classifier = detector.stored, detector.classifier
     parts = ("train",) if split == "validation" else ("train", "validation")
     known = np.concatenate([stored.seen[part] for part in parts])
     repeats = int(np.isin(np.array(digests, np.uint64), known).sum())
-    precision = average_precision.AveragePrecision(kept, found, detector.classes, scenes.classes)
+    precision = AveragePrecision(kept, found, detector.classes, scenes.classes)
     named_by = str(classifier.stored.path) if classifier else None
     return DetectorScores(stored, named_by, data_name, split, precision, repeats, unreadable)

@@ -1,77 +1,57 @@
-"""A frame's boxes with their names, and the crops from which a classifier gives those."""
+"""The third stage: names each box by running a classifier on its crop."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Float
 
+from tsr_jax.data.media.image_cache import Unreadable
 from tsr_jax.data.media.images import Pixels
 from tsr_jax.detection import boxes
-from tsr_jax.inference.open_set import UNKNOWN
+from tsr_jax.detection.inference.frames import DetectedFrame
+from tsr_jax.signs.classifier import SignClassifier
 
 # GTSRB's crops leave this much around a sign, and so classifiers expect it.
 _MARGIN, _MIN_MARGIN_PX = 0.1, 3
-# What is no sign is nearly always `unknown`, and a sign abroad about half of the time.
-_UNKNOWN_LIKELIHOOD_RATIO = 0.5
+# Frames wait until their crops nearly fill a classifier's batch, or they have this many pixels.
+_MAX_WAITING_PX = 12_000_000
 
 
-def answer(probabilities: Float[np.ndarray, "... k"]) -> tuple[np.ndarray, np.ndarray]:
-    """The place of the answer, and its chance. The last place is `unknown`.
-
-    That is also the answer where the best name is more likely wrong than right, so that a sure sign
-    is never dropped for want of a name.
-    """
-    known = probabilities[..., :-1]
-    best = known.max(-1)
-    return np.where(best >= 0.5, known.argmax(-1), known.shape[-1]), np.maximum(best, 1 - best)
-
-
-def confidence(
-    objectness: Float[np.ndarray, "..."], probabilities: Float[np.ndarray, "... k"]
-) -> np.ndarray:
-    """The chance that a box is a sign, given both networks' answers, times that of its name."""
-    for_a_sign = objectness * (1 - (1 - _UNKNOWN_LIKELIHOOD_RATIO) * probabilities[..., -1])
-    return np.asarray(for_a_sign / (for_a_sign + 1 - objectness) * answer(probabilities)[1])
+def name_frames(
+    frames: Iterable[DetectedFrame | Unreadable], classifier: SignClassifier
+) -> Iterator[DetectedFrame | Unreadable]:
+    """Replaces the probabilities from the detector's head with the classifier's."""
+    waiting, crop_count, pixel_count = [], 0, 0
+    for frame in frames:
+        waiting.append(frame)
+        if isinstance(frame, DetectedFrame):
+            crop_count += len(frame.detections)
+            pixel_count += frame.pixels.size // 3
+        if crop_count >= classifier.batch_size * 3 // 4 or pixel_count >= _MAX_WAITING_PX:
+            yield from _name_batch(waiting, classifier)
+            waiting, crop_count, pixel_count = [], 0, 0
+    yield from _name_batch(waiting, classifier)
 
 
-def name_of(probabilities: Float[np.ndarray, " k"], classes: Sequence[str]) -> str:
-    return (*classes, UNKNOWN)[int(answer(probabilities)[0])]
-
-
-class Candidates(NamedTuple):
-    """What may be signs in one frame.
-
-    Attributes:
-        boxes_xyxy: `n 4`.
-        objectness: `n`, the chance that a box is a sign.
-        probabilities: `n classes+1`, of each class if it is one, and last of `unknown`.
-    """
-
-    boxes_xyxy: Any
-    objectness: Any
-    probabilities: Any
-
-    @property
-    def confidence(self) -> Float[np.ndarray, " n"]:
-        return confidence(self.objectness, self.probabilities)
-
-    def select(self, chosen: Any) -> "Candidates":
-        return Candidates(*(each[chosen] for each in self))
-
-
-class Seen(NamedTuple):
-    """A frame with its caller's tag: its pixels and `Candidates`, or why it cannot be read."""
-
-    tag: Any
-    pixels: Any
-    candidates: Any
-    cause: str = ""
-
-
-def crop(frame: Pixels, box_xyxy: Float[np.ndarray, " 4"]) -> Pixels:
-    """The sign with its margin. Where that leaves the frame, the edge pixels continue."""
+def crop(pixels: Pixels, box_xyxy: Float[np.ndarray, " 4"]) -> Pixels:
+    """The sign with its margin. Outside the frame, the edge pixels are repeated."""
     margin = np.maximum(_MARGIN * boxes.sizes(box_xyxy), _MIN_MARGIN_PX)
     left, top, right, bottom = np.rint(box_xyxy + np.concatenate([-margin, margin])).astype(int)
-    rows = np.arange(top, bottom).clip(0, frame.shape[0] - 1)
-    return frame[rows[:, None], np.arange(left, right).clip(0, frame.shape[1] - 1)]
+    rows = np.arange(top, bottom).clip(0, pixels.shape[0] - 1)
+    return pixels[rows[:, None], np.arange(left, right).clip(0, pixels.shape[1] - 1)]
+
+
+def _name_batch(
+    frames: Sequence[DetectedFrame | Unreadable], classifier: SignClassifier
+) -> Iterator[DetectedFrame | Unreadable]:
+    readable = (x for x in frames if isinstance(x, DetectedFrame))
+    crops = (crop(x.pixels, box) for x in readable for box in x.detections.boxes_xyxy)
+    rows, columns = classifier.probabilities(crops), len(classifier.classes) + 1
+    for frame in frames:
+        if isinstance(frame, DetectedFrame):
+            named = np.reshape([next(rows) for _ in range(len(frame.detections))], (-1, columns))
+            frame = frame._replace(
+                detections=dataclasses.replace(frame.detections, probabilities=named)
+            )
+        yield frame

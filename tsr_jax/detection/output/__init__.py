@@ -1,1 +1,1 @@
-"""The folders that `detect` and `harvest` write."""
+"""The rows that `detect` gives, and the folders that it and `harvest` write."""

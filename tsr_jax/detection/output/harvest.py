@@ -1,8 +1,7 @@
-"""Turns footage into crops grouped by track. The names that a model gives them are no labels."""
+"""The folder that `harvest` leaves: crops by track, with names that are proposals, not labels."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +9,17 @@ from PIL import Image
 
 from tsr_jax import storage
 from tsr_jax.data.media import images, video
-from tsr_jax.data.media.folders import media_at
 from tsr_jax.data.media.image_cache import Unreadable
 from tsr_jax.data.tabular import tables
-from tsr_jax.detection.inference import footage, tracking
-from tsr_jax.detection.inference.naming import name_of
-from tsr_jax.errors import TsrError
+from tsr_jax.detection.inference.detections import class_name
+from tsr_jax.detection.inference.frames import DetectedFrame
+from tsr_jax.detection.inference.tracking import EndedTracks, training_crop
+from tsr_jax.detection.output.folder import ResumableFolder
+from tsr_jax.detection.output.rows import Detection
 from tsr_jax.outputs.guard import Output
 
-TABLE = "crops.csv"
-# A reader takes `label` for the truth, so that column is left for a person to fill.
-_COLUMNS = ("path", "track", "label", "proposed", "confidence", "video", "frame", "time_s")
+# One sign's crops, each with its frame and time.
+_Crops = Iterable[tuple[images.Pixels, int, float | None]]
 
 
 class Harvest(NamedTuple):
@@ -31,110 +30,70 @@ class Harvest(NamedTuple):
     unreadable: list[Unreadable]
 
 
-class _Sign(NamedTuple):
-    """A track, or one sign in a photo. Each crop comes with its frame and time."""
-
+class _CropRow(NamedTuple):
+    path: str
+    track: int
+    label: str  # A reader takes this for the truth, so it is left for a person to fill.
     proposed: str
     confidence: float
-    crops: Sequence[tuple[images.Pixels, int, float | None]]
+    video: str
+    frame: int
+    time_s: float | None
 
 
-class _CropFolder:
-    """Numbers the tracks on from those of the inputs that are finished."""
+class CropFolder(ResumableFolder):
+    """Holds `TRACK_N.png` and `crops.csv`. Track numbers go on from those of finished inputs."""
 
-    def __init__(self, output: Output) -> None:
-        self.output = output
-        self._tracks = itertools.count(1 + max((row[1] for row in self.rows()), default=0))
+    def __init__(self, output: Output, per_track: int) -> None:
+        super().__init__(output)
+        self.per_track = per_track
+        self._tracks = itertools.count(1 + max((x.track for x in self._rows()), default=0))
 
-    def rows(self) -> list[list]:
-        return [row for _, result in self.output.results() for row in result["rows"]]
+    def add_photo(self, photo: DetectedFrame, signs: Iterable[Detection]) -> None:
+        rows: list[_CropRow] = []
+        for sign in signs:
+            crop = training_crop(photo.pixels, np.array(sign.box_xyxy))
+            rows += self._stage(photo.name, sign.label, sign.confidence, [(crop, 0, None)])
+        self._finish(photo.name, rows=rows, damage="")
 
-    def stage(self, source: str, signs: Iterable[_Sign]) -> Iterator[tuple[tables.Cell, ...]]:
-        """Writes the crops, and yields their rows."""
-        for (proposed, confidence, crops), track in zip(signs, self._tracks, strict=False):
-            for place, (pixels, *when) in enumerate(crops):
-                name = f"{track:05d}_{place:05d}.png"
-                with storage.replacing(self.output.staging / name) as scratch:
-                    Image.fromarray(pixels).save(scratch, "PNG")
-                yield name, track, "", proposed, confidence, source, *when
+    def add_video(
+        self, film: video.Video, tracks: EndedTracks, classes: Sequence[str]
+    ) -> list[Unreadable]:
+        """Gives the cause if no frame can be read. Lesser damage is stored for the summary."""
+        rows: list[_CropRow] = []
+        for track in (x for ended, _ in tracks for x in ended if x.crops):
+            count = min(self.per_track, len(track.crops))
+            places = np.linspace(len(track.crops) - 1, 0, count).round()[::-1].astype(int)
+            chosen = (track.crops[place] for place in places)
+            crops = [(crop, int(box.frame), float(box.time_s)) for box, crop in chosen]
+            proposed = class_name(track.probabilities, classes)
+            rows += self._stage(str(film.path), proposed, track.confidence, crops)
+        if not film.size:
+            return [Unreadable(str(film.path), film.damage)]
+        damage = film.damage and f"{film.damage}; its other crops are kept"
+        self._finish(str(film.path), rows=rows, damage=damage)
+        return []
 
-    def finish(self, source: str, rows: list[tuple[tables.Cell, ...]], damage: str = "") -> None:
-        self.output.finish(source, {"rows": rows, "damage": damage})
-        self.output.summarise(self.write_table)
+    def summary(self, unreadable: list[Unreadable]) -> Harvest:
+        damaged = [Unreadable(x, y["damage"]) for x, y in self._output.results() if y["damage"]]
+        rows = self._rows()
+        proposed = {row.track: row.proposed for row in rows}
+        return Harvest(list(proposed.values()), len(rows), unreadable + damaged)
 
-    def write_table(self) -> None:
-        if rows := self.rows():
-            tables.write_table(self.output.staging / TABLE, [_COLUMNS, *rows])
+    def _rows(self) -> list[_CropRow]:
+        return [_CropRow(*row) for _, result in self._output.results() for row in result["rows"]]
 
+    def _stage(
+        self, source: str, proposed: str, confidence: float, crops: _Crops
+    ) -> Iterator[_CropRow]:
+        """Writes the crops as the next track."""
+        track = next(self._tracks)
+        for place, (pixels, frame, time_s) in enumerate(crops):
+            name = f"{track:05d}_{place:05d}.png"
+            with storage.replacing(self._output.staging / name) as scratch:
+                Image.fromarray(pixels).save(scratch, "PNG")
+            yield _CropRow(name, track, "", proposed, confidence, source, frame, time_s)
 
-def harvest(
-    detector: footage.Looker,
-    given: Iterable[storage.Location],
-    out: Path,
-    *,
-    threshold: float,
-    per_track: int,
-) -> Harvest:
-    """Writes `out/TRACK_N.png` and the table. The same call resumes."""
-    paths = list(dict.fromkeys(x for place in given for x in media_at(place)))
-    if not paths:
-        raise TsrError("Nothing was given to harvest; give videos, photos, or a folder of them.")
-    if per_track < 1:
-        raise TsrError(f"per_track must be at least 1, not {per_track}.")
-    footage.check_threshold(threshold)
-    unreadable: list[Unreadable] = []
-    settings = {"threshold": threshold, "per_track": per_track}
-    with footage.claim(detector, paths, out, "harvest", **settings) as output:
-        folder = _CropFolder(output)
-        pending = (x for x in paths if output.result(str(x)) is None)
-        for is_video, group in itertools.groupby(pending, video.is_video):
-            if is_video:
-                failures = (_from_video(detector, x, folder, threshold, per_track) for x in group)
-                unreadable += filter(None, failures)
-            else:
-                unreadable += _from_photos(detector, group, folder, threshold)
-                output.summarise(folder.write_table, now=True)  # A long video may be next.
-        folder.write_table()
-        unreadable += [Unreadable(x, y["damage"]) for x, y in output.results() if y["damage"]]
-        rows = folder.rows()
-    return Harvest(list({row[1]: row[3] for row in rows}.values()), len(rows), unreadable)
-
-
-def _from_photos(
-    detector: footage.Looker, paths: Iterable[Path], folder: _CropFolder, threshold: float
-) -> Iterator[Unreadable]:
-    for photo in footage.in_photos(detector, ((str(x), x) for x in paths), threshold):
-        if isinstance(photo, Unreadable):
-            yield photo
-            continue
-        name, pixels, found = photo
-        signs = (
-            _Sign(
-                x.label, x.confidence, [(tracking.cut_out(pixels, np.array(x.box_xyxy)), 0, None)]
-            )
-            for x in found
-        )
-        folder.finish(name, list(folder.stage(name, signs)))
-
-
-def _from_video(
-    detector: footage.Looker, path: Path, folder: _CropFolder, threshold: float, per_track: int
-) -> Unreadable | None:
-    """Gives the cause if no frame of it can be read."""
-
-    def as_sign(track: tracking.Track) -> _Sign:
-        count = min(per_track, len(track.crops))
-        chosen = np.linspace(len(track.crops) - 1, 0, count).round()[::-1].astype(int)
-        crops = [(pixels, x.frame, x.time_s) for x, pixels in map(track.crops.__getitem__, chosen)]
-        return _Sign(name_of(track.probabilities, detector.classes), track.confidence, crops)
-
-    try:
-        film = video.Video(path)
-    except images.UnreadableImageError as error:
-        return Unreadable(str(path), str(error))
-    ended = footage.follow(detector, film, tracking.Tracker(threshold, per_track))
-    rows = list(folder.stage(str(path), (as_sign(x) for some in ended for x in some if x.crops)))
-    if not film.size:
-        return Unreadable(str(path), film.damage)
-    folder.finish(str(path), rows, film.damage and f"{film.damage}; its other crops are kept")
-    return None
+    def _write_tables(self) -> None:
+        if rows := self._rows():
+            tables.write_table(self._output.staging / "crops.csv", [_CropRow._fields, *rows])

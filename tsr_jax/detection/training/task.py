@@ -1,23 +1,21 @@
 """Detection, as a task for the training loop."""
 
 import functools
-from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Generator, Mapping
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from tsr_jax.arrays import Variables
 from tsr_jax.data.batches import BatchSpec, shuffled_batches
-from tsr_jax.data.boxes.store import CachedScene
 from tsr_jax.detection import boxes
-from tsr_jax.detection.evaluation import average_precision
-from tsr_jax.detection.inference.naming import Candidates
+from tsr_jax.detection.evaluation.average_precision import MIN_OBJECTNESS, AveragePrecision
 from tsr_jax.detection.inference.nesting import suppress_nested
-from tsr_jax.detection.inference.tiled import Finder, build_model, normalise, run_probe
+from tsr_jax.detection.inference.tiled import TiledInference, build_model, normalise, run_probe
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.detection.training import copy_paste, targets
 from tsr_jax.detection.training.crop_sampler import Crop, CropSampler, Mined
@@ -33,22 +31,14 @@ from tsr_jax.signs import transfer
 from tsr_jax.training.task import Loss, Validation
 
 # Each number below this is the seed of a crop.
-_CROPS = 1 << 30
+_CROP_SEEDS = 1 << 30
 _BOX_WEIGHT, _CLASS_WEIGHT = 2.0, 0.25
 _MAX_VALIDATION_SCENES = 500
 
 
 class DetectionBatch(NamedTuple):
-    image: Any
+    image: Float[Array, "*n size size 3"]
     targets: Targets
-
-
-def crop_sampler(recipe: DetectorRecipe, data: DetectionData, mined: Mined) -> CropSampler:
-    sizes = recipe.architecture.crop_size, recipe.architecture.largest_px
-    shares = recipe.drawings_per_crop, recipe.unknown_share
-    return CropSampler(
-        data.train, data.backgrounds, data.classes, mined, data.synthetic, *sizes, *shares
-    )
 
 
 class DetectionTask:
@@ -64,7 +54,8 @@ class DetectionTask:
         self._mined, self._learns_unknown = mined or Mined(), data.learns_unknown
         self.fixed_calibration = open_set.calibration(0) if self._learns_unknown else {}
         self._size = recipe.architecture.crop_size
-        self._finder = Finder(self.model, recipe.architecture.largest_px)
+        unknown_logit = open_set.threshold_of(self.fixed_calibration)
+        self._tiled = TiledInference(self.model, recipe.architecture.largest_px, unknown_logit)
         self._fresh = jax.jit(self.fresh)
         self.run_probe = functools.partial(run_probe, self.model)
 
@@ -80,20 +71,20 @@ class DetectionTask:
         blank = jnp.zeros((1, self._size, self._size, 3))
         return dict(self.model.init(key, blank, Mode(), method="everything"))
 
-    def batches(self, spec: BatchSpec) -> Generator[Crop, None, None]:
-        cut = crop_sampler(self.recipe, self.data, self._mined)
+    def batches(self, spec: BatchSpec) -> Generator[Crop[np.ndarray], None, None]:
+        sample = CropSampler(self.recipe, self.data, self._mined)
 
-        def load(seeds: np.ndarray) -> Crop:
-            crops = [cut(np.random.default_rng([spec.seed, seed])) for seed in seeds]
+        def load(seeds: np.ndarray) -> Crop[np.ndarray]:
+            crops = [sample(np.random.default_rng([spec.seed, seed])) for seed in seeds]
             return Crop(*jax.tree.map(lambda *each: np.stack(each), *crops))
 
-        return shuffled_batches(_CROPS, load, spec)
+        return shuffled_batches(_CROP_SEEDS, load, spec)
 
-    def augment(self, key: PRNGKeyArray, example: Crop, constants: object) -> DetectionBatch:
-        cut = copy_paste.photograph(key, example, self.recipe.camera)
+    def augment(self, key: PRNGKeyArray, example: Crop[Array], constants: object) -> DetectionBatch:
+        crop = copy_paste.photograph(key, example, self.recipe.camera)
         grid, largest_px = self.model.grid(*[self._size] * 2), self.recipe.architecture.largest_px
-        wanted = targets.assign(cut.boxes_xyxy, cut.labels, grid, self._size, largest_px)
-        return DetectionBatch(normalise(cut.image), wanted)
+        target = targets.assign(crop.boxes_xyxy, crop.labels, grid, self._size, largest_px)
+        return DetectionBatch(normalise(crop.image), target)
 
     def loss(
         self,
@@ -101,71 +92,64 @@ class DetectionTask:
         batch: DetectionBatch,
         key: PRNGKeyArray,
         mode: Mode,
-        constants: Any,
+        constants: Mapping[str, Array],
     ) -> Loss:
-        """Each part is a mean over the positives of all devices."""
+        """Objectness, CIoU box and class losses, each a mean over the positives of all devices."""
         cells, collections = self.model.apply(
             variables, batch.image, mode, mutable=["batch_stats"], rngs={"dropout": key}
         )
-        wanted = batch.targets
+        target = batch.targets
 
         def mean(values: Array, counted: Array) -> Array:
             count = counted.sum(dtype=jnp.float32)
             count = jax.lax.pmean(count, mode.axis_name) if mode.axis_name else count
-            devices_count = jax.lax.psum(1, mode.axis_name) if mode.axis_name else 1
-            return values.sum() / jnp.maximum(count, 1 / devices_count)
+            device_count = jax.lax.psum(1, mode.axis_name) if mode.axis_name else 1
+            return values.sum() / jnp.maximum(count, 1 / device_count)
 
-        truth = wanted.boxes_xyxy[:, :, None]
-        misfit = jnp.where(wanted.is_positive, 1 - boxes.complete_iou(cells.boxes_xyxy, truth), 0)
-        # A better box should be the surer one, so that it survives suppression.
-        quality = jax.lax.stop_gradient(1 + boxes.iou(cells.boxes_xyxy, truth)) / 2
-        doubt = optax.sigmoid_binary_cross_entropy(cells.objectness, wanted.is_positive * quality)
-        doubt *= wanted.is_positive | wanted.is_negative
+        truth, is_positive = target.boxes_xyxy[:, :, None], target.is_positive
+        box_loss = jnp.where(is_positive, 1 - boxes.ciou(cells.boxes_xyxy, truth), 0)
+        # The objectness target rises with the IoU, so that NMS keeps the better box.
+        quality = is_positive * (jax.lax.stop_gradient(1 + boxes.iou(cells.boxes_xyxy, truth)) / 2)
+        objectness_loss = optax.sigmoid_binary_cross_entropy(cells.objectness, quality)
+        objectness_loss *= is_positive | target.is_negative
         parts = {
-            "objectness_loss": mean(doubt, wanted.is_positive),
-            "box_loss": mean(misfit, wanted.is_positive),
-            "class_loss": mean(*self._naming(variables, cells, wanted, constants)),
+            "objectness_loss": mean(objectness_loss, is_positive),
+            "box_loss": mean(box_loss, is_positive),
+            "class_loss": mean(*self._class_loss(variables, cells, target, constants)),
         }
         total = parts["objectness_loss"] + _BOX_WEIGHT * parts["box_loss"]
         return Loss(total + _CLASS_WEIGHT * parts["class_loss"], dict(collections), parts)
 
-    def _naming(
-        self, variables: Variables, cells: DenseOutputs, wanted: Targets, constants: Any
+    def _class_loss(
+        self,
+        variables: Variables,
+        cells: DenseOutputs,
+        target: Targets,
+        constants: Mapping[str, Array],
     ) -> tuple[Array, Array]:
-        """The class loss of each crop's positive cells, which are few, and which those are."""
-        most = wanted.labels.shape[1] // 6
-        is_named, chosen = jax.lax.top_k(wanted.is_positive.any(-1).astype(jnp.float32), most)
+        """The loss and the mask of each crop's positive cells. They are few, so are gathered."""
+        max_cells = target.labels.shape[1] // 6
+        mask, chosen = jax.lax.top_k(target.is_positive.any(-1).astype(jnp.float32), max_cells)
         embedding = jnp.take_along_axis(cells.embedding, chosen[..., None], 1)
-        logits: Any = self.model.apply(
-            variables, embedding.reshape(chosen.size, -1), method="name_cells"
-        )
-        labels = jnp.take_along_axis(wanted.labels, chosen, 1).ravel()
+        logits = self.model.bind(variables).name_cells(embedding.reshape(chosen.size, -1))
+        labels = jnp.take_along_axis(target.labels, chosen, 1).ravel()
         margin = self.recipe.architecture.margin(constants["m1"], constants["m2"])
-        rivals, winners = heads.logits_and_targets(
+        margin_logits, one_hot = heads.logits_and_targets(
             logits, labels, margin, with_unknown=self._learns_unknown
         )
-        smoothed = optax.smooth_labels(winners, constants["label_smoothing"])
-        return is_named.ravel() * optax.softmax_cross_entropy(rivals, smoothed), is_named
+        smoothed = optax.smooth_labels(one_hot, constants["label_smoothing"])
+        return mask.ravel() * optax.softmax_cross_entropy(margin_logits, smoothed), mask
 
     def validate(self, variables: Variables) -> Validation | None:
         """Scores the network's own names, even if a classifier will give them in use."""
-        calibration = self.fixed_calibration
         held = self.data.validation[:_MAX_VALIDATION_SCENES]
-        if not any(x.scene.labels for x in held):
-            return Validation({}, (), calibration)
-        found = self.candidates(variables, held, open_set.threshold_of(calibration))
         scenes = [x.scene for x in held]
-        scores = average_precision.AveragePrecision(
-            scenes, found, self.data.classes, self.data.labelled
-        )
+        if not any(x.labels for x in scenes):
+            return Validation({}, (), self.fixed_calibration)
+        detect = functools.partial(self._tiled.detect, min_objectness=MIN_OBJECTNESS)
+        results = devices.map_over_devices(detect, variables, (x.levels[0][:] for x in held))
+        found = [suppress_nested(x, scene.size) for x, scene in zip(results, scenes, strict=True)]
+        scores = AveragePrecision(scenes, found, self.data.classes, self.data.labelled)
         metrics = {"map50": scores.map50 or 0, "map50_95": scores.map50_95 or 0}
         metrics["ap50_any_sign"] = scores.ap50_any_sign
-        return Validation(metrics, (sum(metrics.values()),), calibration)
-
-    def candidates(
-        self, variables: Variables, scenes: Sequence[CachedScene], threshold: float
-    ) -> list[Candidates]:
-        find = functools.partial(self._finder, least=average_precision.MIN_OBJECTNESS)
-        found = devices.map_over_devices(find, variables, (x.levels[0][:] for x in scenes))
-        named = (Candidates(*x[:2], open_set.probabilities(x.logits, threshold)) for x in found)
-        return [suppress_nested(x, y.scene.size) for x, y in zip(named, scenes, strict=True)]
+        return Validation(metrics, (sum(metrics.values()),), self.fixed_calibration)

@@ -85,9 +85,7 @@ def _use_a_device_per_core(batch_size: int) -> None:
 
     import jax
 
-    if (
-        jax.config.values["jax_num_cpu_devices"] < 0
-        and "host_platform_device_count" not in xla_flags
-    ):
-        most = min(_MAX_CPU_DEVICES, 1 << int(math.log2(usable_cores())))
-        jax.config.update("jax_num_cpu_devices", math.gcd(most, batch_size))
+    is_unset = jax.config.values["jax_num_cpu_devices"] < 0
+    if is_unset and "host_platform_device_count" not in xla_flags:
+        max_devices = min(_MAX_CPU_DEVICES, 1 << int(math.log2(usable_cores())))
+        jax.config.update("jax_num_cpu_devices", math.gcd(max_devices, batch_size))

@@ -62,17 +62,20 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
+def check_version(origin: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise TsrError(
+            f"{origin} has format {version}, and this tsr_jax reads up to {newest}; "
+            "upgrade tsr_jax."
+        )
+
+
 @contextlib.contextmanager
 def versioned(text: str | bytes, origin: Path, newest: int) -> Iterator[dict[str, Any]]:
     """Yields the fields of one of our JSON files, to a block that may find them wanting."""
     try:
         fields = dict(json.loads(text))
-        version = fields.pop("format_version")
-        if version > newest:
-            raise TsrError(
-                f"{origin} has format {version}, and this tsr_jax reads up to {newest}; "
-                "upgrade tsr_jax."
-            )
+        check_version(origin, fields.pop("format_version"), newest)
         yield fields
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise TsrError(

@@ -22,7 +22,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> int:
     require(values, "name", "data")
-    from tsr_jax.data.readers import locate
+    from tsr_jax.data.files import locate
     from tsr_jax.data.tfds.builders import prepare
 
     with contextlib.redirect_stdout(sys.stderr):  # TFDS prints its progress.

@@ -119,9 +119,9 @@ def locate(name: str) -> Path:
 
 
 def start_of(path: Path, count: int) -> bytes:
-    """Enough to recognise a format by. Without its zeros, UTF-16 reads as ASCII."""
+    """Enough to recognise a format by. Without its zeros and its BOM, UTF-16 reads as ASCII."""
     with path.open("rb") as file:
-        return file.read(count).replace(b"\0", b"")
+        return file.read(count).replace(b"\0", b"").lstrip(b"\xff\xfe")
 
 
 class PathFinder:

@@ -51,7 +51,6 @@ class Listing:
     """The examples of one split, each in the file that it is named after.
 
     Attributes:
-        examples: The examples.
         tracks_withheld: The images come in tracks, but the publisher does not say which.
     """
 

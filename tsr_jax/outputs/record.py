@@ -5,8 +5,9 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from tsr_jax import storage
 from tsr_jax.errors import TsrError
 
 FORMAT_VERSION = 1
@@ -26,7 +27,7 @@ class Finished(NamedTuple):
 
     name: str
     digest: str
-    result: Any
+    result: object
 
 
 class Record:
@@ -40,11 +41,11 @@ class Record:
     def input_digests(self) -> dict[str, str]:
         return {json.loads(x): y for x, y in self._select("name, digest FROM inputs")}
 
-    def result(self, name: str) -> Any:
+    def result(self, name: str) -> object:
         rows = self._select("result FROM inputs WHERE name = ?", name)
         return next((json.loads(x) for (x,) in rows), None)
 
-    def results(self) -> Iterator[tuple[str, Any]]:
+    def results(self) -> Iterator[tuple[str, object]]:
         for name, result in self._select("name, result FROM inputs ORDER BY rowid"):
             yield json.loads(name), json.loads(result)
 
@@ -79,11 +80,7 @@ def opened(path: Path) -> Iterator[Record]:
     try:
         with contextlib.closing(sqlite3.connect(path, check_same_thread=False)) as connection:
             ((version,),) = connection.execute("PRAGMA user_version")
-            if version > FORMAT_VERSION:
-                raise TsrError(
-                    f"{path} has format {version}, and this tsr_jax reads up to {FORMAT_VERSION}; "
-                    "upgrade tsr_jax."
-                )
+            storage.check_version(path, version, FORMAT_VERSION)
             if not version:
                 connection.executescript(_SCHEMA)
             yield Record(connection)

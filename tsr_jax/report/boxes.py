@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import UInt8
 from PIL import Image, ImageDraw, ImageFont
 
 KNOWN_COLOUR, OTHER_COLOUR, WRONG_COLOUR = "#3ddc4a", "#ffc400", "#ff3d8b"
@@ -16,7 +17,7 @@ class Tag(NamedTuple):
     colour: str
 
 
-def draw_boxes(pixels: np.ndarray, tags: Iterable[Tag]) -> np.ndarray:
+def draw_boxes(pixels: UInt8[np.ndarray, "h w 3"], tags: Iterable[Tag]) -> np.ndarray:
     """The text goes beside its box, since signs on one pole stand above each other."""
     image = Image.fromarray(pixels)
     draw, line_px = ImageDraw.Draw(image), max(1, round(max(image.size) / 700))
@@ -28,9 +29,8 @@ def draw_boxes(pixels: np.ndarray, tags: Iterable[Tag]) -> np.ndarray:
             width = font.getlength(text) + 3 * line_px
             x = max(0, right + 2 * line_px if right + width < image.width else left - width)
             corner = (x, max(0, top - line_px))
-            draw.rectangle(
-                np.add(draw.textbbox(corner, text, font), (-1, -2, 1, 2)).tolist(), colour
-            )
+            padded = np.add(draw.textbbox(corner, text, font), (-1, -2, 1, 2))
+            draw.rectangle(padded.tolist(), colour)
             draw.text(corner, text, "black", font)
     return np.asarray(image)
 

@@ -75,9 +75,8 @@ def diagnose(scores: ClassifierScores, processes: Processes) -> Diagnosis:
     conditions, settings = [], {}
     for name, mask in conditions_of(scores.data).items():
         inside, outside = (float(wrong[m].mean()) if m.any() else None for m in (mask, ~mask))
-        blamed = wrong[mask].sum() >= _MIN_MISTAKES and (inside or 0) >= _BLAME_RATIO * (
-            outside or 0
-        )
+        is_worse = (inside or 0) >= _BLAME_RATIO * (outside or 0)
+        blamed = is_worse and wrong[mask].sum() >= _MIN_MISTAKES
         conditions.append(Condition(name, int(mask.sum()), inside, outside, bool(blamed)))
         for process in _REMEDIES[name] if blamed else ():
             raised = round(min(_MAX_CHANCE, 1.3 * chances[process] + 0.05), 2)

@@ -17,7 +17,7 @@ A, B, EITHER, NEITHER = [9, 0], [0, 9], [6, 7], [1, -5]
 def judge(logits, tracks, distances=0):
     distances = np.broadcast_to(np.float32(distances), np.shape(logits))
     return selection.pseudo_label(
-        np.float32(logits), distances, np.array(tracks), selection.SelectionRules(5, 2)
+        np.float32(logits), distances, np.array(tracks), threshold=5, min_margin=2
     )
 
 

@@ -1,23 +1,19 @@
 """Reads and writes COCO's JSON."""
 
 import collections
-import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tsr_jax import storage
-from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import BoxFormat, in_format, mentions, read_json
+from tsr_jax.data.boxes import dividing, parsing, shapes
+from tsr_jax.data.boxes.layout import BoxFormat
 from tsr_jax.data.boxes.scenes import (
     Annotated,
     Annotations,
     LabelledBox,
     Splits,
-    class_of,
-    size_of,
-    split_field,
 )
 from tsr_jax.data.splitting.split_lists import SPLIT_COLUMNS
 from tsr_jax.data.splitting.split_names import plain_split
@@ -33,17 +29,17 @@ _IS_CORNERS |= dict.fromkeys(("1", "xywh", "xywh_abs", "coco"), False)
 class Document:
     """A COCO data set in the making."""
 
-    def __init__(self, classes: Sequence[str], **info: Any) -> None:
+    def __init__(self, classes: Sequence[str], **info: object) -> None:
         self._ids = {name: number for number, name in enumerate(classes, 1)}
         categories = [{"id": number, "name": name} for name, number in self._ids.items()]
         self.content: dict[str, Any] = {"info": info, "categories": categories}
         self.content |= {"images": [], "annotations": []}
 
-    def add_image(self, name: str, width: int, height: int, **more: Any) -> None:
+    def add_image(self, name: str, width: int, height: int, **more: object) -> None:
         image = {"file_name": name, "width": width, "height": height, **more}
         self.content["images"].append({"id": len(self.content["images"]) + 1, **image})
 
-    def add_box(self, label: str, box_xyxy: Sequence[float], **more: Any) -> None:
+    def add_box(self, label: str, box_xyxy: Sequence[float], **more: object) -> None:
         """Adds a box to the last image."""
         left, top, right, bottom = map(float, box_xyxy)
         box = [round(x, 2) for x in (left, top, right - left, bottom - top)]
@@ -57,30 +53,32 @@ class Document:
 
 def label_files(layout: BoxFormat) -> list[Path]:
     keys = ("images", "annotations", "categories")
-    found = [path for path in layout.ending(".json") if mentions(path, *keys)]
-    found = found if layout.file else [x for x in found if not mentions(x, MODEL_LABELLED)]
-    return [x for x in found if mentions(x, "bbox") or mentions(x, "segmentation")] or found
+    found = [path for path in layout.ending(".json") if parsing.mentions(path, *keys)]
+    found = found if layout.file else [x for x in found if not parsing.mentions(x, MODEL_LABELLED)]
+    return [
+        x for x in found if parsing.mentions(x, "bbox") or parsing.mentions(x, "segmentation")
+    ] or found
 
 
 def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
-    return dividing.of_files(layout, paths, functools.partial(_read, layout))
+    return dividing.of_files(layout, paths, _read)
 
 
 def _read(layout: BoxFormat, path: Path) -> Annotations:
-    content = read_json(path)
-    with in_format(path, NAME):
+    content = parsing.read_json(path)
+    with parsing.in_format(path, NAME):
         if MODEL_LABELLED in (content.get("info") or ()):
             raise TsrError(
                 f"{path} holds a model's detections, not labels; correct them in a labelling "
                 "tool, and give what that exports."
             )
-        names = {str(x["id"]): class_of(x["name"]) for x in content["categories"]}
+        names = {str(x["id"]): parsing.class_of(x["name"]) for x in content["categories"]}
         marks = _marks(path, content, names)
         scenes = [
             Annotated(
                 layout.pictures.named_in(path, x["file_name"]),
                 marks[str(x["id"])],
-                size_of(x.get("width"), x.get("height")),
+                parsing.size_of(x.get("width"), x.get("height")),
                 _split(x, f"{path}, image {x['id']}"),
             )
             for x in content["images"]
@@ -89,10 +87,10 @@ def _read(layout: BoxFormat, path: Path) -> Annotations:
     return Annotations(scenes, [name for name in names.values() if name not in parents])
 
 
-def _split(image: dict[str, Any], origin: str) -> str | None:
+def _split(image: Mapping[str, object], origin: str) -> str | None:
     """COCO has no such field, so each data set has its own."""
     for field in image.keys() & set(SPLIT_COLUMNS["split"]):
-        return split_field(image[field], origin)
+        return parsing.split_field(image[field], origin)
     for field, yes, no in (("is_train", "train", "test"), ("is_test", "test", "train")):
         if field in image:
             return yes if image[field] else no
@@ -101,10 +99,12 @@ def _split(image: dict[str, Any], origin: str) -> str | None:
     return next(filter(None, map(plain_split, texts)), None)
 
 
-def _marks(path: Path, content: Any, names: dict[str, str]) -> dict[str, list[LabelledBox]]:
+def _marks(
+    path: Path, content: dict[str, Any], names: dict[str, str]
+) -> dict[str, list[LabelledBox]]:
     counts = collections.Counter(str(image["id"]) for image in content["images"])
-    if counts and (most := counts.most_common(1)[0])[1] > 1:
-        raise TsrError(f"{path}: {most[1]} images have the id {most[0]}; number them afresh.")
+    if counts and (top := counts.most_common(1)[0])[1] > 1:
+        raise TsrError(f"{path}: {top[1]} images have the id {top[0]}; number them afresh.")
     marks: dict[str, list[LabelledBox]] = {key: [] for key in counts}
     info = content.get("info")
     mode = _mode(content, _mode(info, "xywh") if isinstance(info, dict) else "xywh")
@@ -136,17 +136,15 @@ def _areas_are_of_corners(annotations: Sequence[dict[str, Any]]) -> bool:
     )
 
 
-def _mode(fields: dict[str, Any], otherwise: str) -> str:
+def _mode(fields: Mapping[str, object], otherwise: str) -> str:
     typed = str(fields.get("bbox_mode", fields.get("bbox_format", otherwise)))
     return typed.lower().removeprefix("boxmode.")
 
 
 def _box(annotation: dict[str, Any], mode: str, origin: str) -> shapes.Box:
     """Where a box is turned or missing, the outline gives the upright one."""
-    numbers, outline = (
-        list(map(float, annotation.get("bbox") or ())),
-        annotation.get("segmentation"),
-    )
+    numbers = list(map(float, annotation.get("bbox") or ()))
+    outline = annotation.get("segmentation")
     attributes = annotation.get("attributes")
     attributes = dict(attributes) if isinstance(attributes, dict) else {}
     degrees = float(attributes.pop("rotation", 0) or 0)  # As CVAT writes it.

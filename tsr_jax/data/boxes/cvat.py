@@ -1,22 +1,14 @@
 """Reads CVAT's own XML, as it is exported for images."""
 
-import functools
 import math
 import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import BoxFormat, in_format, read_xml
-from tsr_jax.data.boxes.scenes import (
-    Annotated,
-    Annotations,
-    LabelledBox,
-    Splits,
-    size_of,
-    split_field,
-)
+from tsr_jax.data.boxes import dividing, parsing, shapes
+from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits
 from tsr_jax.errors import TsrError
 
 NAME = "CVAT"
@@ -31,12 +23,12 @@ def label_files(layout: BoxFormat) -> list[Path]:
 
 
 def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
-    return dividing.of_files(layout, paths, functools.partial(_read, layout))
+    return dividing.of_files(layout, paths, _read)
 
 
 def _read(layout: BoxFormat, path: Path) -> Annotations:
-    with in_format(path, NAME):
-        root = read_xml(path, 1024)
+    with parsing.in_format(path, NAME):
+        root = parsing.read_xml(path, 1024)
         if root.find("track") is not None:
             raise TsrError(f'{path} has tracks, not images; export it as "CVAT for images".')
         scenes = [_scene(layout, path, x) for x in root.iterfind("image")]
@@ -55,8 +47,8 @@ def _scene(layout: BoxFormat, path: Path, image: Element) -> Annotated:
     return Annotated(
         layout.pictures.named_in(path, f"{subset}/{name}" if subset else name),
         marks,
-        size_of(image.get("width"), image.get("height")),
-        split_field(subset, origin),
+        parsing.size_of(image.get("width"), image.get("height")),
+        parsing.split_field(subset, origin),
         [origin] * (len(drawn) - len(marks)),
     )
 

@@ -8,11 +8,13 @@ from pathlib import Path
 from tsr_jax.data import files
 from tsr_jax.data.boxes.layout import BoxFormat
 from tsr_jax.data.boxes.pictures import AmbiguousError
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Splits, warn_of_missing_labels
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, Splits
 from tsr_jax.data.listing import UNDIVIDED
 from tsr_jax.data.splitting import division
 from tsr_jax.errors import TsrError
 
+# Reads a label file that covers many images.
+ReadFile = Callable[[BoxFormat, Path], Annotations]
 # Reads one image's label file, and gives the image as that file names it.
 ReadOne = Callable[[Path], Annotated]
 _log = logging.getLogger(__name__)
@@ -26,17 +28,11 @@ def of_scenes(
     parts = divide(layout, images, [x.split for x in annotations.images], elsewhere)
     if layout.file and len(parts) == 1:
         parts = {UNDIVIDED: next(iter(parts.values()))}
-    return {
-        name: functools.partial(
-            Annotations, [annotations.images[x] for x in part], annotations.classes
-        )
-        for name, part in (parts or {UNDIVIDED: []}).items()
-    }
+    read = functools.partial(Annotations, classes=annotations.classes)
+    return division.lazy_splits(parts or {UNDIVIDED: []}, annotations.images, read)
 
 
-def of_files(
-    layout: BoxFormat, paths: Sequence[Path], read: Callable[[Path], Annotations]
-) -> Splits:
+def of_files(layout: BoxFormat, paths: Sequence[Path], read: ReadFile) -> Splits:
     """For formats with a file for each split, or for all. The test split's is read on demand."""
     found: dict[str, Path] = {}
     for path in paths:
@@ -48,14 +44,12 @@ def of_files(
                 "names, or give one of them as --data."
             )
     if UNDIVIDED in found:
-        return of_scenes(layout, read(found[UNDIVIDED]))
-    splits: dict[str, Callable[[], Annotations]] = {
-        name: functools.partial(read, path) for name, path in found.items()
-    }
+        return of_scenes(layout, read(layout, found[UNDIVIDED]))
+    splits = {name: functools.partial(read, layout, path) for name, path in found.items()}
     if "train" not in found:
         return splits
     # Lists or fields may divide the training file further.
-    whole = read(found["train"])
+    whole = read(layout, found["train"])
     scenes = [x._replace(split=x.split or "train") for x in whole.images]
     parts = dict(of_scenes(layout, whole._replace(images=scenes), found.keys() - {"train"}))
     for name in parts.keys() & splits.keys() - {"train"}:
@@ -63,7 +57,7 @@ def of_files(
         _log.warning(
             "Left out: %d images of %s that are marked as %s.", count, found["train"], name
         )
-    return splits | parts
+    return {**splits, **parts}
 
 
 def of_sidecars(layout: BoxFormat, paths: Sequence[Path], read: ReadOne) -> Splits:
@@ -80,8 +74,7 @@ def of_sidecars(layout: BoxFormat, paths: Sequence[Path], read: ReadOne) -> Spli
     ]
 
     def read_part(images: Sequence[Path]) -> Annotations:
-        if missing := [x for x in images if x not in labels]:
-            warn_of_missing_labels(missing)
+        warn_of_missing_labels([x for x in images if x not in labels])
         return Annotations(
             [read(labels[x])._replace(image=x) if x in labels else Annotated(x, []) for x in images]
         )
@@ -94,10 +87,13 @@ def of_sidecars(layout: BoxFormat, paths: Sequence[Path], read: ReadOne) -> Spli
         )
         images, bare = list(labels), []
     parts = divide(layout, images, given + [None] * len(bare))
-    return {
-        name: functools.partial(read_part, [images[x] for x in part])
-        for name, part in parts.items()
-    }
+    return division.lazy_splits(parts, images, read_part)
+
+
+def warn_of_missing_labels(bare: Sequence[Path]) -> None:
+    if bare:
+        message = "Taken to show no sign: %d images without labels, such as %s."
+        _log.warning(message, len(bare), bare[0])
 
 
 def paired(images: Mapping[Path, Path]) -> dict[Path, Path]:

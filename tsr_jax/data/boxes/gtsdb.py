@@ -21,7 +21,7 @@ _START = re.compile(r"""["']?(\d+)(\.\w+|(?=["']?\s*[;,\t]))""")
 def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     """Goes by the scenes' numbers, unless the user has divided them otherwise."""
     if len(paths) > 1 or (layout.split_of(paths[0].parent) and not layout.file):
-        return dividing.of_files(layout, paths, functools.partial(_read, layout))
+        return dividing.of_files(layout, paths, _read)
     scenes = _read(layout, paths[0]).images
     if layout.lists or any(layout.split_of(x.image.parent) for x in scenes):
         return dividing.of_scenes(layout, Annotations(scenes, GTSRB))
@@ -46,14 +46,12 @@ def _read(layout: BoxFormat, table: Path) -> Annotations:
 
 def label_files(layout: BoxFormat) -> list[Path]:
     """A table under another name counts if the user names it."""
-    named = [
-        path for path in layout.ending(".txt") if layout.file or files.fold(path.name) == "gt.txt"
-    ]
-    return [
-        path
-        for path in named
-        if any(_START.match(x) and len(re.split(r"[;,\s]+", x)) >= 6 for x in _lines(path)[:50])
-    ]
+    named = [x for x in layout.ending(".txt") if layout.file or files.fold(x.name) == "gt.txt"]
+    return [path for path in named if any(map(_is_row, _lines(path)[:50]))]
+
+
+def _is_row(line: str) -> bool:
+    return bool(_START.match(line)) and len(re.split(r"[;,\s]+", line)) >= 6
 
 
 def _is_scene(path: Path) -> bool:

@@ -3,9 +3,9 @@
 import math
 from pathlib import Path, PureWindowsPath
 
-from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import BoxFormat, in_format, mentions, read_json
-from tsr_jax.data.boxes.scenes import Annotated, LabelledBox, Splits, class_of, size_of
+from tsr_jax.data.boxes import dividing, parsing, shapes
+from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes.scenes import Annotated, LabelledBox, Splits
 from tsr_jax.errors import TsrError
 
 NAME = "LabelMe"
@@ -21,8 +21,8 @@ def label_files(layout: BoxFormat) -> list[Path]:
     A damaged file among them is kept, so that it is refused and not taken for an empty scene.
     """
     paths = [] if layout.file else layout.ending(".json")
-    found = {x for x in paths if mentions(x, "shapes")}
-    if not any(mentions(x, "points", "label") for x in found):
+    found = {x for x in paths if parsing.mentions(x, "shapes")}
+    if not any(parsing.mentions(x, "points", "label") for x in found):
         return []
     folders = {x.parent for x in found}
     return [x for x in paths if x in found or (x.parent in folders and layout.is_of_an_image(x))]
@@ -34,29 +34,26 @@ def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
 
 def _read(path: Path) -> Annotated:
     """Polygons of one class and group are the visible parts of one sign."""
-    content = read_json(path)
+    content = parsing.read_json(path)
     marks: dict[object, LabelledBox] = {}
     unused = []
-    with in_format(path, NAME):
+    with parsing.in_format(path, NAME):
         for number, shape in enumerate(content["shapes"], 1):
-            origin, kind = (
-                f"{path}, shape {number}",
-                class_of(shape.get("shape_type")).lower() or "polygon",
-            )
+            origin = f"{path}, shape {number}"
+            kind = parsing.class_of(shape.get("shape_type")).lower() or "polygon"
             if kind in _WITHOUT_AREA:
                 unused.append(origin)
                 continue
-            label, group = class_of(shape["label"]), shape.get("group_id")
+            label, group = parsing.class_of(shape["label"]), shape.get("group_id")
             box = _box(kind, shape["points"], origin)
             key = (label, group) if kind == "polygon" and group is not None else number
             if key in marks:
                 box = shapes.around_flat([*box, *marks[key].box_xyxy])
             is_ignored = label == _IGNORED or bool(shape.get("difficult"))
-            marks[key] = LabelledBox(
-                "unknown" if label == _IGNORED else label, box, origin, is_ignored
-            )
+            label = "unknown" if label == _IGNORED else label
+            marks[key] = LabelledBox(label, box, origin, is_ignored)
         image = Path(*PureWindowsPath(content.get("imagePath") or "").parts)
-        size = size_of(content.get("imageWidth"), content.get("imageHeight"))
+        size = parsing.size_of(content.get("imageWidth"), content.get("imageHeight"))
     return Annotated(image, list(marks.values()), size, unused=unused)
 
 

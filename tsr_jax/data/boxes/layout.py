@@ -1,21 +1,15 @@
 """The files of a data set, for the readers to look through."""
 
 import collections
-import contextlib
 import functools
-import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
 
-from tsr_jax import storage
 from tsr_jax.data import files
 from tsr_jax.data.boxes.pictures import Pictures
 from tsr_jax.data.splitting import split_lists
 from tsr_jax.data.splitting.split_names import innermost_split
-from tsr_jax.errors import TsrError
 
 _MAX_DEPTH = 5
 _SAMPLE = 200
@@ -80,34 +74,3 @@ class BoxFormat:
 def sample(paths: Sequence[Path]) -> Sequence[Path]:
     """Enough to recognise a format by."""
     return paths[:: max(1, len(paths) // _SAMPLE)]
-
-
-def mentions(path: Path, *keys: str) -> bool:
-    """Whether a JSON file has these keys somewhere, found without parsing it."""
-    storage.check_size(path, 1024, "a label file")
-    content = files.start_of(path, path.stat().st_size)
-    return all(f'"{key}"'.encode() in content for key in keys)
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise TsrError(f"{path} is not whole JSON ({error}); export it again.") from error
-    except RecursionError as error:
-        raise TsrError(f"{path} is nested hundreds of levels deep; export it again.") from error
-
-
-def read_xml(path: Path, max_mib: int) -> ElementTree.Element:
-    storage.check_size(path, max_mib, "a label file")
-    return ElementTree.fromstring(path.read_bytes().lstrip())
-
-
-@contextlib.contextmanager
-def in_format(path: Path, name: str) -> Iterator[None]:
-    """Puts whatever goes wrong while its fields are read down to the file."""
-    faults = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
-    try:
-        yield
-    except (*faults, ElementTree.ParseError) as error:
-        raise TsrError(f"{path} is not in {name}'s format ({error!r}); export it again.") from error

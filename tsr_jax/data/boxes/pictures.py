@@ -8,13 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from tsr_jax.data import files
-from tsr_jax.data.splitting.split_names import (
-    IMAGE_WORDS,
-    LABEL_WORDS,
-    innermost_split,
-    is_plain,
-    words,
-)
+from tsr_jax.data.splitting import split_names
 from tsr_jax.errors import TsrError
 
 _DERIVED_WORDS = frozenset(
@@ -44,12 +38,13 @@ class _Folder(NamedTuple):
 
     @classmethod
     def of(cls, names: Sequence[str]) -> "_Folder":
-        named = [x for name in names for x in words(name)]
-        kinds = [(x in IMAGE_WORDS) - (x in LABEL_WORDS) for x in named]
+        named = [x for name in names for x in split_names.words(name)]
+        of_images, of_labels = split_names.IMAGE_WORDS, split_names.LABEL_WORDS
+        kinds = [(x in of_images) - (x in of_labels) for x in named]
         return cls(
-            frozenset(map(files.fold, names)) - IMAGE_WORDS - LABEL_WORDS - {".", ".."},
+            frozenset(map(files.fold, names)) - of_images - of_labels - {".", ".."},
             _DERIVED_WORDS.intersection(named),
-            innermost_split(names),
+            split_names.innermost_split(names),
             next(filter(None, reversed(kinds)), 0),
         )
 
@@ -88,9 +83,8 @@ class Pictures:
         ranks = {}
         for image in by_key.get((key, files.fold(stem)), ()):
             folder = self._folder(image.parent)
-            if folder.derived <= label.derived | hinted.derived and folder.split in (
-                splits or [folder.split]
-            ):
+            is_in_split = not splits or folder.split in splits
+            if is_in_split and folder.derived <= label.derived | hinted.derived:
                 ranks[image] = (
                     len(folder.own & own),
                     folder.split == split,
@@ -110,10 +104,8 @@ class Pictures:
 
     def is_derived(self, image: Path, file: Path) -> bool:
         """Whether it is a preview or a mask, as seen from a label file."""
-        marks = self._folder(image.parent).derived | _DERIVED_WORDS.intersection(
-            words(image.stem)[-1:]
-        )
-        return not marks <= self._folder(file.parent).derived
+        in_name = _DERIVED_WORDS.intersection(split_names.words(image.stem)[-1:])
+        return not self._folder(image.parent).derived | in_name <= self._folder(file.parent).derived
 
     @functools.cached_property
     def _index(self) -> tuple[dict[tuple[str, str], list[Path]], collections.Counter[str]]:
@@ -129,5 +121,5 @@ class Pictures:
     def _beside(self) -> list[Path]:
         """The user may have given the folder of labels, which lies beside that of the images."""
         above = files.entries(self._root / "..")
-        folders = [x for x in above if x.is_dir() and is_plain(x.name)]
+        folders = [x for x in above if x.is_dir() and split_names.is_plain(x.name)]
         return [*filter(files.is_image, above), *(x for y in folders for x in files.find_images(y))]

@@ -13,7 +13,6 @@ from jaxtyping import Bool, Float
 from tsr_jax.data.listing import resolve_split
 from tsr_jax.data.media import images
 from tsr_jax.data.media.image_cache import Unreadable
-from tsr_jax.data.splitting.split_names import split_in
 from tsr_jax.errors import TsrError
 
 SHARES = (1, 1)
@@ -117,28 +116,6 @@ class SceneSet:
         for note, origins in notes.items():
             _log.warning("%s: %d, such as %s.", note, len(origins), origins[0])
         return Scenes(scenes, annotations.classes, unreadable)
-
-
-def class_of(value: object) -> str:
-    """From JSON, where it may be a number or null."""
-    return "" if value is None else str(value).strip()
-
-
-def size_of(width: float | str | None, height: float | str | None) -> tuple[float, float] | None:
-    size = float(width or 0), float(height or 0)
-    return size if min(size) > 0 else None
-
-
-def split_field(value: object, origin: str) -> str | None:
-    """The split that a field for it gives. CVAT's is `default` until it is set."""
-    typed = class_of(value)
-    if (split := split_in(typed)) or typed.lower() in ("", "default"):
-        return split
-    raise TsrError(f"{origin}: the split is {typed!r}; use train, validation or test.")
-
-
-def warn_of_missing_labels(bare: Sequence[Path]) -> None:
-    _log.warning("Taken to show no sign: %d images without labels, such as %s.", len(bare), bare[0])
 
 
 def _checked(given: Annotated, notes: Mapping[str, list[str]]) -> Scene:

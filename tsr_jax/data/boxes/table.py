@@ -1,14 +1,14 @@
 """Reads a table with a row for each box, as Roboflow, TensorFlow, LISA and RTSD have it."""
 
 import contextlib
-import functools
 import itertools
 from collections.abc import Mapping
 from pathlib import Path
 
 from tsr_jax.data.boxes import dividing, shapes
 from tsr_jax.data.boxes.layout import BoxFormat, sample
-from tsr_jax.data.boxes.scenes import SHARES, Annotated, Annotations, LabelledBox, Splits, size_of
+from tsr_jax.data.boxes.parsing import size_of
+from tsr_jax.data.boxes.scenes import SHARES, Annotated, Annotations, LabelledBox, Splits
 from tsr_jax.data.splitting import split_lists
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
@@ -49,7 +49,7 @@ def label_files(layout: BoxFormat) -> list[Path]:
 
 
 def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
-    return dividing.of_files(layout, paths, functools.partial(_read, layout))
+    return dividing.of_files(layout, paths, _read)
 
 
 def has_answers(table: tables.Table) -> bool:
@@ -76,18 +76,15 @@ def _read(layout: BoxFormat, path: Path) -> Annotations:
         raise TsrError(
             f"{path} holds a model's detections; check them, and delete the confidences."
         )
-    rows = tables.read_table(
-        path, _COLUMNS, required=("path", "label"), by_content=split_lists.with_split_column
-    )
+    rows = split_lists.read_rows(path, _COLUMNS, "path", "label")
     if not rows or "x3" in rows[0].cells:
         raise TsrError(f"{path} has no upright boxes; give the columns xmin, ymin, xmax and ymax.")
     form = _form(rows[0].cells)
     boxes = [_box(x.cells, form, f"{path}, line {x.line}") for x in rows]
     in_shares = all(x <= 1.5 for box in boxes for x in box or ())
     scenes: dict[str, Annotated] = {}
-    for (line, cells), box, split in zip(
-        rows, boxes, split_lists.typed_splits(path, rows), strict=True
-    ):
+    row_splits = split_lists.typed_splits(path, rows)
+    for (line, cells), box, split in zip(rows, boxes, row_splits, strict=True):
         origin, name = f"{path}, line {line}", cells["path"]
         if not name:
             raise TsrError(f"{origin}: the path is empty; fill it or delete the row.")
@@ -98,11 +95,8 @@ def _read(layout: BoxFormat, path: Path) -> Annotations:
             raise TsrError(f"{origin}: {name} is in two splits; keep all of its boxes in one.")
         marks = [LabelledBox(cells["label"], box, origin)] if box else []
         scenes[name] = scenes[name]._replace(marks=[*scenes[name].marks, *marks])
-    if (
-        form == _FORMS[0]
-        and "image width" not in rows[0].cells
-        and all(_is_box_size(x) for x in scenes.values())
-    ):
+    may_be_box_size = form == _FORMS[0] and "image width" not in rows[0].cells
+    if may_be_box_size and all(map(_is_box_size, scenes.values())):
         return Annotations([x._replace(size=None) for x in scenes.values()])
     return Annotations(list(scenes.values()))
 

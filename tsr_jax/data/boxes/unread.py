@@ -7,7 +7,7 @@ from typing import NoReturn
 from tsr_jax.data import files
 from tsr_jax.data.boxes import coco, table
 from tsr_jax.data.boxes.layout import BoxFormat, sample
-from tsr_jax.data.tabular import tables
+from tsr_jax.data.tabular import tables, text_files
 from tsr_jax.errors import TsrError
 
 _JSON = (".json", ".jsonl", ".ndjson", ".manifest")
@@ -55,7 +55,7 @@ def _format(layout: BoxFormat, path: Path) -> str | None:
         return found
     if suffix in table.SUFFIXES and _has_box_headings(path):
         return "an unknown table's"
-    row = start[:1000].decode("utf-8-sig", "replace").strip().partition("\n")[0]
+    row = text_files.decode(start[:1000]).text.strip().partition("\n")[0]
     numbers = [float(x) for x in _NUMBER.findall(row)]
     if suffix not in (".txt", ".csv", ".tsv") or len(numbers) < 4 or max(numbers) < 2:
         return None

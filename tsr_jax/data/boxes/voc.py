@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import BoxFormat, in_format, read_xml
+from tsr_jax.data.boxes import dividing, parsing, shapes
+from tsr_jax.data.boxes.layout import BoxFormat
 from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, Annotated, LabelledBox, Splits
 
 NAME = "Pascal VOC"
@@ -29,14 +29,15 @@ def _is_label_file(path: Path) -> bool:
 
 def _read(path: Path) -> Annotated:
     """An object's parts, such as the lamps of a signal, are inside its own box."""
-    with in_format(path, "VOC"):
-        root = read_xml(path, MAX_LABEL_MIB)
+    with parsing.in_format(path, "VOC"):
+        root = parsing.read_xml(path, MAX_LABEL_MIB)
         objects = enumerate(root.iterfind(".//object"), 1)
         marks = [mark for n, x in objects for mark in _marks(x, f"{path}, object {n}")]
-        width, height = (_number(root.findtext(f"size/{x}") or "0") for x in ("width", "height"))
+        sides = (_number(root.findtext(f"size/{x}") or "0") for x in ("width", "height"))
+        size = parsing.size_of(*sides)
     typed = PureWindowsPath(*(root.findtext(x, "").strip() for x in ("folder", "filename")))
     image = Path(*typed.parts) if root.findtext("filename", "").strip() else Path()
-    return Annotated(image, marks, (width, height) if min(width, height) > 0 else None)
+    return Annotated(image, marks, size)
 
 
 def _marks(element: Element, origin: str) -> Iterator[LabelledBox]:

@@ -6,18 +6,11 @@ import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from tsr_jax.data import files
 from tsr_jax.data.boxes import dividing, shapes, yolo_rows
 from tsr_jax.data.boxes.layout import BoxFormat
-from tsr_jax.data.boxes.scenes import (
-    SHARES,
-    Annotated,
-    Annotations,
-    Splits,
-    warn_of_missing_labels,
-)
+from tsr_jax.data.boxes.scenes import SHARES, Annotated, Annotations, Splits
 from tsr_jax.data.boxes.yolo_rows import Names
 from tsr_jax.data.class_names import class_key
 from tsr_jax.data.splitting import division, split_lists
@@ -28,6 +21,8 @@ from tsr_jax.errors import TsrError
 NAME = "YOLO"
 _NAME_LISTS = ("classes.txt", "_darknet.labels")
 _IMAGE_FOLDERS = ("images", "jpegimages")
+# A `data.yaml` and its content.
+_Description = tuple[Path, Mapping[str, object]]
 _log = logging.getLogger(__name__)
 
 
@@ -62,14 +57,11 @@ def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
         given = [layout.split_of(file.parent) if file else None for file in labels.values()]
         parts = dividing.divide(layout, list(labels), given)
     names = functools.cache(functools.partial(_names_for, layout, found, description))
-    pairs, fields = list(labels.items()), description[1] if description else {}
-    return {
-        name: functools.partial(_read, dict(pairs[x] for x in part), names, fields)
-        for name, part in parts.items()
-    }
+    fields = description[1] if description else {}
+    return division.lazy_splits(parts, [*labels.items()], lambda x: _read(dict(x), names, fields))
 
 
-def _description(layout: BoxFormat, found: Sequence[Path]) -> tuple[Path, dict[str, Any]] | None:
+def _description(layout: BoxFormat, found: Sequence[Path]) -> _Description | None:
     """The user may have named one split, below the description."""
     above = [x / "data.yaml" for x in layout.root.resolve().parents[:2]]
     paths = found or _descriptions([x for x in above if x.is_file()])
@@ -82,10 +74,7 @@ def _descriptions(paths: Sequence[Path]) -> list[Path]:
 
 
 def _names_for(
-    layout: BoxFormat,
-    found: Sequence[Path],
-    description: tuple[Path, dict[str, Any]] | None,
-    folder: Path,
+    layout: BoxFormat, found: Sequence[Path], description: _Description | None, folder: Path
 ) -> Names:
     """LabelImg leaves a list in each folder, in any order."""
     lists = [x for x in layout.ending(".txt", ".labels") if files.fold(x.name) in _NAME_LISTS]
@@ -96,7 +85,7 @@ def _names_for(
         )
         return dict(enumerate(read_text(nearest).strip().splitlines()))
     if description:
-        names = _names(description[0], description[1].get("names")) or {}
+        names = _names(description[0], description[1].get("names"))
         for beside in (x for x in lists if x.absolute().parent == folder):
             own = [class_key(x.strip()) for x in read_text(beside).strip().splitlines()]
             listed = {class_key(name): number for number, name in names.items()}
@@ -110,10 +99,10 @@ def _names_for(
     return None
 
 
-def _names(path: Path, given: Any) -> Names:
-    pairs = list(given.items() if isinstance(given, dict) else enumerate(given or ()))
-    is_list = pairs and not isinstance(given, str)
-    if not (is_list and all(str(x).isdecimal() and type(y) is str for x, y in pairs)):
+def _names(path: Path, given: object) -> dict[int, str]:
+    by_id = dict(enumerate(given)) if isinstance(given, list) else given
+    pairs = list(by_id.items()) if isinstance(by_id, dict) else []
+    if not (pairs and all(str(x).isdecimal() and type(y) is str for x, y in pairs)):
         raise TsrError(f"{path}: names must be a list, such as [stop, give_way].")
     return {int(number): name for number, name in pairs}
 
@@ -141,14 +130,9 @@ def _labels(
     twins = {x.with_suffix("") for x in labels}
 
     def is_scene(image: Path) -> bool:
-        is_copy = (
-            image.stem in stems
-            and image.parent not in folders
-            and not layout.split_of(image.parent)
-        )
-        return not (
-            is_copy or image.with_suffix("") in twins or layout.pictures.is_derived(image, file)
-        )
+        is_elsewhere = image.parent not in folders and not layout.split_of(image.parent)
+        is_copy = (image.stem in stems and is_elsewhere) or image.with_suffix("") in twins
+        return not (is_copy or layout.pictures.is_derived(image, file))
 
     if copies := [x for x in images if x not in labels and not is_scene(x)]:
         _log.info("Taken for previews or masks: %d images, such as %s.", len(copies), copies[0])
@@ -158,7 +142,7 @@ def _labels(
 def _read(
     labels: Mapping[Path, Path | None],
     names: Callable[[Path], Names],
-    description: Mapping[str, Any],
+    description: Mapping[str, object],
 ) -> Annotations:
     rows = {file: yolo_rows.read(file) for file in labels.values() if file}
     if not rows:
@@ -166,24 +150,16 @@ def _read(
             f"{next(iter(labels)).parent}: no image has a label file; put NAME.txt beside each, or "
             "in a folder named labels beside the one named images."
         )
-    if missing := [image for image, file in labels.items() if not file]:
-        warn_of_missing_labels(missing)
+    dividing.warn_of_missing_labels([image for image, file in labels.items() if not file])
     every = [row for each in rows.values() for row in each]
     if description.get("task") == "obb" and (odd := [x for x in every if len(x.values) == 5]):
         shapes.refuse_angle(odd[0].origin, "last number", max(abs(x.values[4]) for x in odd))
     with_keypoints = "kpt_shape" in description or yolo_rows.have_keypoints(every)
     if with_keypoints:
         _log.info("The rows have keypoints, which are not used.")
-    marks = {
-        file: [
-            yolo_rows.mark(x, names(file.absolute().parent), with_keypoints=with_keypoints)
-            for x in each
-        ]
-        for file, each in rows.items()
-    }
-    scenes = [
-        Annotated(image, marks[file] if file else [], SHARES) for image, file in labels.items()
-    ]
+    to_box = functools.partial(yolo_rows.mark, with_keypoints=with_keypoints)
+    marks = {file: [to_box(x, names(file.absolute().parent)) for x in rows[file]] for file in rows}
+    scenes = [Annotated(x, marks[file] if file else [], SHARES) for x, file in labels.items()]
     listed = names(next(iter(rows)).absolute().parent) or {}
     return Annotations(scenes, [name.strip() for name in listed.values()])
 
@@ -198,6 +174,5 @@ def _label_file(image: Path, finder: files.PathFinder) -> Path | None:
 
 
 def _image_folder(image: Path) -> Path | None:
-    return next(
-        (x for x in image.absolute().parents[:3] if files.fold(x.name) in _IMAGE_FOLDERS), None
-    )
+    above = image.absolute().parents[:3]
+    return next((x for x in above if files.fold(x.name) in _IMAGE_FOLDERS), None)

@@ -88,8 +88,6 @@ def _has_keypoints(values: Sequence[float]) -> bool:
         return False
     # A polygon's second corner would be near the others, and its first not in their middle.
     left, top, right, bottom = shapes.around(points or [(x, y)])
-    is_central = (
-        abs(left + right - 2 * x) <= (right - left) / 2
-        and abs(top + bottom - 2 * y) <= (bottom - top) / 2
-    )
+    off_x, off_y = abs(left + right - 2 * x), abs(top + bottom - 2 * y)
+    is_central = off_x <= (right - left) / 2 and off_y <= (bottom - top) / 2
     return is_central or not is_inside((width, height))

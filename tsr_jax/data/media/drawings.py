@@ -38,17 +38,14 @@ def read(path: Path) -> Rgba:
 
 def render(svg: str, size: int, *, fonts: bool = False) -> Rgba:
     """Renders SVG that is known to refer to nothing outside itself."""
-    options = _font_options() if fonts else {"skip_system_fonts": True}
+    options: dict[str, Any] = {"skip_system_fonts": True}
+    if fonts:  # A missing font becomes Matplotlib's sans serif, which is always installed.
+        from matplotlib import font_manager
+
+        options = dict.fromkeys(("font_family", "serif_family", "sans_serif_family"), "DejaVu Sans")
+        options["font_files"] = [str(font_manager.findfont("DejaVu Sans"))]
     png = resvg_py.svg_to_bytes(svg, width=size, height=size, dpi=96, **options)
     return images.decode(bytes(png), keep_alpha=True)
-
-
-def _font_options() -> dict[str, Any]:
-    """A font that is not installed becomes Matplotlib's sans serif, which is always there."""
-    from matplotlib import font_manager
-
-    families = dict.fromkeys(("font_family", "serif_family", "sans_serif_family"), "DejaVu Sans")
-    return {"font_files": [str(font_manager.findfont("DejaVu Sans"))], **families}
 
 
 def _read_svg(path: Path) -> Rgba:

@@ -130,9 +130,8 @@ def sample_digests(listing: Listing, count: int) -> UInt64[np.ndarray, " k"]:
 
 def in_memory(examples: Sequence[Example], store: UInt8[np.ndarray, "n size size 3"]) -> ImageCache:
     digests = np.array([digest(pixels) for pixels in store], np.uint64)
-    return ImageCache(
-        examples, digests, np.full(len(store), store.shape[1]), np.arange(len(store)), store
-    )
+    count, size = store.shape[:2]
+    return ImageCache(examples, digests, np.full(count, size), np.arange(count), store)
 
 
 def no_images(size: int) -> ImageCache:
@@ -162,17 +161,9 @@ def decode_all(listing: Listing, size: int) -> ImageCache:
         _log.warning("%s: %s", name, cause)
     if unreadable:
         _log.warning("Left out as unreadable: %d of %d images.", len(unreadable), len(records))
-    rows = np.arange(len(records))
     digests, sides = np.array(records["digest"]), np.array(records["side"])
-    whole = ImageCache(
-        listing.examples,
-        digests,
-        sides,
-        rows,
-        records["pixels"],
-        unreadable,
-        listing.tracks_withheld,
-    )
+    rows, pixels, withheld = np.arange(len(records)), records["pixels"], listing.tracks_withheld
+    whole = ImageCache(listing.examples, digests, sides, rows, pixels, unreadable, withheld)
     return whole.select(~np.isin(rows, list(causes)))
 
 

@@ -63,10 +63,9 @@ def _rules(sheet: Sequence[Node]) -> Iterator[Node]:
             yield rule
         elif rule.type == "at-rule" and rule.content:
             media = set(re.findall(r"[\w(]+", _text(rule.prelude).lower())) - {"only", "print"}
-            is_for_screens = (
-                rule.lower_at_keyword == "media" and media and media <= {"screen", "all"}
-            )
-            if is_for_screens or rule.lower_at_keyword in ("layer", "supports"):
+            keyword = rule.lower_at_keyword
+            is_for_screens = keyword == "media" and media and media <= {"screen", "all"}
+            if is_for_screens or keyword in ("layer", "supports"):
                 yield from _rules(tinycss2.parse_rule_list(rule.content))
 
 

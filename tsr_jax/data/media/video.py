@@ -116,9 +116,8 @@ class Video:
 
     def __iter__(self) -> Iterator[Frame]:
         places, pictures = itertools.tee(self._decoded())
-        for (number, time_s, _), frame in zip(
-            places, _deinterlaced(x for *_, x in pictures), strict=True
-        ):
+        progressive = _deinterlaced(x for *_, x in pictures)
+        for (number, time_s, _), frame in zip(places, progressive, strict=True):
             pixels = _as_displayed(frame, self._pixel_aspect)
             self.size = pixels.shape[1], pixels.shape[0]
             yield Frame(time_s, pixels, number)
@@ -198,7 +197,7 @@ class Video:
 def writing(path: Path, rate: Fraction) -> Iterator[Callable[[Frame], None]]:
     """Yields a function that adds a frame to an H.264 file. All get the first frame's size."""
     with storage.replacing(path) as scratch, av.open(str(scratch.absolute()), "w", "mp4") as file:
-        stream: Any = file.add_stream("libx264", rate, {"preset": "veryfast"})
+        stream = file.add_stream("libx264", rate, {"preset": "veryfast"})
         codec, last = stream.codec_context, -1
         codec.time_base = _MILLISECOND
 
@@ -219,7 +218,7 @@ def _end_s(packet: av.Packet) -> float:
     return ((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base or 0)
 
 
-def _fraction(ratio: Any) -> Fraction:
+def _fraction(ratio: "Fraction | av.AVRational | int") -> Fraction:
     """PyAV has a rational type of its own from release 19."""
     return Fraction(ratio.numerator, ratio.denominator)
 
@@ -228,9 +227,8 @@ def _describe_gaps(harmed: list[tuple[int, float]], lost: int) -> str:
     (first, first_s), (last, last_s) = harmed[0], harmed[-1]
     more = f" to frame {last}, {last_s:.1f} s in" if last > first + _MAX_REORDERED else ""
     gap = f", with a gap of {lost} frame(s)" if lost else ""
-    return (
-        f"it is damaged {'from' if more else 'near'} frame {first}, {first_s:.1f} s in{more}{gap}"
-    )
+    where = "from" if more else "near"
+    return f"it is damaged {where} frame {first}, {first_s:.1f} s in{more}{gap}"
 
 
 def _deinterlaced(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:

@@ -137,9 +137,8 @@ def _read_kaggle(root: Path, split: str) -> Listing:
     table = _find(root, f"{split}.csv")
     if table is None:
         raise TsrError(f"{root}: the labels are missing; put GTSRB's {split}.csv in this folder.")
-    return _named(
-        label_table.read(table, split.lower()), class_names.GTSRB, tracks_withheld=split == "Test"
-    )
+    listing = label_table.read(table, split.lower())
+    return _named(listing, class_names.GTSRB, tracks_withheld=split == "Test")
 
 
 def _btsc(root: Path) -> list[_Part]:

@@ -63,21 +63,14 @@ def read(table: Path, split: str, images: Path | None = None) -> Listing:
 def entries(table: Path) -> list[LabelRow]:
     """Reads a table for its images alone, and opens no label."""
     columns = {x: _COLUMNS[x] for x in ("path", "track", *split_lists.SPLIT_COLUMNS)}
-    rows = tables.read_table(
-        table, columns, required=("path",), by_content=split_lists.with_split_column
-    )
-    rows = [x for x in rows if x.cells["path"]]
+    rows = [x for x in split_lists.read_rows(table, columns, "path") if x.cells["path"]]
     finder = files.PathFinder()
     base = _base(table, rows, None, finder) if rows else table.parent
     has_split = rows and "split" in rows[0].cells
     typed = [x.cells["split"] for x in rows] if has_split else split_lists.typed_splits(table, rows)
     return [
-        LabelRow(
-            finder.find(base, cells["path"]) or base / cells["path"],
-            _typed_track(cells),
-            split or "",
-        )
-        for (_, cells), split in zip(rows, typed, strict=True)
+        LabelRow(finder.find(base, x["path"]) or base / x["path"], _typed_track(x), split or "")
+        for (_, x), split in zip(rows, typed, strict=True)
     ]
 
 
@@ -93,9 +86,7 @@ def _split_in_path(row: tables.Row) -> str | None:
 
 
 def _rows(table: Path) -> list[tables.Row]:
-    rows = tables.read_table(
-        table, _COLUMNS, required=("path", "label"), by_content=split_lists.with_split_column
-    )
+    rows = split_lists.read_rows(table, _COLUMNS, "path", "label")
     if not rows:
         raise TsrError(f"{table}: there are no rows under the header.")
     if "box" in rows[0].cells:

@@ -12,7 +12,7 @@ from tsr_jax.data.readers import class_folders, label_table
 from tsr_jax.data.splitting import division
 from tsr_jax.data.splitting.split_lists import SplitList
 from tsr_jax.data.splitting.split_names import plain_split, split_in
-from tsr_jax.data.tabular import tables
+from tsr_jax.data.tabular import tables, workbooks
 from tsr_jax.errors import TsrError
 
 _log = logging.getLogger(__name__)
@@ -52,10 +52,7 @@ def _divided(whole: Listing, split: str | None, lists: Sequence[SplitList]) -> S
     """Lists or the files' names may divide what the folders do not."""
     names = [x.name for x in whole.examples]
     parts = division.divide(names, [split] * len(names), lists) or {UNDIVIDED: []}
-    return {
-        name: functools.partial(Listing, [whole.examples[x] for x in part])
-        for name, part in parts.items()
-    }
+    return division.lazy_splits(parts, whole.examples, Listing)
 
 
 def _has_tables(root: Path) -> bool:
@@ -65,12 +62,8 @@ def _has_tables(root: Path) -> bool:
 
 
 def _tables_in(folder: Path) -> list[Path]:
-    """Excel keeps a `~$NAME` beside a workbook that is open."""
-    return [
-        x
-        for x in files.entries(folder)
-        if x.suffix.lower() in boxes.table.SUFFIXES and not x.name.startswith("~$")
-    ]
+    found = (x for x in files.entries(folder) if x.suffix.lower() in boxes.table.SUFFIXES)
+    return [x for x in found if not x.name.startswith(workbooks.LOCK_PREFIX)]
 
 
 def labels_in(folder: Path) -> Path | None:

@@ -1,12 +1,12 @@
 """Divides images among splits by every sign that their data set gives, or refuses to."""
 
 import collections
-import itertools
+import functools
 import logging
-import operator
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 from tsr_jax.data import files
 from tsr_jax.data.listing import UNDIVIDED
@@ -14,6 +14,8 @@ from tsr_jax.data.splitting.split_lists import SplitList
 from tsr_jax.data.splitting.split_names import split_in
 from tsr_jax.errors import TsrError
 
+Item = TypeVar("Item")
+Split = TypeVar("Split")
 _log = logging.getLogger(__name__)
 
 
@@ -56,16 +58,20 @@ def divide(
     return dict(parts)
 
 
+def lazy_splits(
+    parts: Mapping[str, Sequence[int]], items: Sequence[Item], read: Callable[[list[Item]], Split]
+) -> dict[str, Callable[[], Split]]:
+    """For each split of `divide`, a function that reads its items when it is called."""
+    return {name: functools.partial(read, [items[x] for x in part]) for name, part in parts.items()}
+
+
 def _by_file_names(images: Sequence[str]) -> list[str | None]:
     """`train_001.jpg` beside `test_001.jpg`. One stray `test.jpg` divides nothing."""
     stems = [re.sub(r"\d+", "0", os.path.splitext(os.path.basename(x))[0]) for x in images]
     hinted = (x for x in set(stems) if re.search("train|val|test", x, re.IGNORECASE))
     splits = {stem: split_in(stem) for stem in hinted if "0" in stem}
-    return (
-        list(map(splits.get, stems))
-        if len(set(splits.values()) - {None}) > 1
-        else [None] * len(stems)
-    )
+    has_several = len(set(splits.values()) - {None}) > 1
+    return [splits.get(x) if has_several else None for x in stems]
 
 
 def _listed(
@@ -125,16 +131,13 @@ class _Index:
     def _nearest(self, found: list[int], typed: tuple[str, ...], file: str) -> list[int]:
         home = _parts(os.path.abspath(file))
 
-        def shared(place: int) -> tuple[int, int]:
+        def shared(place: int) -> list[int]:
             parts = self._parts[place]
-            return _common_start(parts[::-1], typed[::-1]), _common_start(parts, home)
+            pairs = [parts[::-1], typed[::-1]], [parts, home]
+            return [len(os.path.commonprefix(x)) for x in pairs]  # noqa: RUF071 (not strings)
 
         best = max(map(shared, found))
         return [x for x in found if shared(x) == best]
-
-
-def _common_start(first: Sequence[str], second: Sequence[str]) -> int:
-    return sum(itertools.takewhile(bool, map(operator.eq, first, second)))
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -37,10 +37,6 @@ class Series(NamedTuple):
     are_frames: bool
     is_named: bool
 
-    @property
-    def is_run(self) -> bool:
-        return self.are_frames or self.is_named
-
 
 def original(path: str) -> str:
     """The path without its suffix, and without what marks it as a copy."""

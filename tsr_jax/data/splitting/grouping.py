@@ -92,7 +92,8 @@ class Links:
         of frames give way only if `may_cut`.
         """
         most = max_share * self.count + 1e-9
-        short = [x.members for x in self.series if x.is_run and len(x.members) <= most]
+        named = [x.members for x in self.series if x.are_frames or x.is_named]
+        short = [x for x in named if len(x) <= most]
         long = [x.members for x in self.series if x.are_frames and len(x.members) > most]
         pulls = [x for x in _PULLS if may_cut or self.count <= _FEW or x < _PULL_OF_FRAMES]
         attempts = [(short + long, _PULLS[0]), *((short, x) for x in pulls)][not long :]
@@ -147,9 +148,8 @@ class Links:
 def equal(keys: Iterable[Hashable]) -> Pairs:
     """Pairs each place with the first that has its key. An empty key has no equal."""
     firsts: dict[Hashable, int] = {}
-    found = np.fromiter(
-        (i if x == "" else firsts.setdefault(x, i) for i, x in enumerate(keys)), int
-    )
+    indices = (i if x == "" else firsts.setdefault(x, i) for i, x in enumerate(keys))
+    found = np.fromiter(indices, int)
     return np.stack([np.arange(len(found)), found])
 
 

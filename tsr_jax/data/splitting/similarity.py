@@ -55,9 +55,8 @@ def embed(pixels: Callable[[Int[np.ndarray, " k"]], Squares], count: int) -> Emb
     plain = mapped(lambda x: x.astype(float), np.int16)
     jitter = _covariance(_jitter(pixels(np.arange(0, count, -(-count // _JITTERED)))))
     # Nearest neighbours are mostly frames of one thing, so they show what else may change.
-    some = thumbnails[
-        next(_leaves(plain // 32, np.arange(count), np.random.default_rng(0)))
-    ].astype(float)
+    leaf = next(_leaves(plain // 32, np.arange(count), np.random.default_rng(0)))
+    some = thumbnails[leaf].astype(float)
     ours, theirs = some[_nearest(_quantised(whitening(jitter)(some), np.int8), 2)]
     return Embedded(plain, mapped(whitening(jitter + _covariance(ours - theirs)), np.int8))
 

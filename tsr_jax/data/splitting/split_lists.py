@@ -54,8 +54,15 @@ def find(paths: Iterable[Path]) -> list[SplitList]:
     return [x for x, task in zip(found, tasks, strict=True) if task not in others]
 
 
-def with_split_column(table: tables.Table, places: dict[str, int]) -> dict[str, int]:
-    """A column that holds only the names of two splits or more divides, whatever its heading."""
+def read_rows(path: Path, columns: tables.Columns, *required: str) -> list[tables.Row]:
+    """As `tables.read_table`, but also finds a split column that has an unknown heading."""
+    table = tables.table_with(path, columns, required)
+    return table.pick(_find_columns(table, columns))
+
+
+def _find_columns(table: tables.Table, columns: tables.Columns) -> dict[str, int]:
+    """A column that holds only split names, two or more, is the split under any heading."""
+    places = tables.find_columns(table.header, columns)
     own = {x for name, x in places.items() if name not in SPLIT_COLUMNS}
     values: dict[int, set[str]] = {x: set() for x in range(len(table.header)) if x not in own}
     for _, cells in () if "split" in places else table.rows():
@@ -80,9 +87,8 @@ def typed_splits(table: Path, rows: Sequence[tables.Row]) -> list[str | None]:
                 "test."
             )
         return [plain_split(x.cells["split"]) for x in rows]
-    if "perhaps split" in there and any(
-        found := [plain_split(x.cells["perhaps split"]) for x in rows]
-    ):
+    found = [plain_split(x.cells.get("perhaps split", "")) for x in rows]
+    if any(found):
         return found
     flags = [
         name
@@ -90,10 +96,8 @@ def typed_splits(table: Path, rows: Sequence[tables.Row]) -> list[str | None]:
         if f"is {name}" in there and all(x.cells[f"is {name}"].lower() in _YES + _NO for x in rows)
     ]
     # A column headed `valid` may as well mean that a row is in order, so it needs company.
-    if (
-        flags == ["validation"]
-        and sum(x.cells["is validation"].lower() in _YES for x in rows) > len(rows) / 2
-    ):
+    valid = sum(x.cells.get("is validation", "").lower() in _YES for x in rows)
+    if flags == ["validation"] and valid > len(rows) / 2:
         flags = []
     rest = None if not flags else "test" if "train" in flags else "train"
     return [next((x for x in flags if cells[f"is {x}"].lower() in _YES), rest) for _, cells in rows]
@@ -133,7 +137,8 @@ def _images(bases: Sequence[Path], places: Sequence[str]) -> list[str]:
 def _lists_in(path: Path) -> list[SplitList]:
     suffix, named = path.suffix.lower(), words(path.stem)
     is_of_splits = bool({"split", "splits"} & set(named))
-    split = split_in(path.stem) or (_folder_s_split(path) if suffix == ".txt" else None)
+    is_unnamed = suffix == ".txt" and files.fold(path.stem) in ("ids", "list")
+    split = split_in(path.parent.name if is_unnamed else path.stem)
     found: dict[str | None, list[str]] = {}
     if suffix in (".yaml", ".yml", ".data"):
         if lists := [x for x in described(path, _description(path)) if x.rows]:
@@ -150,10 +155,6 @@ def _lists_in(path: Path) -> list[SplitList]:
         found = {None: []}
     is_loose = split == "train" and any("val" in x for x in named)
     return [SplitList(path, name, rows, is_loose) for name, rows in found.items()]
-
-
-def _folder_s_split(path: Path) -> str | None:
-    return split_in(path.parent.name) if files.fold(path.stem) in ("ids", "list") else None
 
 
 def _description(path: Path) -> Mapping[str, object]:
@@ -199,19 +200,14 @@ def _in_text(path: Path, split: str | None) -> dict[str | None, list[str]]:
 def _in_table(path: Path, split: str | None) -> dict[str | None, list[str]]:
     """A table of labels is no list, unless it has a column for the split."""
     columns = {"path": (*PATH_HEADINGS, "name", "id"), "label": LABEL_HEADINGS, **SPLIT_COLUMNS}
-
-    def rate(header: list[str]) -> int:
-        places = tables.find_columns(header, columns)
-        return len(places) if "path" in places else 0
-
     try:
-        table = tables.find_table(path, rate, "", of_numbers=True)
+        table = tables.table_with(path, columns, ["path"], of_numbers=True)
     except TsrError:
         return _in_text(path, split) if split and path.suffix.lower() in (".csv", ".tsv") else {}
-    there = with_split_column(table, tables.find_columns(table.header, columns)).keys()
+    there = _find_columns(table, columns).keys()
     if not (there & SPLIT_COLUMNS.keys() or (split and "label" not in there)):
         return {}
-    rows = tables.read_table(path, columns, required=("path",), by_content=with_split_column)
+    rows = read_rows(path, columns, "path")  # Above, the encoding was guessed from the start alone.
     found = collections.defaultdict[str | None, list[str]](list)
     for row, typed in zip(rows, typed_splits(path, rows), strict=True):
         if typed or (split and "label" not in there):

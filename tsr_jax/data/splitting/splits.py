@@ -42,11 +42,8 @@ def inferred_groups(data: ImageCache, share: float) -> Groups:
     """As `group_ids`, with copies and runs of frames joined in the classes that lack tracks."""
     given, found = group_ids(data), []
     for rows, links in _links_by_class(data, lacking_tracks(data)):
-        runs = (
-            x.members
-            for x in links.series
-            if x.are_frames and x.is_named and len(x.members) <= _MAX_FRAMES_OF_A_SIGN
-        )
+        named = (x.members for x in links.series if x.are_frames and x.is_named)
+        runs = (x for x in named if len(x) <= _MAX_FRAMES_OF_A_SIGN)
         certain = [grouping.equal(given[rows].tolist()), links.copies, links.duplicates]
         groups = links.groups([*certain, grouping.chained(runs)], share, _max_share(share))
         found.append(rows[grouping.equal(groups.tolist())])
@@ -55,7 +52,7 @@ def inferred_groups(data: ImageCache, share: float) -> Groups:
 
 def lacking_tracks(data: ImageCache) -> Bool[np.ndarray, " n"]:
     """Marks the classes in which some image has no track, or many tracks are of one image."""
-    labels = class_indices(data.labels, distinct_classes(data.labels))
+    labels = _class_ids(data)
     places, firsts = grouping.equal(x.track for x in data.examples)
     untracked = np.array([not x.track for x in data.examples], bool)
     is_alone = np.bincount(firsts)[firsts] == 1
@@ -65,9 +62,8 @@ def lacking_tracks(data: ImageCache) -> Bool[np.ndarray, " n"]:
 
 def near_duplicates(both: ImageCache, train_count: int) -> Bool[np.ndarray, " validation"]:
     """Marks the images after the first `train_count` that nearly repeat one of those."""
-    found = [grouping.equal(frame_names.roboflow_source(x.name) for x in both.examples)]
-    labels = class_indices(both.labels, distinct_classes(both.labels))
-    found[0] = found[0][:, np.equal(*labels[found[0]])]
+    copies = grouping.equal(frame_names.roboflow_source(x.name) for x in both.examples)
+    found = [copies[:, np.equal(*_class_ids(both)[copies])]]
     found += [rows[x.duplicates] for rows, x in _links_by_class(both, lacking_tracks(both))]
     is_held = np.arange(len(both)) >= train_count
     return tied_to_training(np.concatenate(found, 1), is_held)[train_count:]
@@ -135,9 +131,7 @@ def as_begun(load: Callable[[bool], Data], fingerprint: str) -> Data:
 
 def independent_groups(data: ImageCache) -> Int[np.ndarray, " n"]:
     """The units of a statistical test. A class stands in for tracks that are withheld."""
-    if data.tracks_withheld:
-        return class_indices(data.labels, distinct_classes(data.labels))
-    return group_ids(data)
+    return _class_ids(data) if data.tracks_withheld else group_ids(data)
 
 
 def choose_validation(
@@ -152,7 +146,7 @@ def choose_validation(
         return np.zeros(len(data), bool)
     is_inferred = groups is not None
     groups = group_ids(data) if groups is None else groups
-    labels = class_indices(data.labels, distinct_classes(data.labels))
+    labels = _class_ids(data)
     totals = np.bincount(labels)
     members = sparse.csr_array((np.ones(len(data), int), (groups, labels)))
     held = np.zeros_like(totals)
@@ -185,6 +179,10 @@ def shuffled(groups: Groups, digests: UInt64[np.ndarray, " n"], seed: int) -> In
     return np.argsort(keys, kind="stable")
 
 
+def _class_ids(data: ImageCache) -> Int[np.ndarray, " n"]:
+    return class_indices(data.labels, distinct_classes(data.labels))
+
+
 def _max_share(share: float) -> float:
     return max(_MAX_SHARE_OF_A_CLASS, 1.1 * share)
 
@@ -198,7 +196,7 @@ def _links_by_class(
     data: ImageCache, wanted: Bool[np.ndarray, " n"]
 ) -> Iterator[tuple[Int[np.ndarray, " k"], Links]]:
     """The rows of each class, in the order of their digests, and the links among them."""
-    labels = class_indices(data.labels, distinct_classes(data.labels))
+    labels = _class_ids(data)
     order = np.lexsort((data.digests, labels))
     for rows in np.split(order, 1 + np.flatnonzero(np.diff(labels[order]))):
         if len(rows) > 1 and wanted[rows[0]]:

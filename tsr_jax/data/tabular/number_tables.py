@@ -47,7 +47,7 @@ class NumberTable:
         short, long = sorted([self.header, self._sample[0]], key=len)
         self._width = len(self.header if any(long[len(short) :]) else self._sample[0])
 
-    def read(self, groups: Mapping[str, tuple[Sequence[int], Any]]) -> dict[str, Any]:
+    def read(self, groups: Mapping[str, tuple[Sequence[int], type]]) -> dict[str, Any]:
         """Reads each group of columns as an array `rows columns` of its type. Nothing is NaN.
 
         A group of type `str` is one column, and comes as an Arrow array.
@@ -59,7 +59,7 @@ class NumberTable:
         point = max(
             ".,", key=lambda x: (len(re.findall(rf"[{x}](?!\d{{3}}\b)", cells)), cells.count(x))
         )
-        texts: dict[str, list[Any]] = {x: [] for x, (_, kind) in groups.items() if kind is str}
+        texts: dict[str, list[pa.Array]] = {x: [] for x in groups if groups[x][1] is str}
         numbers = {name: spill.MemmapBuilder() for name in groups.keys() - texts}
         try:
             for batch in self._batches(kinds, point):
@@ -82,7 +82,7 @@ class NumberTable:
         whole = (line for line, cells in rows if len(cells) == self._width)
         return f"{self._table.name}, line {next(itertools.islice(whole, row, None))}"
 
-    def _batches(self, kinds: Mapping[int, Any], point: str) -> Iterator[Any]:
+    def _batches(self, kinds: Mapping[int, type], point: str) -> Iterator[pa.RecordBatch]:
         reading = pa.csv.ReadOptions(
             use_threads=False,
             block_size=1 << 20,
@@ -141,17 +141,17 @@ def _are_units(cells: Sequence[str]) -> bool:
     return not has_number and any(x not in _NOTHING for x in cells)
 
 
-def as_table(columns: Mapping[str, Any]) -> Any:
+def as_table(columns: Mapping[str, object]) -> pa.Table:
     """An Arrow table, in which NaN is nothing."""
     return pa.table({name: pa.array(x, from_pandas=True) for name, x in columns.items()})
 
 
 @contextlib.contextmanager
-def table_writer(path: Path) -> Iterator[Callable[[Any], None]]:
+def table_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
     """Yields a function that adds an Arrow table to a CSV file. Text stays text."""
     with storage.replacing(path) as scratch, scratch.open("wb") as file:
 
-        def add(table: Any) -> None:
+        def add(table: pa.Table) -> None:
             options = pa.csv.WriteOptions(include_header=not file.tell(), quoting_header="none")
             safe = pa.table(list(map(_as_text_cells, table.columns)), table.column_names)
             pa.csv.write_csv(safe, file, options)
@@ -159,12 +159,12 @@ def table_writer(path: Path) -> Iterator[Callable[[Any], None]]:
         yield add
 
 
-def write_numbers(path: Path, table: Any) -> None:
+def write_numbers(path: Path, table: pa.Table) -> None:
     with table_writer(path) as add:
         add(table)
 
 
-def _as_text_cells(column: Any) -> Any:
+def _as_text_cells(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
     if column.type != pa.string():
         return column
     coded = column.combine_chunks().dictionary_encode()

@@ -10,7 +10,7 @@ import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 from tsr_jax import storage
 from tsr_jax.data.tabular import workbooks
@@ -18,6 +18,8 @@ from tsr_jax.data.tabular.text_files import decode, read_text
 from tsr_jax.errors import TsrError
 
 Cell = str | float | None
+# Each wanted column's accepted headings, best first, in lower case and without punctuation.
+Columns = Mapping[str, Sequence[str]]
 Rating = Callable[[list[str]], float]
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES)
 DELIMITERS = ",;\t|"
@@ -57,12 +59,10 @@ class Table:
     last_line: int
     other_sheets: tuple[str, ...] = ()
 
-    def open(self) -> BinaryIO:
-        return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
-
     def rows(self, *, with_empty: bool = False) -> Iterator[tuple[int, list[str]]]:
         """The line and the cells of each row."""
-        with io.TextIOWrapper(self.open(), self.encoding, "replace", newline="") as text:
+        file = io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
+        with io.TextIOWrapper(file, self.encoding, "replace", newline="") as text:
             reader = _records(itertools.islice(text, self.last_line, None), self.delimiter)
             try:
                 for row in reader:
@@ -106,37 +106,28 @@ class Table:
         return picked
 
 
-def read_table(
-    path: Path,
-    columns: Mapping[str, Sequence[str]],
-    *,
-    required: Collection[str],
-    by_content: Callable[[Table, dict[str, int]], dict[str, int]] = lambda _, places: places,
-) -> list[Row]:
-    """Reads the rows under the header that has the required columns, and most of the others.
+def read_table(path: Path, columns: Columns, *, required: Collection[str]) -> list[Row]:
+    """Reads a workbook or delimited text. A row has an optional column only if the file has."""
+    table = table_with(path, columns, required)
+    return table.pick(find_columns(table.header, columns))
 
-    Args:
-        path: A workbook, or text that is separated by commas, semicolons, tabs or bars.
-        columns: For each column that we want, the headings that it may have, best first, in
-            lower case and without punctuation.
-        required: The columns that must be there. Others are in a row only if they are.
-        by_content: Adds to the columns' places those that their cells give away.
-    """
+
+def table_with(
+    path: Path, columns: Columns, required: Collection[str], *, of_numbers: bool = False
+) -> Table:
+    """Finds the header that has the required columns, and most of the others."""
 
     def rate(header: list[str]) -> int:
         places = find_columns(header, columns)
         return len(places) if places.keys() >= set(required) else 0
 
-    wanted = (
-        f"the columns {' and '.join(required)}; "
-        f"give a table under a line such as `{','.join(required)}`"
-    )
-    table = find_table(path, rate, wanted)
-    return table.pick(by_content(table, find_columns(table.header, columns)))
+    names, example = " and ".join(required), ",".join(required)
+    wanted = f"the columns {names}; give a table under a line such as `{example}`"
+    return find_table(path, rate, wanted, of_numbers=of_numbers)
 
 
-def find_columns(header: Sequence[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    """The place of each column that is there. `columns` is as in `read_table`."""
+def find_columns(header: Sequence[str], columns: Columns) -> dict[str, int]:
+    """The index of each column that the header has."""
     keys = list(map(heading_key, header))
     return {
         column: keys.index(found[0])
@@ -161,9 +152,10 @@ def find_table(path: Path, rate: Rating, wanted: str, *, of_numbers: bool = Fals
         table = _in_workbook(path, rate)
     elif of_numbers:
         text, encoding = decode(_sample(path))
-        table = _under_header(str(path), path, encoding, io.StringIO(text, newline=""), rate)
+        start = io.StringIO(text, newline="")
+        table = _under_header(str(path), path, encoding, start, rate, DELIMITERS)
     else:
-        table = _in_content(str(path), read_text(path).encode(), rate)
+        table = _in_content(str(path), read_text(path).encode(), rate, DELIMITERS)
     if table is None:
         raise NoHeaderError(f"{path}: no header row has {wanted}.")
     return table
@@ -198,20 +190,13 @@ def _in_workbook(path: Path, rate: Rating) -> Table | None:
     return dataclasses.replace(found[best[0]][1], other_sheets=others)
 
 
-def _in_content(
-    name: str, content: bytes, rate: Rating, delimiters: str = DELIMITERS
-) -> Table | None:
+def _in_content(name: str, content: bytes, rate: Rating, delimiters: str) -> Table | None:
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     return _under_header(name, content, "utf_8", text, rate, delimiters)
 
 
 def _under_header(
-    name: str,
-    source: Path | bytes,
-    encoding: str,
-    text: TextIO,
-    rate: Rating,
-    delimiters: str = DELIMITERS,
+    name: str, source: Path | bytes, encoding: str, text: TextIO, rate: Rating, delimiters: str
 ) -> Table | None:
     """Of equal scores, the earliest line wins, and then the separator that gives most cells."""
     lines = text.readlines(_SAMPLE_BYTES)

@@ -15,6 +15,7 @@ from tsr_jax.errors import TsrError
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DELIMITER = "\t"
+LOCK_PREFIX = "~$"  # Excel keeps a `~$NAME` beside a workbook that is open.
 # A sheet is held in memory whole, which takes about twice its unzipped size.
 MAX_UNZIPPED_MIB = 512
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

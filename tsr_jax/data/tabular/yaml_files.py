@@ -1,7 +1,7 @@
 """YAML files that people write."""
 
 import collections
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,9 @@ MAX_MIB, _MAX_DEPTH, _MAX_ALIASES = 1, 20, 10
 
 
 class _Loader(yaml.BaseLoader):
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+    def construct_mapping(
+        self, node: yaml.MappingNode, deep: bool = False
+    ) -> dict[Hashable, object]:
         keys = collections.Counter(x.value for x, _ in node.value if isinstance(x.value, str))
         for key in (key for key, count in keys.items() if count > 1):
             raise yaml.YAMLError(f"{key} is given twice; keep one")

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import tensorflow_datasets as tfds
 from PIL import Image
@@ -15,13 +15,15 @@ from tsr_jax.data.readers import benchmarks
 from tsr_jax.data.tfds import data_dir, stay_offline
 from tsr_jax.errors import TsrError
 
+_Examples = Iterator[tuple[int, dict[str, bytes | str]]]
+
 
 class _Benchmark(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = tfds.core.Version("1.0.0")
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Unpack the publisher's archives into the manual directory."
     CLASSES: ClassVar[Sequence[str]]
 
-    def _info(self) -> Any:
+    def _info(self) -> tfds.core.DatasetInfo:
         features = {
             "image": tfds.features.Image(encoding_format="png"),
             "label": tfds.features.ClassLabel(names=self.CLASSES),
@@ -35,13 +37,13 @@ class _Benchmark(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # ty
             metadata=tfds.core.MetadataDict(),
         )
 
-    def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, _Examples]:
         listings = _listings(Path(dl_manager.manual_dir))
         withheld = [split for split, listing in listings.items() if listing.tracks_withheld]
         self.info.metadata["tracks_withheld"] = withheld
         return {split: self._generate_examples(listing) for split, listing in listings.items()}
 
-    def _generate_examples(self, listing: Listing) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _generate_examples(self, listing: Listing) -> _Examples:
         for index, (name, label, track) in enumerate(listing.examples):
             try:
                 pixels = images.decode(name)

@@ -2,9 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core import read_only_builder
@@ -16,7 +15,7 @@ from tsr_jax.errors import TsrError
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _Records(Listing):
-    records: Any
+    records: Sequence[Mapping[str, bytes]]
     image_feature: str
     folder: Path
 
@@ -49,7 +48,7 @@ def splits(name: str) -> Splits:
     }
 
 
-def _feature(name: str, builder: Any, kind: type, usual: str) -> str:
+def _feature(name: str, builder: tfds.core.DatasetBuilder, kind: type, usual: str) -> str:
     features = builder.info.features
     found = [key for key, feature in features.items() if isinstance(feature, kind)]
     chosen = [key for key in found if key in (builder.info.supervised_keys or (usual,))] or found
@@ -58,7 +57,7 @@ def _feature(name: str, builder: Any, kind: type, usual: str) -> str:
     return str(chosen[0])
 
 
-def _read(name: str, builder: Any, split: str) -> Listing:
+def _read(name: str, builder: tfds.core.DatasetBuilder, split: str) -> Listing:
     image = _feature(name, builder, tfds.features.Image, "image")
     label = _feature(name, builder, tfds.features.ClassLabel, "label")
     # The images stay encoded, for our one decoder.

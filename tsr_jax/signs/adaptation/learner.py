@@ -9,15 +9,14 @@ from jaxtyping import Bool, Float, Int
 
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.data.listing import Example
-from tsr_jax.data.media.image_cache import ImageCache, in_memory, joined
+from tsr_jax.data.media.image_cache import in_memory, joined
 from tsr_jax.inference import open_set
 from tsr_jax.models.classifier import Outputs
-from tsr_jax.signs.adaptation import selection
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.mahalanobis import mahalanobis_score
 from tsr_jax.signs.adaptation.material import Material
 from tsr_jax.signs.adaptation.pool import Pool
-from tsr_jax.signs.adaptation.selection import PseudoLabels
+from tsr_jax.signs.adaptation.selection import Decision, PseudoLabels, by_track, pseudo_label
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.synthesis.backgrounds import patch
 from tsr_jax.signs.training_data import SignData
@@ -79,27 +78,19 @@ class Learner(abc.ABC):
     def garbage_that_passes(self, model: SignClassifier) -> float:
         """The share of sign-free scenery that the model's own threshold and lead would let in."""
         rng, scenes = np.random.default_rng(0), self.material.source.backgrounds
-        size = model.preprocessing.stored_size
-        pixels = np.stack(
-            [patch(x, size, rng) for x in scenes[rng.integers(len(scenes), size=500)]]
-        )
+        size, chosen = model.preprocessing.stored_size, scenes[rng.integers(len(scenes), size=500)]
+        pixels = np.stack([patch(x, size, rng) for x in chosen])
         logits = model.logits(in_memory([Example("", "")] * len(pixels), pixels))
-        verdicts = selection.pseudo_label(
-            logits, 0 * logits, np.arange(len(logits)), self._rules(model)
-        )
-        return float(verdicts.acceptable.mean())
+        tracks, threshold = np.arange(len(logits)), open_set.or_as_trained(model.threshold)
+        found = pseudo_label(logits, 0 * logits, tracks, threshold, self.config.least_lead)
+        return float(found.acceptable.mean())
 
-    def _rules(self, model: SignClassifier) -> selection.SelectionRules:
-        return selection.SelectionRules(
-            open_set.or_as_trained(model.threshold), self.config.least_lead
-        )
-
-    def _judge(
-        self, model: SignClassifier, logits: np.ndarray, distances: np.ndarray
-    ) -> PseudoLabels:
-        verdicts = selection.pseudo_label(logits, distances, self.pool.tracks, self._rules(model))
+    def _judge(self, model: SignClassifier, logits: np.ndarray, scores: np.ndarray) -> PseudoLabels:
+        """Pseudo-labels the pool, and refuses a crop whose track a person labelled otherwise."""
+        tracks, threshold = self.pool.tracks, open_set.or_as_trained(model.threshold)
+        verdicts = pseudo_label(logits, scores, tracks, threshold, self.config.least_lead)
         contradicted = self._is_checked & (verdicts.label != self._checked_label)
-        verdicts.fate[contradicted & verdicts.acceptable] = selection.Decision.AGAINST_ITS_TRACK
+        verdicts.fate[contradicted & verdicts.acceptable] = Decision.AGAINST_ITS_TRACK
         return verdicts
 
     def _priority(
@@ -111,11 +102,11 @@ class Learner(abc.ABC):
         tracks = self.pool.tracks
         if self.config.selection == "random":
             return self._rng.random(len(tracks))[tracks]
-        return np.asarray(-abs(selection.by_track(band_widths()[:, None], tracks)[:, 0] - 1))
+        return np.asarray(-abs(by_track(band_widths()[:, None], tracks)[:, 0] - 1))
 
     def _data(self, verdicts: PseudoLabels | None) -> SignData:
         """The labelled crops and the taken ones, under the labels that the model gave them."""
-        real: ImageCache = self.material.labelled
+        real = self.material.labelled
         if verdicts:
             names = [self.material.classes[label] for label in verdicts.label[verdicts.taken]]
             real = joined(self.pool.crops.select(verdicts.taken).relabelled(names), real)

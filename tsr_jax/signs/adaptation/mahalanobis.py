@@ -26,9 +26,8 @@ def mahalanobis_score(
     if not share or len(reference) < _MIN_SAMPLES:
         return np.zeros((len(embeddings), class_count), np.float32)
     middle = reference.mean(0)
-    points, fitted, held = (
-        _unit(x - middle) for x in (embeddings, reference[::2], reference[1::2])
-    )
+    points, unit = l2_normalise(embeddings - middle), l2_normalise(reference - middle)
+    fitted, held = unit[::2], unit[1::2]
     members = labels[::2] == np.arange(class_count)[:, None]
     has_centre = members.any(1)
     centres = members @ fitted / np.maximum(members.sum(1, keepdims=True), 1)
@@ -46,5 +45,5 @@ def mahalanobis_score(
     return distances(points) / np.float32(np.quantile(usual, 1 - share) + 1e-9)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def l2_normalise(vectors: Float[np.ndarray, "n d"]) -> Float[np.ndarray, "n d"]:
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))

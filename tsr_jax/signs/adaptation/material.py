@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Bool
 
 from tsr_jax.data.class_names import class_indices, class_key, distinct_classes
+from tsr_jax.data.files import locate
 from tsr_jax.data.media.image_cache import ImageCache, no_images
-from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.open_set import UNKNOWN
 from tsr_jax.signs import naming

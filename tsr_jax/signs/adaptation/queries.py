@@ -6,6 +6,7 @@ import numpy as np
 from scipy.cluster import vq
 
 from tsr_jax.signs.adaptation.learner import Look
+from tsr_jax.signs.adaptation.mahalanobis import l2_normalise
 from tsr_jax.signs.adaptation.selection import Decision
 
 _MAX_QUERIES, _MAX_CLUSTERED = 40, 20_000
@@ -28,15 +29,12 @@ def worth_labelling(look: Look) -> list[Query]:
     candidates = np.flatnonzero(doubtful if doubtful.sum() >= _MAX_QUERIES else refused)
     if len(candidates) <= _MAX_QUERIES:
         return [Query(index, 1) for index in candidates.tolist()]
-    points = look.pool.embedding[candidates]
-    points = points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9)
+    points = l2_normalise(look.pool.embedding[candidates])
     centres, _ = vq.kmeans(points[:_MAX_CLUSTERED], _MAX_QUERIES, iter=1, seed=0)
     cluster, distance = vq.vq(points, centres)
     sizes = np.bincount(cluster)
-    return [
-        Query(
-            int(candidates[np.where(cluster == each, distance, np.inf).argmin()]), int(sizes[each])
-        )
-        for each in np.argsort(-sizes, kind="stable")
-        if sizes[each]
-    ]
+    queries = []
+    for each in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
+        nearest = np.where(cluster == each, distance, np.inf).argmin()
+        queries.append(Query(int(candidates[nearest]), int(sizes[each])))
+    return queries

@@ -5,7 +5,6 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from tsr_jax import storage
 from tsr_jax.config import Config, changes
@@ -16,7 +15,7 @@ from tsr_jax.training.workdir import Workdir
 FORMAT_VERSION = 1
 
 
-def check_free(workdir: Workdir, terms: Mapping[str, Any], *configs: Config) -> None:
+def check_free(workdir: Workdir, terms: Mapping[str, object], *configs: Config) -> None:
     path = workdir.adaptation
     if path.exists():
         with storage.versioned(path.read_bytes(), path, FORMAT_VERSION) as stored:
@@ -33,7 +32,7 @@ def check_free(workdir: Workdir, terms: Mapping[str, Any], *configs: Config) -> 
 
 
 @contextlib.contextmanager
-def claim(workdir: Workdir, terms: Mapping[str, Any], *configs: Config) -> Iterator[Path]:
+def claim(workdir: Workdir, terms: Mapping[str, object], *configs: Config) -> Iterator[Path]:
     """Yields the folder for the rounds. A pool without signs leaves the workdir free again."""
     rounds = workdir.path / "rounds"
     with workdir.locked():

@@ -31,9 +31,7 @@ def write_report(workdir: Workdir, adapted: Adapted) -> None:
     more = final.lead.astype(float).tolist(), adapted.pool.tracks.tolist()
     rows = sorted(zip(paths, [classes[x] for x in final.label], fates, *more, strict=True))
     write_table(workdir.path / "pool.csv", [("path", "proposed", "fate", "lead", "track"), *rows])
-    queries = [
-        (*query, classes[last.label[query.place]]) for query in worth_labelling(adapted.last)
-    ]
+    queries = [(*x, classes[last.label[x.place]]) for x in worth_labelling(adapted.last)]
     # The user fills this table in, so a resumed run must not write over it.
     if not (to_label := workdir.path / "to_label.csv").exists():
         blanks = [(paths[index], "", guess, alike) for index, alike, guess in queries]

@@ -1,7 +1,7 @@
 """Decides which crops may be taught, as what, and in which order."""
 
 import enum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -42,37 +42,29 @@ class PseudoLabels(NamedTuple):
     def taken(self) -> Bool[np.ndarray, " n"]:
         return np.asarray(self.fate == Decision.TAKEN)
 
-    def taking(
-        self, chosen: Bool[np.ndarray, " n"], labels: Int[np.ndarray, " n"]
-    ) -> "PseudoLabels":
+    def taking(self, chosen: Bool[np.ndarray, " n"], labels: Int[np.ndarray, " n"]) -> Self:
         fate = np.where(chosen, Decision.TAKEN, self.fate)
-        return PseudoLabels(np.where(chosen, labels, self.label), fate, self.lead)
-
-
-class SelectionRules(NamedTuple):
-    """What a crop must pass: the model's threshold for `unknown`, and a lead over other classes."""
-
-    threshold: float
-    least_lead: float
+        return self._replace(label=np.where(chosen, labels, self.label), fate=fate)
 
 
 def pseudo_label(
     logits: Float[np.ndarray, "n k"],
     mahalanobis: Float[np.ndarray, "n k"],
     tracks: Int[np.ndarray, " n"],
-    rules: SelectionRules,
+    threshold: float,
+    min_margin: float,
 ) -> PseudoLabels:
     """Gives the frames of a track one verdict, from their mean logits. It takes nothing yet.
 
     A frame that shows no known sign has no say, and gains nothing from its track. If most
     tracks mix classes, as when file names only look like those of frames, none is believed.
     """
-    alone = _judge_each(logits, mahalanobis, rules)
+    alone = _judge_each(logits, mahalanobis, threshold, min_margin)
     tracks = np.where(alone.fate == Decision.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
     # Distance and blur make any sign strange, so the clearest frame speaks for the track.
     least = np.full((tracks.max() + 1, mahalanobis.shape[1]), np.inf, np.float32)
     np.minimum.at(least, tracks, mahalanobis)
-    together = _judge_each(by_track(logits, tracks), least[tracks], rules)
+    together = _judge_each(by_track(logits, tracks), least[tracks], threshold, min_margin)
     dissents = alone.acceptable & (alone.label != together.label)
     votes, against = (np.bincount(tracks, each) for each in (alone.acceptable, dissents))
     together.fate[dissents] = Decision.AGAINST_ITS_TRACK
@@ -101,12 +93,14 @@ def best_of_each_class(
     return chosen
 
 
-def _judge_each(logits: np.ndarray, mahalanobis: np.ndarray, rules: SelectionRules) -> PseudoLabels:
+def _judge_each(
+    logits: np.ndarray, mahalanobis: np.ndarray, threshold: float, min_margin: float
+) -> PseudoLabels:
     label, (second, first) = logits.argmax(-1), np.partition(logits, -2)[:, -2:].T
     refusals = {
-        Decision.NO_KNOWN_SIGN: first < rules.threshold,
+        Decision.NO_KNOWN_SIGN: first < threshold,
         Decision.UNLIKE_ITS_DRAWING: mahalanobis[np.arange(len(label)), label] > 1,
-        Decision.AMBIGUOUS: first - second < rules.least_lead,
+        Decision.AMBIGUOUS: first - second < min_margin,
     }
     fate = np.select(list(refusals.values()), list(refusals), Decision.WAITING)
     return PseudoLabels(label, fate, first - second)

@@ -12,7 +12,8 @@ from jaxtyping import Bool, Float, Int
 from tsr_jax.signs.comparison import bootstrap
 from tsr_jax.signs.comparison.answers import Answers
 
-MEANS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+Mean = Callable[[np.ndarray], np.ndarray]
+MEANS: dict[str, Mean] = {
     "arithmetic": lambda shares: shares.mean(0),
     "geometric": bootstrap.geometric_mean,
 }
@@ -115,31 +116,25 @@ class Comparison:
         score, rival_score = bootstrap.geometric_mean(accuracies).tolist()
         by_data = dict(zip(trials, map(tuple, accuracies.tolist()), strict=True))
         difference = bootstrap.difference(list(trials.values()))
-        return Pair(
-            int(np.count_nonzero(images)),
-            int(images.sum()),
-            score,
-            rival_score,
-            by_data,
-            difference,
-        )
+        classes = int(np.count_nonzero(images))
+        return Pair(classes, int(images.sum()), score, rival_score, by_data, difference)
 
-    def _by_sign(self, used: np.ndarray, mean: Callable[[np.ndarray], np.ndarray]) -> SignMatrix:
+    def _by_sign(self, used: np.ndarray, mean: Mean) -> SignMatrix:
         totals = self.counts.sum(-1) * used
         accuracies = np.where(totals, self.counts[..., 0] / np.maximum(totals, 1), np.nan)
-        cells = _where_known(mean, accuracies, axis=1)
+        cells = _where_known(mean, accuracies)
         shown = np.flatnonzero(totals.any((0, 1))).tolist()
         return SignMatrix(
             {self.classes[label]: cells[:, label] for label in shown},
-            {name: _where_known(each, cells, axis=1) for name, each in MEANS.items()},
+            {name: _where_known(each, cells) for name, each in MEANS.items()},
         )
 
 
-def _where_known(
-    mean: Callable[[np.ndarray], np.ndarray], values: np.ndarray, axis: int
-) -> np.ndarray:
+def _where_known(mean: Mean, values: np.ndarray) -> np.ndarray:
+    """The mean along axis 1, ignoring NaN."""
+
     def of_line(line: np.ndarray) -> float:
         known = line[~np.isnan(line)]
         return float(mean(known)) if len(known) else np.nan
 
-    return np.apply_along_axis(of_line, axis, values)
+    return np.apply_along_axis(of_line, 1, values)

@@ -1,4 +1,4 @@
-"""Folders of things that can be made again. Past a size limit, the least recently used go."""
+"""The on-disk cache. Past a size limit, the least recently used entries are evicted."""
 
 import contextlib
 import os
@@ -38,12 +38,12 @@ class CacheEntry:
         weakref.finalize(self, _release, lease, os.getpid())
 
     def keep_for(self, user: object) -> None:
-        """Makes this live as long as `user`, such as an array that maps one of its files."""
+        """Keeps this entry alive as long as `user`, such as a memmap of one of its files."""
         weakref.finalize(user, id, self)
 
     @contextlib.contextmanager
     def filling(self) -> Iterator[None]:
-        """One process at a time looks for the contents, and makes them if they are missing."""
+        """Locks the entry while a process checks for its contents and builds what is missing."""
         with filelock.FileLock(self.path / "lock"):
             yield
         self.make_room()
@@ -80,7 +80,7 @@ def _release(lease: filelock.BaseFileLock, owner: int) -> None:
 
 
 def _age_and_size(path: Path) -> tuple[float, int]:
-    """Another process may be renaming files in it."""
+    """An entry's mtime and bytes. Files that another process renames meanwhile are skipped."""
     sizes = []
     for each in (path, *path.rglob("*")):
         with contextlib.suppress(FileNotFoundError):
@@ -89,7 +89,7 @@ def _age_and_size(path: Path) -> tuple[float, int]:
 
 
 def _evict(path: Path) -> bool:
-    """A lease that can be taken was left by a process that has died."""
+    """Deletes an entry unless a live process holds a lease on it. Returns whether it did."""
     try:
         for lease in path.glob("*.lease"):
             with filelock.FileLock(lease, timeout=0):

@@ -47,7 +47,7 @@ def prepare_process(batch_size: int = _MAX_CPU_DEVICES) -> None:
 
 
 def _may_have_accelerator() -> bool:
-    """Asking JAX would start its backends, after which the CPU's can no longer be set up."""
+    """Checks without JAX, since the CPU backend cannot be configured once backends have started."""
     if os.environ.get("JAX_PLATFORMS") == "cpu":
         return False
     package = importlib.util.find_spec("jax_plugins")
@@ -65,11 +65,11 @@ def keep_freed_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So that it shares that.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow then uses malloc too.
 
 
 def collect_seldom() -> None:
-    """For a command that must start quickly: imports and tracing make many objects that live on."""
+    """Runs the GC less often, for a quick start: imports and tracing make long-lived objects."""
     gc.set_threshold(100_000)
 
 
@@ -78,7 +78,7 @@ def usable_cores() -> int:
 
 
 def _use_a_device_per_core(batch_size: int) -> None:
-    """A core that has its own part of the batch beats cores that share every operation."""
+    """Data parallelism with a CPU device per core is faster than threads within each operation."""
     xla_flags = os.environ.get("XLA_FLAGS", "")
     ours = [flag for flag in _CPU_FLAGS if flag.partition("=")[0] not in xla_flags]
     os.environ["XLA_FLAGS"] = " ".join([*ours, xla_flags]).strip()

@@ -1,4 +1,4 @@
-"""Where we keep files, and how we write them so that a crash leaves none half done."""
+"""The cache's location, atomic writes, and checks on a file's size and format version."""
 
 import contextlib
 import json
@@ -33,7 +33,7 @@ def cache_folder(name: str) -> Path:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a scratch path, which takes the place of `path` if the block succeeds."""
+    """Yields a temporary path, which atomically replaces `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
@@ -57,7 +57,7 @@ def as_text(name: object) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Writes all of the text or none of it. Bytes of a file name that are not text are escaped."""
+    """Writes atomically. Bytes of a file name that are not valid text are escaped."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
 
@@ -72,7 +72,7 @@ def check_version(origin: Path, version: int, newest: int) -> None:
 
 @contextlib.contextmanager
 def versioned(text: str | bytes, origin: Path, newest: int) -> Iterator[dict[str, Any]]:
-    """Yields the fields of one of our JSON files, to a block that may find them wanting."""
+    """Yields the fields of one of our JSON files. Parsing errors in the block name the file."""
     try:
         fields = dict(json.loads(text))
         check_version(origin, fields.pop("format_version"), newest)

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import tsr_jax
+from tests import samples
 from tests.box_files import BOX, ROW, coco, cvat, labelme, voc, write, yolo
 from tsr_jax import TsrError
 from tsr_jax.data.boxes import open_scenes
@@ -267,6 +268,15 @@ DAYS = {"monday/a.png": None, "friday/b.png": None}
 def test_boxes_that_have_no_reader_are_refused_by_name(tmp_path, name):
     with pytest.raises(TsrError, match=name):
         tsr_jax.train(tmp_path / "run", write(tmp_path / "data", UNREAD[name] | DAYS))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
+def test_rows_of_boxes_are_recognised_in_any_encoding(tmp_path, encoding):
+    samples.write_classes(tmp_path, samples.CLASSES[:1], count=1, seed=0)
+    (image,) = tmp_path.glob("*/*")
+    image.with_suffix(".txt").write_text("10 20 30 40\n", encoding=encoding)
+    with pytest.raises(TsrError, match="an unknown text format"):
+        open_scenes(tmp_path)
 
 
 @pytest.mark.parametrize("labels", [*UNREAD.values(), *FORMATS.values()])

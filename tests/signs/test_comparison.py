@@ -12,16 +12,18 @@ from tests import samples
 from tsr_jax.cli.main import main
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.comparison import bootstrap
-from tsr_jax.signs.comparison.answers import Answers
 from tsr_jax.signs.comparison.matrices import Comparison
 from tsr_jax.signs.comparison.report import write_report
+from tsr_jax.signs.comparison.results import DatasetResults
 
 
-def answers(name, labels, own, **right):
-    marks = np.array([[mark == "+" for mark in row] for row in right.values()])
+def results(name, labels, own, **correct):
+    marks = np.array([[mark == "+" for mark in row] for row in correct.values()])
     places = np.array(["abcd".index(label) for label in labels])
-    owners = np.array([model in own for model in right])
-    return Answers(name, places, np.arange(len(labels)), marks, owners, np.zeros(len(right), int))
+    owners = np.array([model in own for model in correct])
+    return DatasetResults(
+        name, places, np.arange(len(labels)), marks, owners, np.zeros(len(correct), int)
+    )
 
 
 @pytest.fixture
@@ -32,9 +34,9 @@ def by_hand():
         "abcd",
         np.array([[1, 1, 1, 0], [1, 1, 0, 0], [0, 0, 0, 1]], bool),
         [
-            answers("X", "aaaabcc", "A", A="++++++-", B="++-+-  ", C="       "),
-            answers("Y", "aabbd", "BC", A="+--- ", B="++++ ", C="    +"),
-            answers("Z", "cd", "", A="- ", B="  ", C=" +"),
+            results("X", "aaaabcc", "A", A="++++++-", B="++-+-  ", C="       "),
+            results("Y", "aabbd", "BC", A="+--- ", B="++++ ", C="    +"),
+            results("Z", "cd", "", A="- ", B="  ", C=" +"),
         ],
     )
 
@@ -65,7 +67,8 @@ def test_sign_matrices_by_hand(by_hand):
     assert not by_hand.common("geometric").rows
 
     data = [
-        Answers(x.name, x.labels, x.groups, x.right[:2], x.own[:2], x.seen) for x in by_hand.data
+        DatasetResults(x.name, x.labels, x.groups, x.correct[:2], x.own[:2], x.seen)
+        for x in by_hand.data
     ]
     two = Comparison("AB", "abcd", by_hand.knows[:2], data)
     arithmetic, geometric = two.common("arithmetic").rows, two.common("geometric").rows
@@ -83,9 +86,9 @@ def test_a_pair_with_no_shared_class_is_shown_as_such(by_hand, tmp_path):
 
 @pytest.mark.parametrize(("frames", "is_real"), [(1, True), (30, False)])
 def test_the_frames_of_a_sign_are_one_piece_of_evidence(frames, is_real):
-    right = np.ones((2, 900), bool)
-    right[1, :60] = False
-    found = bootstrap.difference([bootstrap.PairedOutcomes(right, np.arange(900) // frames)])
+    correct = np.ones((2, 900), bool)
+    correct[1, :60] = False
+    found = bootstrap.difference([bootstrap.PairedOutcomes(correct, np.arange(900) // frames)])
     assert found.is_real == is_real
     if frames == 1:
         share = 60 / 900
@@ -95,8 +98,8 @@ def test_the_frames_of_a_sign_are_one_piece_of_evidence(frames, is_real):
 
 @hypothesis.given(strategies.lists(strategies.booleans(), min_size=1, max_size=50))
 def test_the_bootstrap_is_paired(marks):
-    trial = bootstrap.PairedOutcomes(np.array([marks, marks]), np.arange(len(marks)) // 3)
-    assert bootstrap.difference([trial, trial]) == (0, 0, False)
+    outcome = bootstrap.PairedOutcomes(np.array([marks, marks]), np.arange(len(marks)) // 3)
+    assert bootstrap.difference([outcome, outcome]) == (0, 0, False)
 
 
 def test_each_model_reads_each_distinct_image_once(trained, signs, tmp_path, monkeypatch, capsys):

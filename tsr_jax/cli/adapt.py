@@ -1,4 +1,4 @@
-"""Adapts a model to a new country by self-learning on unlabelled crops.
+"""Adapts a model to a new country by self-training on unlabelled crops.
 
 Example:
   tsr adapt --unlabelled=crops --drawings=catalogue:china --workdir=runs/cn

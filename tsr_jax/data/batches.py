@@ -12,7 +12,7 @@ Batch = TypeVar("Batch")
 
 @dataclasses.dataclass(frozen=True)
 class BatchSpec:
-    """Which batches to make, and this process's part of each.
+    """Which batches to make, and this process's shard of each.
 
     Attributes:
         batch_size: Examples in a step, over all processes.
@@ -27,7 +27,7 @@ class BatchSpec:
 
 
 def weighted_slots(shares: Float[np.ndarray, " n"]) -> Int[np.ndarray, " slots"]:
-    """A pass in which each index comes up as often as its share asks, give or take one."""
+    """One epoch of indices, each repeated in proportion to its share, give or take one."""
     ends = np.rint(np.cumsum(shares) / shares.sum() * max(1 << 16, 8 * len(shares))).astype(int)
     return np.repeat(np.arange(len(shares), dtype=np.int32), np.diff(ends, prepend=0))
 
@@ -35,12 +35,12 @@ def weighted_slots(shares: Float[np.ndarray, " n"]) -> Int[np.ndarray, " slots"]
 def shuffled_batches(
     count: int, load: Callable[[Int[np.ndarray, " k"]], Batch], spec: BatchSpec
 ) -> Generator[Batch, None, None]:
-    """Yields `load(indices)` for each step, a few steps ahead, reshuffling after every pass.
+    """Yields `load(indices)` for each step, with prefetching, and reshuffles every epoch.
 
-    A process loads only its own part, and the parts in order make the same batch for any number
+    A process loads only its own shard, and the shards in order make the same batch for any number
     of processes.
     """
-    import grain  # Slow, and a model that is only used needs none of it.
+    import grain  # Slow to import, and inference does not need it.
 
     def load_part(indices: np.ndarray) -> Batch:
         return load(indices.reshape(spec.process_count, -1)[spec.process_index])

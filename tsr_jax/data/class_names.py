@@ -61,7 +61,7 @@ def distinct_classes(labels: Iterable[str]) -> tuple[str, ...]:
 
 
 def class_indices(labels: Sequence[str], classes: Sequence[str]) -> Int[np.ndarray, " n"]:
-    """Each label's place among the classes, or -1."""
+    """Each label's index among the classes, or -1."""
     by_key = {class_key(name): index for index, name in enumerate(classes)}
     by_label = {label: by_key.get(class_key(label), -1) for label in set(labels)}
     return np.array([by_label[label] for label in labels], np.int32)

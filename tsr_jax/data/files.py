@@ -1,4 +1,4 @@
-"""Finding files as people keep them: beside system litter, and in any letter case."""
+"""Finds and lists files, skipping system files and ignoring letter case."""
 
 import collections
 import logging
@@ -14,7 +14,7 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".ppm", ".pgm", ".pnm", ".webp", ".bmp"}
     | {".tif", ".tiff", ".gif", ".avif", ".heic", ".heif", ".hif"}
 )
-_LITTER = ("__MACOSX", "@eaDir", "__pycache__")
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "__pycache__")
 # These hold no picture. Anything else may, such as a raw photo or a 360-degree video.
 _SIDECARS = frozenset(
     """.txt .csv .tsv .xlsx .json .geojson .xml .xmp .yaml .yml .md .html .gpx .kml .nmea .srt .log
@@ -35,11 +35,11 @@ def natural_order(text: str) -> tuple[list[str | int], str]:
 
 
 def is_visible(name: str) -> bool:
-    return name[0] != "." and name not in _LITTER
+    return name[0] != "." and name not in _SYSTEM_FOLDERS
 
 
 def _listed(folder: Path, *, only_folders: bool = False) -> list[tuple[str, bool]]:
-    """The names that are not hidden, in order, each with whether it is a folder's."""
+    """The visible names in natural order, each with whether it is a folder."""
     with os.scandir(folder) as listed:
         named = ((x.name, x.is_dir()) for x in listed if is_visible(x.name))
         wanted = (x for x in named if x[1] or not only_folders)
@@ -67,7 +67,7 @@ def find_files(folder: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
 
 
 def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[tuple[Path, str]]:
-    """The folder and name of every file under one, in order. Links are followed, not in circles.
+    """The folder and name of every file under one, in order. Follows symlinks, but not cycles.
 
     Names stay text, since Python 3.12 never frees one that has been part of a `Path`.
     """
@@ -81,10 +81,10 @@ def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[tuple[
             yield folder, name
 
 
-def readable(
+def supported(
     found: Iterable[tuple[Path, str]], is_read: Callable[[str], bool] = is_image
 ) -> Iterator[tuple[Path, str]]:
-    """Those files of a `walk` that are read. At the end it names the others that hold pictures."""
+    """Filters a `walk` by `is_read`. At the end, warns of skipped files that may hold pictures."""
     firsts: dict[str, Path] = {}
     counts: collections.Counter[str] = collections.Counter()
     for home, name in found:
@@ -105,7 +105,7 @@ def images_at(given: str | os.PathLike[str]) -> Iterator[Path]:
         return iter([path])
     if not any(find_images(path)):
         raise TsrError(f"{path} holds no images; give a folder of JPEG, PNG or PPM files.")
-    return (home / name for home, name in readable(walk(path)))
+    return (home / name for home, name in supported(walk(path)))
 
 
 def locate(name: str) -> Path:
@@ -118,8 +118,8 @@ def locate(name: str) -> Path:
     )
 
 
-def start_of(path: Path, count: int) -> bytes:
-    """Enough to recognise a format by. Without its zeros and its BOM, UTF-16 reads as ASCII."""
+def read_head(path: Path, count: int) -> bytes:
+    """A file's first bytes, to sniff its format. Without NULs and BOM, UTF-16 reads as ASCII."""
     with path.open("rb") as file:
         return file.read(count).replace(b"\0", b"").lstrip(b"\xff\xfe")
 

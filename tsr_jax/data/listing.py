@@ -23,7 +23,7 @@ def split_name(typed: str) -> str | None:
 
 
 def resolve_split(split: str, among: Collection[str], data_name: str) -> str:
-    """The split that answers to a name. Undivided data answers to any."""
+    """The key in `among` for a split's name. Data without splits matches any split."""
     name = split_name(split) or split
     if name in among:
         return name
@@ -48,7 +48,7 @@ class Example(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Listing:
-    """The examples of one split, each in the file that it is named after.
+    """The examples of one split. Each one's name is the path of its file.
 
     Attributes:
         tracks_withheld: The images come in tracks, but the publisher does not say which.

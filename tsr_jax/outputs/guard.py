@@ -25,7 +25,7 @@ Inputs = Mapping[str, Callable[[], str]]
 
 
 def file_digest(path: Path) -> str:
-    """It is empty for a pipe, or a file that cannot be read."""
+    """A file's SHA-256, or "" for a pipe or a file that cannot be read."""
     with contextlib.suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -45,7 +45,7 @@ class Output:
         self._summary_due = 0.0
 
     def result(self, name: str) -> Any:
-        """That of a finished input, or None. Ask before the work, in case its file then changes."""
+        """A finished input's result, or None. Call it before the work, as it hashes the input."""
         self._digest(name)
         return self._record.result(name)
 
@@ -64,31 +64,31 @@ class Output:
         self.commit(Finished(name, self._digest(name), result))
 
     def summarise(self, write: Callable[[], None], *, now: bool = False) -> None:
-        """Commits the files that `write` stages, unless that was done too recently for its cost."""
+        """Commits the files that `write` stages, throttled to a share of the running time."""
         if (start := time.monotonic()) >= self._summary_due or now:
             write()
             self.commit()
             self._summary_due = start + (time.monotonic() - start) / _SUMMARY_TIME_SHARE
 
     def commit(self, *finished: Finished) -> None:
-        """The record comes first, so that `recover` can complete a move that was cut short."""
+        """Moves staged files into place. They are recorded first, so that `recover` can finish."""
         staged = {x: new for x, new in self._staged().items() if self._may_replace(x, new)}
         self._record.add(staged, *finished)
         self._move(staged)
 
     def recover(self) -> None:
-        """Puts in place what was committed and is not there, and drops the rest of the staging."""
+        """Finishes an interrupted commit, and deletes the other staged files."""
         staged = self._staged().items()
         committed = (x for x, new in staged if new in self._record.versions(x))
         self._move([x for x in committed if not (self.folder / x).exists()])
         shutil.rmtree(self.staging, ignore_errors=True)
 
-    def conflict(self, terms: Mapping[str, str]) -> str:
+    def conflict(self, settings: Mapping[str, str]) -> str:
         """How the recorded run differs from this one. Empty if this one can resume it."""
-        command, stored = self._record.run() or (self._command, terms)
+        command, stored = self._record.run() or (self._command, settings)
         if command != self._command:
             return f"`tsr {command}`"
-        for name in (name for name, value in terms.items() if stored.get(name) != value):
+        for name in (name for name, value in settings.items() if stored.get(name) != value):
             return f"`tsr {command}` with another --{name}"
         for name, digest in self._record.input_digests().items():
             if name not in self._inputs:
@@ -98,7 +98,7 @@ class Output:
         return ""
 
     def _may_replace(self, name: str, new: str) -> bool:
-        """A file that the user has edited stays, and is an error if we have more to put in it."""
+        """Never replaces a file that the user has edited. Raises if we have new content for it."""
         target, ours = self.folder / name, self._record.versions(name)
         if not target.exists() or file_digest(target) in {new, *ours}:
             return True
@@ -108,7 +108,7 @@ class Output:
         return False
 
     def _staged(self) -> dict[str, str]:
-        """Hidden files are still being written."""
+        """The digest of each staged file, but for hidden ones, which are still being written."""
         paths = sorted(x for x in self.staging.rglob("[!.]*") if x.is_file())
         return {x.relative_to(self.staging).as_posix(): file_digest(x) for x in paths}
 
@@ -127,7 +127,7 @@ class Output:
 def claim(
     out: storage.Location,
     command: str,
-    terms: Mapping[str, object],
+    settings: Mapping[str, object],
     *,
     inputs: Inputs | None = None,
     only: Sequence[str] = (),
@@ -138,7 +138,7 @@ def claim(
     Args:
         out: The folder. If nothing is committed, it is left as it was.
         command: Its name in `tsr`.
-        terms: What the results depend on, by flag. Only hashes are stored, since a report is
+        settings: What the results depend on, by flag. Only hashes are stored, since a report is
             passed around.
         inputs: Those that are finished one by one. A later run may add more.
         only: The command's files, if their names are fixed. The folder may then hold others.
@@ -150,7 +150,7 @@ def claim(
     state = folder / (f".{only[0]}{locks.STATE_SUFFIX}" if only else locks.STATE_SUFFIX)
     made = [x for x in state.parents if not x.exists()]
     busy = f"Another command is writing to {folder}; wait for it, or choose a new --out."
-    hashed = {x: _hashed(value) for x, value in terms.items()}
+    hashed = {x: _hashed(value) for x, value in settings.items()}
     is_kept = True
     with locks.locked(state / "lock", busy):
         try:
@@ -181,7 +181,7 @@ def claim(
 
 
 def _hashed(value: object) -> str:
-    """A path is the same as text or not, and with or without a last slash."""
+    """Hashes a setting. A path hashes the same as `str` or `Path`, with or without a last slash."""
 
     def plain(x: object) -> object:
         if isinstance(x, str | os.PathLike):
@@ -191,9 +191,9 @@ def _hashed(value: object) -> str:
     return hashlib.sha256(ascii(plain(value)).encode()).hexdigest()
 
 
-def _resumes(output: Output, done: Record, terms: Mapping[str, str]) -> bool:
-    """A record whose files have all been deleted guards nothing."""
-    files, conflict = done.files(), output.conflict(terms)
+def _resumes(output: Output, done: Record, settings: Mapping[str, str]) -> bool:
+    """Whether to resume the recorded run. A conflict is an error only while its files exist."""
+    files, conflict = done.files(), output.conflict(settings)
     if not any((output.folder / name).exists() for name in files):
         return bool(done.run() and not files and not conflict)
     if conflict:

@@ -16,7 +16,7 @@ _LOG_SUFFIXES = (".log", ".out", ".err")
 
 @contextlib.contextmanager
 def locked(lock: Path, busy: str) -> Iterator[None]:
-    """The system releases it however the process ends. `busy` is the error if it is taken."""
+    """Holds a file lock, which ends with the process. Raises `busy` if another holds it."""
     lock.parent.mkdir(parents=True, exist_ok=True)
     try:
         held = filelock.FileLock(lock, thread_local=False).acquire(timeout=0)

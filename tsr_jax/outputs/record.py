@@ -1,4 +1,4 @@
-"""What a command has done in its folder: its terms, its finished inputs and the files it wrote."""
+"""A command's SQLite journal: its settings, its finished inputs and the files that it wrote."""
 
 import contextlib
 import json
@@ -35,7 +35,7 @@ class Record:
         self._connection = connection
 
     def run(self) -> tuple[str, dict[str, str]] | None:
-        """The command and its terms."""
+        """The command and its hashed settings."""
         return next(((x, json.loads(y)) for x, y in self._select("* FROM run")), None)
 
     def input_digests(self) -> dict[str, str]:
@@ -53,17 +53,17 @@ class Record:
         return [json.loads(x) for (x,) in self._select("DISTINCT name FROM files")]
 
     def versions(self, name: str) -> set[str]:
-        """The digests that a file has had from us."""
+        """The digests of every version of a file that we have written."""
         return {x for (x,) in self._select("digest FROM files WHERE name = ?", name)}
 
-    def restart(self, command: str, terms: Mapping[str, str]) -> None:
+    def restart(self, command: str, settings: Mapping[str, str]) -> None:
         with self._connection as connection:
             for table in ("run", "inputs", "files"):
                 connection.execute(f"DELETE FROM {table}")
-            connection.execute("INSERT INTO run VALUES (?, ?)", [command, json.dumps(terms)])
+            connection.execute("INSERT INTO run VALUES (?, ?)", [command, json.dumps(settings)])
 
     def add(self, files: Mapping[str, str], *inputs: Finished) -> None:
-        """All of it is stored, or none."""
+        """Records files and finished inputs in one transaction."""
         with self._connection as connection:
             rows = [(json.dumps(name), digest) for name, digest in files.items()]
             connection.executemany("REPLACE INTO files VALUES (?, ?)", rows)
@@ -76,7 +76,7 @@ class Record:
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[Record]:
-    """The caller holds the folder's lock."""
+    """Opens or creates the record. The caller must hold the folder's lock."""
     try:
         with contextlib.closing(sqlite3.connect(path, check_same_thread=False)) as connection:
             ((version,),) = connection.execute("PRAGMA user_version")

@@ -1,4 +1,4 @@
-"""A picture of labelled rows of small images."""
+"""A contact sheet: labelled rows of thumbnails."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Finds what a classifier's mistakes have in common, and what the generator should do about it."""
+"""Error analysis: finds the image conditions behind mistakes, and retunes the generator to them."""
 
 import dataclasses
 from typing import NamedTuple
@@ -45,7 +45,7 @@ class Diagnosis:
 
 
 def conditions_of(data: ImageCache) -> dict[str, Bool[np.ndarray, " n"]]:
-    """Judges the middle of each crop, where the sign is."""
+    """A mask for each condition, measured in the middle of each crop, where the sign is."""
     parts = []
     for start in range(0, len(data), _CHUNK):
         pixels = data.pixels(np.arange(start, min(len(data), start + _CHUNK)))
@@ -82,7 +82,7 @@ def diagnose(scores: ClassifierScores, processes: Processes) -> Diagnosis:
             raised = round(min(_MAX_CHANCE, 1.3 * chances[process] + 0.05), 2)
             if raised > chances[process]:
                 settings[process] = raised
-    # A class that is wrongly given as the answer needs the contrast as much as the true one.
+    # F1, since a class with false positives needs more samples as much as one with misses.
     weights = {
         row.name: round(1 + _MAX_EXTRA_WEIGHT * (1 - row.f1) ** 0.5 / (1 if row.images else 4), 2)
         for row in scores.per_class()

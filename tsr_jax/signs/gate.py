@@ -1,4 +1,4 @@
-"""How the model that an adaptation started from helps to decide when the answer is `unknown`.
+"""The open-set gate: the model that an adaptation started from helps to decide on `unknown`.
 
 Self-training raises the logits of whatever it takes for a class, look-alikes included, so no
 threshold on them tells the two apart. The starting model never saw those pseudo-labels.
@@ -19,8 +19,8 @@ class Gate(NamedTuple):
     """What a crop must reach to get a name, unless the starting model names it too.
 
     Attributes:
-        rescue: For the sum of both models' margins over their thresholds.
-        by_class: For the adapted model's logit alone, in a class that the adaptation taught
+        rescue: The minimum sum of both models' margins over their thresholds.
+        by_class: For the adapted model's logit alone, in a class that the adaptation learnt
             anew. There, the starting model counts only if it agrees. Infinite for other classes.
     """
 

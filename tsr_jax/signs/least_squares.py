@@ -50,20 +50,20 @@ class Moments(NamedTuple):
 
     def coefficients(self, ridge: float) -> Float[np.ndarray, "p k"]:
         with jax.enable_x64():
-            return np.asarray(linalg.cho_solve((self._root(ridge), True), self.targets))
+            return np.asarray(linalg.cho_solve((self._cholesky(ridge), True), self.targets))
 
     def band_widths(self, terms: Float[np.ndarray, "n p"], ridge: float) -> Float[np.ndarray, " n"]:
-        """`sqrt(f' M^-1 f)`, over its root mean square among the samples that were summed.
+        """The confidence band's width `sqrt(f' M^-1 f)`, over its RMS among the summed samples.
 
-        So 1 is as wide as a usual labelled sample's band, which the moments give without them.
+        So 1 is the typical width for a training sample, which follows from the moments alone.
         """
         with jax.enable_x64():
             identity = jnp.eye(len(self.terms))
-            whitening = linalg.solve_triangular(self._root(ridge), identity, lower=True)
+            whitening = linalg.solve_triangular(self._cholesky(ridge), identity, lower=True)
             usual = jnp.sqrt(jnp.sum(whitening @ self.terms * whitening) / self.weight)
             scaled = np.asarray(whitening.T / usual, np.float32)
         return np.asarray(jnp.linalg.norm(jnp.matmul(terms, scaled, precision="highest"), axis=1))
 
-    def _root(self, ridge: float) -> jax.Array:
+    def _cholesky(self, ridge: float) -> jax.Array:
         floor = ridge * np.trace(self.terms) / len(self.terms)
         return jnp.linalg.cholesky(self.terms + floor * np.eye(len(self.terms)))

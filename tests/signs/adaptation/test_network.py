@@ -31,7 +31,7 @@ def test_it_keeps_a_class_that_neither_the_pool_nor_a_drawing_shows(trained, sig
     assert adapted.model.stored.card.trained_on["train_images"] == len(taken)
 
 
-def test_drawings_under_national_codes_are_not_made_rivals_of_the_classes(signs, tmp_path):
+def test_drawings_under_national_codes_do_not_duplicate_the_classes(signs, tmp_path):
     meanings = tsr_jax.load("signs_drawn").classes[::3]
     samples.write_drawings(tmp_path / "coded", {f"X{n}": name for n, name in enumerate(meanings)})
     with pytest.raises(tsr_jax.TsrError, match="run `tsr names"):

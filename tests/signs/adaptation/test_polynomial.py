@@ -113,7 +113,7 @@ def test_labelled_crops_bring_a_class_and_unknown_is_none(home, tmp_path):
     assert tsr_jax.evaluate(tmp_path / "out", tmp_path / "pool").accuracy == 1
 
 
-def test_labels_are_learnt_though_only_garbage_is_left_and_a_rival_is_named(home, tmp_path, log):
+def test_labels_are_learnt_from_a_pool_of_garbage_and_a_duplicate_is_named(home, tmp_path, log):
     write_signs(tmp_path / "checked", 12, seed=2, classes=["twin", *samples.CLASSES[1:], "new"])
     options = {"labelled": tmp_path / "checked"}
     adapted = tsr_jax.adapt(home / "model", home / "pool/garbage", tmp_path / "out", **options)
@@ -127,7 +127,7 @@ def test_a_drawing_with_no_counterpart_becomes_a_class(home, tmp_path):
     options = {"drawings": tmp_path / "drawings", "rounds": 1, "samples_per_class": 60}
     adapted = tsr_jax.adapt(home / "model", home / "pool", tmp_path / "out", **options)
     assert adapted.model.classes == (*adapted.start.classes, "give_way")
-    assert adapted.last.reference.right.mean() > 0.8
+    assert adapted.last.reference.correct.mean() > 0.8
     assert tsr_jax.evaluate(tmp_path / "out", home / "pool").accuracy == 1
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import strategies
 from hypothesis.extra import numpy as arrays
 
-from tsr_jax.signs.adaptation import guard, selection
-from tsr_jax.signs.adaptation.learner import Known, Look
+from tsr_jax.signs.adaptation import harm_checks, selection
+from tsr_jax.signs.adaptation.learner import LabelledOutputs, Look
 from tsr_jax.signs.adaptation.mahalanobis import mahalanobis_score
 from tsr_jax.signs.adaptation.selection import Decision
 
@@ -21,7 +21,7 @@ def judge(logits, tracks, distances=0):
     )
 
 
-def test_a_sign_of_no_class_is_strange_however_high_its_logit():
+def test_a_sign_of_no_class_has_a_high_mahalanobis_score_whatever_its_logit():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1], 4000)
     reference, signs = np.eye(4, dtype="f")[labels] + rng.normal(0, 0.05, (2, 8000, 4))
@@ -91,7 +91,7 @@ def test_a_share_of_every_class_is_taken_and_nothing_refused(logits, share):
 )
 def test_harm_must_pass_both_the_tolerance_and_chance(lost, gained, count, is_harmful):
     before, after = np.arange(count) < count - gained, np.arange(count) >= lost
-    assert guard.compare("", before, after, tolerance=0.03).is_harmful == is_harmful
+    assert harm_checks.sign_test("", before, after, tolerance=0.03).is_harmful == is_harmful
 
 
 @pytest.mark.parametrize(
@@ -100,9 +100,9 @@ def test_harm_must_pass_both_the_tolerance_and_chance(lost, gained, count, is_ha
 )
 def test_new_drawings_may_not_claim_the_crops_of_an_undrawn_class(after, is_drawn, is_harmful):
     def look(logits):
-        nothing = Known(None, np.zeros(0, int))
+        nothing = LabelledOutputs(None, np.zeros(0, int))
         model = types.SimpleNamespace(classes="ab")
         return Look(model, None, nothing, nothing, None, judge([logits] * 40, range(40)))
 
-    checks = guard.without_the_pool(look(A), look(after), np.array([is_drawn, True]), 0.03)
+    checks = harm_checks.check_supervised(look(A), look(after), np.array([is_drawn, True]), 0.03)
     assert any(check.is_harmful for check in checks) == is_harmful

@@ -1,12 +1,12 @@
-"""Recognises how a data set of scenes with boxes is laid out."""
+"""Recognises the annotation format of a detection data set, and opens it."""
 
 import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from tsr_jax.data.boxes import coco, cvat, gtsdb, labelme, table, tt100k, unread, voc, yolo
-from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes import coco, cvat, gtsdb, labelme, table, tt100k, unsupported, voc, yolo
+from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.boxes.scenes import SceneSet
 from tsr_jax.data.files import locate
 from tsr_jax.errors import TsrError
@@ -19,10 +19,10 @@ _log = logging.getLogger(__name__)
 def open_scenes(data: str | os.PathLike[str]) -> SceneSet:
     """Opens a folder, a label file, or a name under `$TSR_DATA`."""
     name = os.fspath(data)
-    layout = BoxFormat(locate(name))
+    layout = FileIndex(locate(name))
     found = [(each, paths) for each in _FORMATS if (paths := each.label_files(layout))]
-    if not found and (paths := unread.label_files(layout)):
-        unread.refuse(layout, paths[0])
+    if not found and (paths := unsupported.label_files(layout)):
+        unsupported.refuse(layout, paths[0])
     if not found:
         raise TsrError(
             f"{name} holds no boxes, which a detector needs; see docs/detecting.md for the formats."
@@ -33,32 +33,31 @@ def open_scenes(data: str | os.PathLike[str]) -> SceneSet:
     return SceneSet(name, chosen.splits(layout, paths))
 
 
-def _most_complete(layout: BoxFormat, formats: Sequence[Sequence[Path]]) -> int:
-    """Where each image has a file, a format that lacks some would make their signs background."""
+def _most_complete(layout: FileIndex, formats: Sequence[Sequence[Path]]) -> int:
+    """The format that labels every labelled image. Any other would turn signs into background."""
     if len(formats) == 1:
         return 0
     labelled = [
-        {x.stem for x in paths if layout.is_of_an_image(x) and x.stat().st_size}
-        for paths in formats
+        {x.stem for x in paths if layout.is_sidecar(x) and x.stat().st_size} for paths in formats
     ]
     every = set().union(*labelled)
-    for place, stems in enumerate(labelled):
+    for index, stems in enumerate(labelled):
         if stems == every or not stems:
-            return place
+            return index
     raise TsrError(
         f"Some images are labelled as in {formats[0][0]}, and others only as in {formats[1][0]}; "
         "export them all in one format."
     )
 
 
-def box_file(layout: BoxFormat) -> Path | None:
+def box_file(layout: FileIndex) -> Path | None:
     """A file that has boxes, whether or not they can be read."""
-    return next((x for each in (*_FORMATS, unread) for x in each.label_files(layout)), None)
+    return next((x for each in (*_FORMATS, unsupported) for x in each.label_files(layout)), None)
 
 
 def has_boxes(data: str | os.PathLike[str]) -> bool:
     try:
-        layout = BoxFormat(locate(os.fspath(data)))
+        layout = FileIndex(locate(os.fspath(data)))
     except TsrError:  # It may be a TFDS name. Otherwise its reader will say that it is missing.
         return False
     return box_file(layout) is not None

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tsr_jax import storage
-from tsr_jax.data.boxes import dividing, parsing, shapes
-from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes import box_splits, parsing, shapes
+from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.boxes.scenes import (
     Annotated,
     Annotations,
@@ -21,13 +21,13 @@ from tsr_jax.errors import TsrError
 
 NAME = "COCO"
 MODEL_LABELLED = "model_labelled"
-# Whether `bbox` is two corners, by each way to say so. The numbers are Detectron2's.
-_IS_CORNERS = dict.fromkeys(("0", "xyxy", "xyxy_abs", "pascal_voc"), True)
-_IS_CORNERS |= dict.fromkeys(("1", "xywh", "xywh_abs", "coco"), False)
+# Whether `bbox` is xyxy, for each name of a box mode. The numbers are Detectron2's.
+_IS_XYXY = dict.fromkeys(("0", "xyxy", "xyxy_abs", "pascal_voc"), True)
+_IS_XYXY |= dict.fromkeys(("1", "xywh", "xywh_abs", "coco"), False)
 
 
 class Document:
-    """A COCO data set in the making."""
+    """Builds a COCO data set, an image and a box at a time."""
 
     def __init__(self, classes: Sequence[str], **info: object) -> None:
         self._ids = {name: number for number, name in enumerate(classes, 1)}
@@ -51,20 +51,20 @@ class Document:
         storage.write_text(path, json.dumps(self.content))
 
 
-def label_files(layout: BoxFormat) -> list[Path]:
+def label_files(layout: FileIndex) -> list[Path]:
     keys = ("images", "annotations", "categories")
-    found = [path for path in layout.ending(".json") if parsing.mentions(path, *keys)]
-    found = found if layout.file else [x for x in found if not parsing.mentions(x, MODEL_LABELLED)]
+    found = [path for path in layout.with_suffix(".json") if parsing.has_keys(path, *keys)]
+    found = found if layout.file else [x for x in found if not parsing.has_keys(x, MODEL_LABELLED)]
     return [
-        x for x in found if parsing.mentions(x, "bbox") or parsing.mentions(x, "segmentation")
+        x for x in found if parsing.has_keys(x, "bbox") or parsing.has_keys(x, "segmentation")
     ] or found
 
 
-def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
-    return dividing.of_files(layout, paths, _read)
+def splits(layout: FileIndex, paths: list[Path]) -> Splits:
+    return box_splits.from_files(layout, paths, _read)
 
 
-def _read(layout: BoxFormat, path: Path) -> Annotations:
+def _read(layout: FileIndex, path: Path) -> Annotations:
     content = parsing.read_json(path)
     with parsing.in_format(path, NAME):
         if MODEL_LABELLED in (content.get("info") or ()):
@@ -72,12 +72,12 @@ def _read(layout: BoxFormat, path: Path) -> Annotations:
                 f"{path} holds a model's detections, not labels; correct them in a labelling "
                 "tool, and give what that exports."
             )
-        names = {str(x["id"]): parsing.class_of(x["name"]) for x in content["categories"]}
-        marks = _marks(path, content, names)
+        names = {str(x["id"]): parsing.class_name(x["name"]) for x in content["categories"]}
+        boxes = _boxes_by_image(path, content, names)
         scenes = [
             Annotated(
-                layout.pictures.named_in(path, x["file_name"]),
-                marks[str(x["id"])],
+                layout.finder.resolve(path, x["file_name"]),
+                boxes[str(x["id"])],
                 parsing.size_of(x.get("width"), x.get("height")),
                 _split(x, f"{path}, image {x['id']}"),
             )
@@ -88,7 +88,7 @@ def _read(layout: BoxFormat, path: Path) -> Annotations:
 
 
 def _split(image: Mapping[str, object], origin: str) -> str | None:
-    """COCO has no such field, so each data set has its own."""
+    """An image's split. COCO has no field for it, so this tries those that data sets add."""
     for field in image.keys() & set(SPLIT_COLUMNS["split"]):
         return parsing.split_field(image[field], origin)
     for field, yes, no in (("is_train", "train", "test"), ("is_test", "test", "train")):
@@ -99,34 +99,34 @@ def _split(image: Mapping[str, object], origin: str) -> str | None:
     return next(filter(None, map(plain_split, texts)), None)
 
 
-def _marks(
+def _boxes_by_image(
     path: Path, content: dict[str, Any], names: dict[str, str]
 ) -> dict[str, list[LabelledBox]]:
     counts = collections.Counter(str(image["id"]) for image in content["images"])
     if counts and (top := counts.most_common(1)[0])[1] > 1:
         raise TsrError(f"{path}: {top[1]} images have the id {top[0]}; number them afresh.")
-    marks: dict[str, list[LabelledBox]] = {key: [] for key in counts}
+    boxes: dict[str, list[LabelledBox]] = {key: [] for key in counts}
     info = content.get("info")
     mode = _mode(content, _mode(info, "xywh") if isinstance(info, dict) else "xywh")
-    if mode == "xywh" and _areas_are_of_corners(content["annotations"]):
+    if mode == "xywh" and _areas_imply_xyxy(content["annotations"]):
         raise TsrError(
             f"{path}: by their areas, its boxes are two corners, where COCO has a corner and a "
             'size; if so, add "bbox_format": "xyxy" to its info.'
         )
-    for place, each in enumerate(content["annotations"]):
-        origin = f"{path}, annotation {each.get('id', place)}"
-        for field, known in (("image_id", marks), ("category_id", names)):
+    for index, each in enumerate(content["annotations"]):
+        origin = f"{path}, annotation {each.get('id', index)}"
+        for field, known in (("image_id", boxes), ("category_id", names)):
             if str(each[field]) not in known:
                 raise TsrError(f"{origin}: its {field}, {each[field]}, is not listed; add that.")
         is_ignored = bool(int(each.get("iscrowd") or each.get("ignore") or 0))
         box = _box(each, _mode(each, mode), origin)
-        mark = LabelledBox(names[str(each["category_id"])], box, origin, is_ignored)
-        marks[str(each["image_id"])].append(mark)
-    return marks
+        labelled = LabelledBox(names[str(each["category_id"])], box, origin, is_ignored)
+        boxes[str(each["image_id"])].append(labelled)
+    return boxes
 
 
-def _areas_are_of_corners(annotations: Sequence[dict[str, Any]]) -> bool:
-    """An outline's area is at most its box's, so each must match exactly."""
+def _areas_imply_xyxy(annotations: Sequence[dict[str, Any]]) -> bool:
+    """Whether every `area` equals that of its `bbox` read as xyxy, and none as xywh."""
     plain = [x for x in annotations if _mode(x, "") == "" and len(x.get("bbox") or ()) == 4]
     rows = [(*map(float, x["bbox"]), float(x["area"])) for x in plain if x.get("area")]
     telling = [x for x in rows if x[0] or x[1]]
@@ -142,7 +142,7 @@ def _mode(fields: Mapping[str, object], otherwise: str) -> str:
 
 
 def _box(annotation: dict[str, Any], mode: str, origin: str) -> shapes.Box:
-    """Where a box is turned or missing, the outline gives the upright one."""
+    """The axis-aligned box. It comes from the polygon if `bbox` is rotated or missing."""
     numbers = list(map(float, annotation.get("bbox") or ()))
     outline = annotation.get("segmentation")
     attributes = annotation.get("attributes")
@@ -152,13 +152,13 @@ def _box(annotation: dict[str, Any], mode: str, origin: str) -> shapes.Box:
     angles["fifth number"] = numbers[4] if len(numbers) == 5 else None
     if isinstance(outline, list) and outline and (any(angles.values()) or max(numbers or [0]) <= 0):
         parts = outline if isinstance(outline[0], list) else [outline]
-        return shapes.around_flat([x for part in parts for x in part])
+        return shapes.polygon_bounds([x for part in parts for x in part])
     for field, value in angles.items():
         shapes.refuse_angle(origin, field, value)
     if len(numbers) == 8:
-        return shapes.around_flat(numbers)
-    if len(numbers) not in (4, 5) or mode not in _IS_CORNERS:
+        return shapes.polygon_bounds(numbers)
+    if len(numbers) not in (4, 5) or mode not in _IS_XYXY:
         raise TsrError(f"{origin}: its bbox is not left, top, width and height; export it so.")
     left, top, third, fourth = numbers[:4]
-    far = (third, fourth) if _IS_CORNERS[mode] else (left + third, top + fourth)
-    return shapes.turned((left, top, *far), degrees)
+    far = (third, fourth) if _IS_XYXY[mode] else (left + third, top + fourth)
+    return shapes.rotated_bounds((left, top, *far), degrees)

@@ -6,8 +6,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes import dividing, parsing, shapes
-from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes import box_splits, parsing, shapes
+from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits
 from tsr_jax.errors import TsrError
 
@@ -15,18 +15,18 @@ NAME = "CVAT"
 _WITHOUT_AREA = ("points", "polyline", "skeleton")
 
 
-def label_files(layout: BoxFormat) -> list[Path]:
-    """An export that only has tags is of whole images."""
-    found = [x for x in layout.ending(".xml") if b"<annotations>" in files.start_of(x, 1000)]
+def label_files(layout: FileIndex) -> list[Path]:
+    """An export with tags and no shapes labels whole images, and so does not count."""
+    found = [x for x in layout.with_suffix(".xml") if b"<annotations>" in files.read_head(x, 1000)]
     shape = re.compile(rb"<(box|polygon|ellipse|mask)\s")
-    return found if any(shape.search(files.start_of(x, 1 << 26)) for x in found) else []
+    return found if any(shape.search(files.read_head(x, 1 << 26)) for x in found) else []
 
 
-def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
-    return dividing.of_files(layout, paths, _read)
+def splits(layout: FileIndex, paths: list[Path]) -> Splits:
+    return box_splits.from_files(layout, paths, _read)
 
 
-def _read(layout: BoxFormat, path: Path) -> Annotations:
+def _read(layout: FileIndex, path: Path) -> Annotations:
     with parsing.in_format(path, NAME):
         root = parsing.read_xml(path, 1024)
         if root.find("track") is not None:
@@ -36,20 +36,20 @@ def _read(layout: BoxFormat, path: Path) -> Annotations:
     return Annotations(scenes, classes)
 
 
-def _scene(layout: BoxFormat, path: Path, image: Element) -> Annotated:
+def _scene(layout: FileIndex, path: Path, image: Element) -> Annotated:
     name, subset = image.attrib["name"], image.get("subset", "")
     origin, drawn = f"{path}, image {name}", [x for x in image if x.tag != "tag"]
-    marks = [
+    boxes = [
         LabelledBox(x.attrib["label"].strip(), _box(x, origin), origin)
         for x in drawn
         if x.tag not in _WITHOUT_AREA
     ]
     return Annotated(
-        layout.pictures.named_in(path, f"{subset}/{name}" if subset else name),
-        marks,
+        layout.finder.resolve(path, f"{subset}/{name}" if subset else name),
+        boxes,
         parsing.size_of(image.get("width"), image.get("height")),
         parsing.split_field(subset, origin),
-        [origin] * (len(drawn) - len(marks)),
+        [origin] * (len(drawn) - len(boxes)),
     )
 
 
@@ -60,9 +60,9 @@ def _box(shape: Element, origin: str) -> shapes.Box:
     degrees = float(shape.get("rotation", 0))
     if shape.tag == "box":
         left, top, right, bottom = numbers("xtl", "ytl", "xbr", "ybr")
-        return shapes.turned((left, top, right, bottom), degrees)
+        return shapes.rotated_bounds((left, top, right, bottom), degrees)
     if shape.tag == "polygon":
-        return shapes.around_flat([float(x) for x in re.split("[,;]", shape.attrib["points"])])
+        return shapes.polygon_bounds([float(x) for x in re.split("[,;]", shape.attrib["points"])])
     if shape.tag == "mask":
         left, top, width, height = numbers("left", "top", "width", "height")
         return left, top, left + width, top + height
@@ -70,5 +70,5 @@ def _box(shape: Element, origin: str) -> shapes.Box:
         x, y, across, down = numbers("cx", "cy", "rx", "ry")
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         radii = math.hypot(across * cos, down * sin), math.hypot(across * sin, down * cos)
-        return shapes.centred(x, y, 2 * radii[0], 2 * radii[1])
+        return shapes.from_centre(x, y, 2 * radii[0], 2 * radii[1])
     raise TsrError(f"{origin}: a {shape.tag} is not read; draw a box, a polygon or an ellipse.")

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes import dividing
-from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes import box_splits
+from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits
 from tsr_jax.data.class_names import GTSRB
 from tsr_jax.data.tabular.text_files import read_text
@@ -18,35 +18,35 @@ _FIRST_TEST_SCENE = 600
 _START = re.compile(r"""["']?(\d+)(\.\w+|(?=["']?\s*[;,\t]))""")
 
 
-def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
-    """Goes by the scenes' numbers, unless the user has divided them otherwise."""
+def splits(layout: FileIndex, paths: list[Path]) -> Splits:
+    """Uses the official split by scene number, unless the user has split them otherwise."""
     if len(paths) > 1 or (layout.split_of(paths[0].parent) and not layout.file):
-        return dividing.of_files(layout, paths, _read)
+        return box_splits.from_files(layout, paths, _read)
     scenes = _read(layout, paths[0]).images
     if layout.lists or any(layout.split_of(x.image.parent) for x in scenes):
-        return dividing.of_scenes(layout, Annotations(scenes, GTSRB))
+        return box_splits.from_annotations(layout, Annotations(scenes, GTSRB))
     parts = collections.defaultdict(list)
     for scene in scenes:
         parts["test" if int(scene.image.stem) >= _FIRST_TEST_SCENE else "train"].append(scene)
     return {name: functools.partial(Annotations, part, GTSRB) for name, part in parts.items()}
 
 
-def _read(layout: BoxFormat, table: Path) -> Annotations:
-    """The scenes are beside the table or, failing that, wherever its rows lead."""
+def _read(layout: FileIndex, table: Path) -> Annotations:
+    """Looks for the images beside the table, and otherwise in the folders that its rows lead to."""
     scenes = {int(x.stem): x for x in files.entries(table.parent) if _is_scene(x)}
-    marks = _marks(table)
+    boxes = _boxes_by_scene(table)
     if not scenes:
-        found = filter(None, (layout.pictures.find(table, f"{x:05d}") for x in marks))
+        found = filter(None, (layout.finder.find(table, f"{x:05d}") for x in boxes))
         folders = sorted({x.parent for x in found})
         scenes = {int(x.stem): x for y in folders for x in files.entries(y) if _is_scene(x)}
-    for number in marks.keys() - scenes.keys():
+    for number in boxes.keys() - scenes.keys():
         scenes[number] = table.with_name(f"{number:05d}.ppm")
-    return Annotations([Annotated(x, marks[number]) for number, x in sorted(scenes.items())], GTSRB)
+    return Annotations([Annotated(x, boxes[number]) for number, x in sorted(scenes.items())], GTSRB)
 
 
-def label_files(layout: BoxFormat) -> list[Path]:
+def label_files(layout: FileIndex) -> list[Path]:
     """A table under another name counts if the user names it."""
-    named = [x for x in layout.ending(".txt") if layout.file or files.fold(x.name) == "gt.txt"]
+    named = [x for x in layout.with_suffix(".txt") if layout.file or files.fold(x.name) == "gt.txt"]
     return [path for path in named if any(map(_is_row, _lines(path)[:50]))]
 
 
@@ -62,15 +62,15 @@ def _lines(table: Path) -> list[str]:
     return [line.strip() for line in read_text(table).splitlines()]
 
 
-def _marks(table: Path) -> dict[int, list[LabelledBox]]:
-    marks: dict[int, list[LabelledBox]] = collections.defaultdict(list)
+def _boxes_by_scene(table: Path) -> dict[int, list[LabelledBox]]:
+    boxes: dict[int, list[LabelledBox]] = collections.defaultdict(list)
     for line, text in enumerate(_lines(table), 1):
         if start := _START.match(text):
-            marks[int(start[1])].append(_mark(text[start.end() :], f"{table}, line {line}"))
-    return marks
+            boxes[int(start[1])].append(_box(text[start.end() :], f"{table}, line {line}"))
+    return boxes
 
 
-def _mark(text: str, origin: str) -> LabelledBox:
+def _box(text: str, origin: str) -> LabelledBox:
     cells = re.findall(r"""[^;,\s"']+""", text.replace(",", ".") if ";" in text else text)
     try:
         left, top, right, bottom, label = map(float, cells)

@@ -1,4 +1,4 @@
-"""Holds out validation scenes, keeping copies and runs of frames on one side."""
+"""Holds out validation scenes without leakage from near-duplicates or runs of video frames."""
 
 import collections
 import itertools
@@ -13,14 +13,14 @@ from tsr_jax.data.boxes.store import CachedScene
 from tsr_jax.data.class_names import class_key
 from tsr_jax.data.media import images
 from tsr_jax.data.splitting import frame_names, grouping, similarity, splits
-from tsr_jax.data.splitting.grouping import Groups, Links, Pairs
+from tsr_jax.data.splitting.grouping import Groups, Pairs, SimilarityGraph
 
-# Of two clips, one may be held out.
+# So that one of two clips can be held out.
 _MAX_SHARE = 0.5
 # How far a sign may move between near-duplicates, as a share of the frame.
 _MAX_DRIFT = 0.05
 # Higher than for crops, since all road scenes share a layout.
-_MIN_ALIKE = 0.5
+_MIN_COSINE = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -32,15 +32,15 @@ def divide(
     Of one long drive, a stretch is held out. Frames at its ends that nearly repeat a training
     scene are on neither side.
     """
-    equal = grouping.equal(x.digest for x in scenes)
+    equal = grouping.equal_pairs(x.digest for x in scenes)
     groups, duplicates = grouping.components(len(scenes), equal), equal
     if infers_groups and share and len(scenes) > 1:
-        order, links = _links(scenes)
-        certain = [np.argsort(order)[equal], links.copies]
-        groups[order] = links.groups(certain, share, max(share, _MAX_SHARE), may_cut=True)
-        duplicates = _with_the_same_signs(scenes, order[links.duplicates])
-    is_held = _chosen(scenes, groups, share, seed)
-    is_kept = is_held & ~splits.tied_to_training(duplicates, is_held)
+        order, graph = _graph(scenes)
+        certain = [np.argsort(order)[equal], graph.copies]
+        groups[order] = graph.groups(certain, share, max(share, _MAX_SHARE), may_cut=True)
+        duplicates = _with_the_same_signs(scenes, order[graph.duplicates])
+    is_held = _choose_validation(scenes, groups, share, seed)
+    is_kept = is_held & ~splits.leaked(duplicates, is_held)
     if share and not is_kept.any():
         _log.warning("No scene is held out: they are too few, or too much alike.")
         return list(scenes), []
@@ -53,29 +53,29 @@ def without_near_duplicates(
     validation: Sequence[CachedScene], train: Sequence[CachedScene]
 ) -> list[CachedScene]:
     both = [*train, *validation]
-    order, links = _links(both)
-    copies = grouping.equal(frame_names.roboflow_source(x.scene.name) for x in both)
-    pairs = np.concatenate([copies, _with_the_same_signs(both, order[links.duplicates])], 1)
-    is_near = splits.tied_to_training(pairs, np.arange(len(both)) >= len(train))[len(train) :]
+    order, graph = _graph(both)
+    copies = grouping.equal_pairs(frame_names.roboflow_source(x.scene.name) for x in both)
+    pairs = np.concatenate([copies, _with_the_same_signs(both, order[graph.duplicates])], 1)
+    is_near = splits.leaked(pairs, np.arange(len(both)) >= len(train))[len(train) :]
     is_kept = splits.without_near_duplicates(is_near, [x.scene.name for x in validation])
     return list(itertools.compress(validation, is_kept))
 
 
-def _links(scenes: Sequence[CachedScene]) -> tuple[np.ndarray, Links]:
-    """The scenes' places in the order of their digests, and the links in that order."""
+def _graph(scenes: Sequence[CachedScene]) -> tuple[np.ndarray, SimilarityGraph]:
+    """The indices that sort the scenes by digest, and their similarity graph in that order."""
     order = np.argsort(np.array([x.digest for x in scenes], np.uint64), kind="stable")
 
     def squares(rows: np.ndarray) -> similarity.Squares:
         smallest = (scenes[x].levels[-1][:] for x in order[rows])
         return np.stack([images.resize(x, similarity.SIZE) for x in smallest])
 
-    return order, Links.among(
-        [scenes[x].scene.name for x in order.tolist()], squares, _MIN_ALIKE, mirrored=True
+    return order, SimilarityGraph.among(
+        [scenes[x].scene.name for x in order.tolist()], squares, _MIN_COSINE, mirrored=True
     )
 
 
 def _with_the_same_signs(scenes: Sequence[CachedScene], pairs: Pairs) -> Pairs:
-    """One backdrop with other signs on it is another scene."""
+    """Keeps the pairs that share a sign: one background with other signs is no duplicate."""
     kept = [_share_a_sign(scenes[ours].scene, scenes[theirs].scene) for ours, theirs in pairs.T]
     return pairs[:, np.array(kept, bool)]
 
@@ -88,7 +88,7 @@ def _share_a_sign(first: Scene, second: Scene) -> bool:
     return any(first.labels[x] == second.labels[y] for x, y in np.argwhere(is_near).tolist())
 
 
-def _chosen(
+def _choose_validation(
     scenes: Sequence[CachedScene], groups: Groups, share: float, seed: int
 ) -> Bool[np.ndarray, " n"]:
     members: dict[int, dict[int, set[str]]] = collections.defaultdict(dict)

@@ -13,10 +13,10 @@ from tsr_jax.data.splitting.split_names import split_in
 from tsr_jax.errors import TsrError
 
 
-def mentions(path: Path, *keys: str) -> bool:
+def has_keys(path: Path, *keys: str) -> bool:
     """Whether a JSON file has these keys somewhere, found without parsing it."""
     storage.check_size(path, 1024, "a label file")
-    content = files.start_of(path, path.stat().st_size)
+    content = files.read_head(path, path.stat().st_size)
     return all(f'"{key}"'.encode() in content for key in keys)
 
 
@@ -36,7 +36,7 @@ def read_xml(path: Path, max_mib: int) -> ElementTree.Element:
 
 @contextlib.contextmanager
 def in_format(path: Path, name: str) -> Iterator[None]:
-    """Puts whatever goes wrong while its fields are read down to the file."""
+    """Turns any error from parsing a file's fields into a `TsrError` that names the file."""
     faults = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
     try:
         yield
@@ -44,8 +44,8 @@ def in_format(path: Path, name: str) -> Iterator[None]:
         raise TsrError(f"{path} is not in {name}'s format ({error!r}); export it again.") from error
 
 
-def class_of(value: object) -> str:
-    """From JSON, where it may be a number or null."""
+def class_name(value: object) -> str:
+    """A class name from a JSON value, which may be a number or null."""
     return "" if value is None else str(value).strip()
 
 
@@ -55,8 +55,8 @@ def size_of(width: float | str | None, height: float | str | None) -> tuple[floa
 
 
 def split_field(value: object, origin: str) -> str | None:
-    """The split that a field for it gives. CVAT's is `default` until it is set."""
-    typed = class_of(value)
+    """Parses a split field. CVAT writes `default` when none is set."""
+    typed = class_name(value)
     if (split := split_in(typed)) or typed.lower() in ("", "default"):
         return split
     raise TsrError(f"{origin}: the split is {typed!r}; use train, validation or test.")

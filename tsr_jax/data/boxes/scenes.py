@@ -15,13 +15,13 @@ from tsr_jax.data.media import images
 from tsr_jax.data.media.image_cache import Unreadable
 from tsr_jax.errors import TsrError
 
-SHARES = (1, 1)
-# For one image: its boxes, and its own label file.
+NORMALISED = (1, 1)
+# Limits for one image: its number of boxes, and the size of its label file.
 MAX_BOXES, MAX_LABEL_MIB = 10_000, 16
 _MAX_NAMED = 10
 _EMPTY = "Boxes left out as empty or outside their image"
-# For each EXIF orientation, whether a stored image's axes swap, and then whether x and y flip.
-_TURNS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+# The EXIF orientations that swap the axes, and whether x and y then flip.
+_EXIF_FLIPS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 _log = logging.getLogger(__name__)
 
 
@@ -40,16 +40,16 @@ class LabelledBox(NamedTuple):
 
 
 class Annotated(NamedTuple):
-    """An image with its marks.
+    """An image with its boxes, unchecked.
 
     Attributes:
-        size: The width and height that the marks assume, if the file says.
-        split: The one that its labels put it in, if they do.
+        size: The image width and height that the boxes assume, if the file says.
+        split: The split that the label file gives it, if any.
         unused: The origins of its points and lines, which enclose no sign.
     """
 
     image: Path
-    marks: Sequence[LabelledBox]
+    boxes: Sequence[LabelledBox]
     size: tuple[float, float] | None = None
     split: str | None = None
     unused: Sequence[str] = ()
@@ -66,7 +66,7 @@ Splits = Mapping[str, Callable[[], Annotations]]
 
 
 class Scene(NamedTuple):
-    """An image with boxes in its own upright pixels. A pixel's corner is a whole number."""
+    """An image with checked boxes, in pixels after EXIF rotation. Pixel corners are integers."""
 
     name: str
     boxes_xyxy: Float[np.ndarray, "n 4"]
@@ -119,49 +119,49 @@ class SceneSet:
 
 
 def _checked(given: Annotated, notes: Mapping[str, list[str]]) -> Scene:
-    if len(given.marks) > MAX_BOXES:
+    if len(given.boxes) > MAX_BOXES:
         raise TsrError(f"{given.image}: over the limit of {MAX_BOXES:,} boxes; cut it into tiles.")
     header = images.header(given.image)
     for origin in given.unused:
         notes["Points and lines left out, as they enclose no sign"].append(origin)
     limits = np.tile(header[:2], 2)
     kept: dict[tuple[object, ...], tuple[np.ndarray, LabelledBox]] = {}
-    for mark in given.marks:
-        box = np.array(mark.box_xyxy, float)
+    for each in given.boxes:
+        box = np.array(each.box_xyxy, float)
         if not np.isfinite(box).all() or (box[2:] < box[:2]).any():
-            raise TsrError(f"{mark.origin}: the box's size is negative or not a number; redraw it.")
-        if not mark.label:
-            raise TsrError(f"{mark.origin}: the box has no class; name it, or delete it.")
-        box = _upright(box, given, header).clip(0, limits)
-        key = (*box.round(1), mark.label)
+            raise TsrError(f"{each.origin}: the box's size is negative or not a number; redraw it.")
+        if not each.label:
+            raise TsrError(f"{each.origin}: the box has no class; name it, or delete it.")
+        box = _to_image_pixels(box, given, header).clip(0, limits)
+        key = (*box.round(1), each.label)
         if (box[2:] - box[:2]).min() < 1:
-            notes[_EMPTY].append(mark.origin)
+            notes[_EMPTY].append(each.origin)
         elif key in kept:
-            notes["Boxes left out as repeats"].append(mark.origin)
+            notes["Boxes left out as repeats"].append(each.origin)
         else:
-            kept[key] = box, mark
-    boxes = np.array([box for box, _ in kept.values()], np.float32).reshape(-1, 4)
-    marks = [mark for _, mark in kept.values()]
-    is_ignored = np.array([mark.is_ignored for mark in marks], bool)
-    return Scene(str(given.image), boxes, [x.label for x in marks], is_ignored, header[:2])
+            kept[key] = box, each
+    boxes_xyxy = np.array([box for box, _ in kept.values()], np.float32).reshape(-1, 4)
+    boxes = [each for _, each in kept.values()]
+    is_ignored = np.array([each.is_ignored for each in boxes], bool)
+    return Scene(str(given.image), boxes_xyxy, [x.label for x in boxes], is_ignored, header[:2])
 
 
-def _upright(box: np.ndarray, given: Annotated, header: images.Header) -> np.ndarray:
-    """A box is in the stored pixels if its size fits those, and not the upright ones."""
+def _to_image_pixels(box: np.ndarray, given: Annotated, header: images.Header) -> np.ndarray:
+    """Scales a box to the image. Applies the EXIF rotation if the labels were made without it."""
     if given.size is None:
         return box
-    shares, aspect = box.reshape(2, 2) / given.size, given.size[0] / given.size[1]
+    unit_box, aspect = box.reshape(2, 2) / given.size, given.size[0] / given.size[1]
 
     def fits(width: int, height: int) -> bool:
         return abs(aspect * height - width) <= max(2, 0.01 * width)
 
-    if given.size != SHARES and not fits(header.width, header.height):
-        if header.orientation not in _TURNS or not fits(header.height, header.width):
+    if given.size != NORMALISED and not fits(header.width, header.height):
+        if header.orientation not in _EXIF_FLIPS or not fits(header.height, header.width):
             raise TsrError(
-                f"{given.marks[0].origin}: the labels are for {given.size[0]:g}x{given.size[1]:g} "
+                f"{given.boxes[0].origin}: the labels are for {given.size[0]:g}x{given.size[1]:g} "
                 f"pixels, but {given.image} has {header.width}x{header.height}; export the images "
                 "and their labels together."
             )
-        turned = shares[:, ::-1]
-        shares = np.sort(np.where(_TURNS[header.orientation], 1 - turned, turned), 0)
-    return np.ravel(shares * header[:2])
+        swapped = unit_box[:, ::-1]
+        unit_box = np.sort(np.where(_EXIF_FLIPS[header.orientation], 1 - swapped, swapped), 0)
+    return np.ravel(unit_box * header[:2])

@@ -1,4 +1,4 @@
-"""Decodes scenes once, at each level of their pyramids, into a file that is read by rows."""
+"""Decodes scenes once into image pyramids in the cache, from which rows are read on demand."""
 
 import dataclasses
 import hashlib
@@ -26,8 +26,8 @@ _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
-class Rows:
-    """An image on disk. It is not mapped, since mapped pages count as the process's memory."""
+class DiskImage:
+    """An image on disk, sliced by rows. A memmap's pages would count as the process's memory."""
 
     entry: cache.CacheEntry
     offset: int
@@ -45,12 +45,12 @@ class CachedScene(NamedTuple):
     """A scene with its pyramid, and a hash of its pixels that is equal for duplicates."""
 
     scene: Scene
-    levels: Sequence[Rows | images.Pixels]
+    levels: Sequence[DiskImage | images.Pixels]
     digest: int
 
 
 def store_all(scenes: Sequence[Scene]) -> list[CachedScene]:
-    """Leaves out, and names in the log, what cannot be decoded."""
+    """Decodes the scenes unless they are cached. Unreadable ones are logged and left out."""
     contents = _content_digests(scenes)
     distinct = dict(sorted(zip(contents, scenes, strict=True), key=lambda x: x[0]))
     entry = cache.CacheEntry("scenes", _key(distinct))
@@ -62,7 +62,7 @@ def store_all(scenes: Sequence[Scene]) -> list[CachedScene]:
         if "cause" in (found := index[content]):
             _log.warning("%s is left out: %s.", scene.name, found["cause"])
         else:
-            levels = [Rows(entry, offset, tuple(shape)) for offset, shape in found["levels"]]
+            levels = [DiskImage(entry, offset, tuple(shape)) for offset, shape in found["levels"]]
             stored.append(CachedScene(scene, levels, found["digest"]))
     if scenes and not stored:
         raise TsrError(f"None of the {len(scenes)} images can be read; they are named above.")
@@ -77,7 +77,7 @@ def _key(parts: Iterable[str]) -> str:
 
 
 def _content_digests(scenes: Sequence[Scene]) -> list[str]:
-    """A file that is touched, renamed or copied is read again, but not decoded again."""
+    """Hashes of the files' bytes, so that a touched, moved or copied file is not decoded again."""
     entry = cache.CacheEntry("scenes", _key(file_stamp(x.name) for x in scenes))
     path = entry.path / "contents.json"
     if not path.exists():
@@ -100,7 +100,7 @@ def _fill(scenes: Mapping[str, Scene], entry: cache.CacheEntry) -> None:
             try:
                 pixels = images.decode(scene.name)
             except images.UnreadableImageError as error:
-                error.raise_if_passing(scene.name)
+                error.raise_if_transient(scene.name)
                 index[content] = {"cause": str(error)}
                 continue
             levels = []

@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Mapping
 from pathlib import Path
 
-from tsr_jax.data.boxes import dividing, shapes
-from tsr_jax.data.boxes.layout import BoxFormat, sample
+from tsr_jax.data.boxes import box_splits, shapes
+from tsr_jax.data.boxes.file_index import FileIndex, sample
 from tsr_jax.data.boxes.parsing import size_of
-from tsr_jax.data.boxes.scenes import SHARES, Annotated, Annotations, LabelledBox, Splits
+from tsr_jax.data.boxes.scenes import NORMALISED, Annotated, Annotations, LabelledBox, Splits
 from tsr_jax.data.splitting import split_lists
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
@@ -40,22 +40,23 @@ _FORMS = (
 SUFFIXES = tuple(x for x in tables.TABLE_SUFFIXES if x != ".txt")
 
 
-def label_files(layout: BoxFormat) -> list[Path]:
-    """In a folder, a table with confidences is a model's answers."""
-    paths = layout.ending(*tables.TABLE_SUFFIXES) if layout.file else layout.ending(*SUFFIXES)
+def label_files(layout: FileIndex) -> list[Path]:
+    """In a folder, a table with confidences holds a model's predictions, and is skipped."""
+    paths = layout.with_suffix(*(tables.TABLE_SUFFIXES if layout.file else SUFFIXES))
     if not any(map(_header, sample(paths))):
         return []
-    return [x for x in paths if (found := _header(x)) and (layout.file or not has_answers(found))]
+    found = ((path, _header(path)) for path in paths)
+    return [path for path, table in found if table and (layout.file or not has_predictions(table))]
 
 
-def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
-    return dividing.of_files(layout, paths, _read)
+def splits(layout: FileIndex, paths: list[Path]) -> Splits:
+    return box_splits.from_files(layout, paths, _read)
 
 
-def has_answers(table: tables.Table) -> bool:
-    place = tables.find_columns(table.header, _COLUMNS).get("confidence")
+def has_predictions(table: tables.Table) -> bool:
+    index = tables.find_columns(table.header, _COLUMNS).get("confidence")
     rows = itertools.islice(table.rows(), 100)
-    return place is not None and any(x[place:][:1] not in (["1"], ["1.0"]) for _, x in rows)
+    return index is not None and any(x[index:][:1] not in (["1"], ["1.0"]) for _, x in rows)
 
 
 def _form(columns: Mapping[str, object]) -> tuple[str, ...]:
@@ -70,9 +71,9 @@ def _header(path: Path) -> tables.Table | None:
     return None
 
 
-def _read(layout: BoxFormat, path: Path) -> Annotations:
+def _read(layout: FileIndex, path: Path) -> Annotations:
     """A row without a box is a scene without a sign."""
-    if (table := _header(path)) and has_answers(table):
+    if (table := _header(path)) and has_predictions(table):
         raise TsrError(
             f"{path} holds a model's detections; check them, and delete the confidences."
         )
@@ -80,21 +81,21 @@ def _read(layout: BoxFormat, path: Path) -> Annotations:
     if not rows or "x3" in rows[0].cells:
         raise TsrError(f"{path} has no upright boxes; give the columns xmin, ymin, xmax and ymax.")
     form = _form(rows[0].cells)
-    boxes = [_box(x.cells, form, f"{path}, line {x.line}") for x in rows]
-    in_shares = all(x <= 1.5 for box in boxes for x in box or ())
+    row_boxes = [_box(x.cells, form, f"{path}, line {x.line}") for x in rows]
+    is_normalised = all(x <= 1.5 for box in row_boxes for x in box or ())
     scenes: dict[str, Annotated] = {}
-    row_splits = split_lists.typed_splits(path, rows)
-    for (line, cells), box, split in zip(rows, boxes, row_splits, strict=True):
+    given = split_lists.row_splits(path, rows)
+    for (line, cells), box, split in zip(rows, row_boxes, given, strict=True):
         origin, name = f"{path}, line {line}", cells["path"]
         if not name:
             raise TsrError(f"{origin}: the path is empty; fill it or delete the row.")
         if name not in scenes:
-            size = SHARES if in_shares else _size(cells, form)
-            scenes[name] = Annotated(layout.pictures.named_in(path, name), [], size, split)
+            size = NORMALISED if is_normalised else _size(cells, form)
+            scenes[name] = Annotated(layout.finder.resolve(path, name), [], size, split)
         if split != scenes[name].split:
             raise TsrError(f"{origin}: {name} is in two splits; keep all of its boxes in one.")
-        marks = [LabelledBox(cells["label"], box, origin)] if box else []
-        scenes[name] = scenes[name]._replace(marks=[*scenes[name].marks, *marks])
+        boxes = [LabelledBox(cells["label"], box, origin)] if box else []
+        scenes[name] = scenes[name]._replace(boxes=[*scenes[name].boxes, *boxes])
     may_be_box_size = form == _FORMS[0] and "image width" not in rows[0].cells
     if may_be_box_size and all(map(_is_box_size, scenes.values())):
         return Annotations([x._replace(size=None) for x in scenes.values()])
@@ -102,7 +103,7 @@ def _read(layout: BoxFormat, path: Path) -> Annotations:
 
 
 def _size(cells: Mapping[str, str], form: tuple[str, ...]) -> tuple[float, float] | None:
-    """That of the image which was labelled."""
+    """The image size that a row gives, if any."""
     prefix = "image " if "image width" in cells or "width" in form else ""
     with contextlib.suppress(ValueError):
         return size_of(*(cells.get(prefix + x, "").replace(",", ".") for x in ("width", "height")))
@@ -110,11 +111,11 @@ def _size(cells: Mapping[str, str], form: tuple[str, ...]) -> tuple[float, float
 
 
 def _is_box_size(scene: Annotated) -> bool:
-    """Beside both corners, `width` is mostly the image's, and sometimes the box's."""
-    if not scene.marks:
+    """Whether `width` is the box's. In a table of xyxy boxes it is usually the image's."""
+    if not scene.boxes:
         return True
-    left, _, right, _ = scene.marks[0].box_xyxy
-    return scene.size not in (None, SHARES) and abs(right - left - (scene.size or SHARES)[0]) <= 1
+    left, _, right, _ = scene.boxes[0].box_xyxy
+    return bool(scene.size and scene.size != NORMALISED and abs(right - left - scene.size[0]) <= 1)
 
 
 def _box(cells: Mapping[str, str], form: tuple[str, ...], origin: str) -> shapes.Box | None:
@@ -126,5 +127,5 @@ def _box(cells: Mapping[str, str], form: tuple[str, ...], origin: str) -> shapes
     except ValueError:
         raise TsrError(f"{origin}: the box is not four numbers; put that right.") from None
     if form == _FORMS[2]:
-        return shapes.centred(x, y, third, fourth)
+        return shapes.from_centre(x, y, third, fourth)
     return (x, y, x + third, y + fourth) if form == _FORMS[1] else (x, y, third, fourth)

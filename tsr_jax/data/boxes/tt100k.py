@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tsr_jax.data.boxes import dividing, parsing
-from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes import box_splits, parsing
+from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits
 from tsr_jax.data.splitting.split_names import split_in
 from tsr_jax.errors import TsrError
@@ -12,11 +12,11 @@ NAME = "TT100K"
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
-def label_files(layout: BoxFormat) -> list[Path]:
-    return [path for path in layout.ending(".json") if parsing.mentions(path, "imgs", "types")]
+def label_files(layout: FileIndex) -> list[Path]:
+    return [path for path in layout.with_suffix(".json") if parsing.has_keys(path, "imgs", "types")]
 
 
-def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
+def splits(layout: FileIndex, paths: list[Path]) -> Splits:
     """The images in `other`, which the benchmark leaves out, are in no split."""
     path, *others = paths
     if others:
@@ -25,12 +25,12 @@ def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
     with parsing.in_format(path, NAME):
         for key, image in content["imgs"].items():
             origin = f"{path}, image {key}"
-            marks = []
+            boxes = []
             for each in image.get("objects", ()):
-                label = parsing.class_of(each["category"])
-                marks.append(LabelledBox(label, [float(each["bbox"][x]) for x in _EDGES], origin))
-            file = layout.pictures.named_in(path, image["path"])
-            scenes.append(Annotated(file, marks, split=split_in(Path(image["path"]).parent.name)))
-        classes = list(map(parsing.class_of, content["types"]))
+                label = parsing.class_name(each["category"])
+                boxes.append(LabelledBox(label, [float(each["bbox"][x]) for x in _EDGES], origin))
+            file = layout.finder.resolve(path, image["path"])
+            scenes.append(Annotated(file, boxes, split=split_in(Path(image["path"]).parent.name)))
+        classes = list(map(parsing.class_name, content["types"]))
     scenes = [x for x in scenes if x.split] or scenes
-    return dividing.of_scenes(layout, Annotations(scenes, classes))
+    return box_splits.from_annotations(layout, Annotations(scenes, classes))

@@ -7,23 +7,23 @@ from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes import dividing, parsing, shapes
-from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes import box_splits, parsing, shapes
+from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, Annotated, LabelledBox, Splits
 
 NAME = "Pascal VOC"
 
 
-def label_files(layout: BoxFormat) -> list[Path]:
-    return [] if layout.file else list(filter(_is_label_file, layout.ending(".xml")))
+def label_files(layout: FileIndex) -> list[Path]:
+    return [] if layout.file else list(filter(_is_label_file, layout.with_suffix(".xml")))
 
 
-def splits(layout: BoxFormat, paths: list[Path]) -> Splits:
-    return dividing.of_sidecars(layout, paths, _read)
+def splits(layout: FileIndex, paths: list[Path]) -> Splits:
+    return box_splits.from_sidecars(layout, paths, _read)
 
 
 def _is_label_file(path: Path) -> bool:
-    start = files.start_of(path, 1000)
+    start = files.read_head(path, 1000)
     return b"<annotation>" in start or b"<annotation " in start
 
 
@@ -32,15 +32,15 @@ def _read(path: Path) -> Annotated:
     with parsing.in_format(path, "VOC"):
         root = parsing.read_xml(path, MAX_LABEL_MIB)
         objects = enumerate(root.iterfind(".//object"), 1)
-        marks = [mark for n, x in objects for mark in _marks(x, f"{path}, object {n}")]
+        boxes = [box for n, x in objects for box in _labelled_boxes(x, f"{path}, object {n}")]
         sides = (_number(root.findtext(f"size/{x}") or "0") for x in ("width", "height"))
         size = parsing.size_of(*sides)
     typed = PureWindowsPath(*(root.findtext(x, "").strip() for x in ("folder", "filename")))
     image = Path(*typed.parts) if root.findtext("filename", "").strip() else Path()
-    return Annotated(image, marks, size)
+    return Annotated(image, boxes, size)
 
 
-def _marks(element: Element, origin: str) -> Iterator[LabelledBox]:
+def _labelled_boxes(element: Element, origin: str) -> Iterator[LabelledBox]:
     def is_set(flag: str) -> bool:
         return element.findtext(flag, "").strip().lower() in ("1", "true")
 
@@ -51,13 +51,14 @@ def _marks(element: Element, origin: str) -> Iterator[LabelledBox]:
     degrees = _number(element.findtext("attributes/attribute[name='rotation']/value") or "0")
     for box in [] if is_set("deleted") else _boxes(element):
         label = element.findtext("name", "").strip()
-        yield LabelledBox(label, shapes.turned(box, degrees), origin, is_set("difficult"))
+        yield LabelledBox(label, shapes.rotated_bounds(box, degrees), origin, is_set("difficult"))
 
 
 def _boxes(element: Element) -> list[shapes.Box]:
     if (rotated := element.find("robndbox")) is not None:  # As roLabelImg writes it.
         x, y, width, height, radians = _numbers(rotated, "cx", "cy", "w", "h", "angle")
-        return [shapes.turned(shapes.centred(x, y, width, height), math.degrees(radians))]
+        box = shapes.from_centre(x, y, width, height)
+        return [shapes.rotated_bounds(box, math.degrees(radians))]
     if found := element.findall("bndbox") or element.findall("polygon"):
         return [_box(x) for x in found]
     raise ValueError("an object has no bndbox")
@@ -67,7 +68,7 @@ def _box(shape: Element) -> shapes.Box:
     if shape.find("xmin") is None:
         corners = [x for x in shape.iter() if re.fullmatch(r"[xy]\d*", x.tag)]
         xs, ys = ([_number(x.text or "") for x in corners if x.tag[0] == axis] for axis in "xy")
-        return shapes.around(zip(xs, ys, strict=True))
+        return shapes.bounds(zip(xs, ys, strict=True))
     left, top, right, bottom = _numbers(shape, "xmin", "ymin", "xmax", "ymax")
     # VOC counts pixels from 1, and the last belongs to the object.
     return left - 1, top - 1, right, bottom

@@ -13,7 +13,7 @@ from tsr_jax.data.tabular.text_files import read_text
 from tsr_jax.errors import TsrError
 
 # A box may cross the edge a little. Further out, its numbers are pixels.
-_MAX_SHARE = 1.5
+_MAX_COORDINATE = 1.5
 _ROW = re.compile(r"\s*[\d.]+([\s,;]+[-+\d.e]+){4}")
 Names = dict[int, str] | None
 
@@ -25,7 +25,7 @@ class YoloRow(NamedTuple):
 
 
 def has_rows(file: Path) -> bool:
-    return bool(_ROW.match(files.start_of(file, 1000).decode("ascii", "ignore")))
+    return bool(_ROW.match(files.read_head(file, 1000).decode("ascii", "ignore")))
 
 
 def read(file: Path) -> list[YoloRow]:
@@ -38,17 +38,17 @@ def read(file: Path) -> list[YoloRow]:
 
 
 def have_keypoints(rows: Iterable[YoloRow]) -> bool:
-    """Whether long rows are boxes with points on them, which polygons are only by chance."""
+    """Whether most long rows are boxes with keypoints, rather than polygons."""
     votes = [_has_keypoints(x.values) for x in rows if len(x.values) > 5]
     return sum(votes) > len(votes) / 2
 
 
-def mark(row: YoloRow, names: Names, *, with_keypoints: bool) -> LabelledBox:
+def to_box(row: YoloRow, names: Names, *, with_keypoints: bool) -> LabelledBox:
     """Takes `x y width height` and any keypoints, or `x1 y1 x2 y2 x3 y3 ...`, and a confidence."""
     origin, label, given = row
     values = given[:4] if with_keypoints and len(given) > 5 else given
     values, last = values[: len(values) // 2 * 2], values[len(values) // 2 * 2 :]
-    if max(map(abs, values)) > _MAX_SHARE:
+    if max(map(abs, values)) > _MAX_COORDINATE:
         raise TsrError(f"{origin}: these look like pixels; divide by the image's width and height.")
     if last and not 0 <= last[0] <= 1:
         raise TsrError(
@@ -58,7 +58,7 @@ def mark(row: YoloRow, names: Names, *, with_keypoints: bool) -> LabelledBox:
     if not (label.is_integer() and (label >= 0 if names is None else int(label) in names)):
         known = f"from 0 to {max(names)}" if names else "a whole number"
         raise TsrError(f"{origin}: there is no class {label:g}; the id must be {known}.")
-    box = shapes.centred(*values) if len(values) == 4 else shapes.around_flat(values)
+    box = shapes.from_centre(*values) if len(values) == 4 else shapes.polygon_bounds(values)
     return LabelledBox(names[int(label)].strip() if names else str(int(label)), box, origin)
 
 
@@ -87,7 +87,7 @@ def _has_keypoints(values: Sequence[float]) -> bool:
     if not all(map(is_inside, points)):
         return False
     # A polygon's second corner would be near the others, and its first not in their middle.
-    left, top, right, bottom = shapes.around(points or [(x, y)])
+    left, top, right, bottom = shapes.bounds(points or [(x, y)])
     off_x, off_y = abs(left + right - 2 * x), abs(top + bottom - 2 * y)
     is_central = off_x <= (right - left) / 2 and off_y <= (bottom - top) / 2
     return is_central or not is_inside((width, height))

@@ -89,15 +89,15 @@ def cut_out(drawing: Rgba) -> Rgba:
     light = (on_white[corners].min(-1) > _DARKEST_BACKDROP) & (alpha[corners] > 0.9)
     if light.sum() >= 2 and alpha.mean() > 0.98:
         backdrop = np.median(on_white[corners][light], 0)
-        alpha = _convex_outline(_without_strays(abs(on_white - backdrop).max(-1) > _INK_CONTRAST))
+        alpha = _convex_hull(_large_components(abs(on_white - backdrop).max(-1) > _INK_CONTRAST))
     solid = ndimage.binary_erosion(ndimage.binary_fill_holes(alpha > 0.5))
     colour = np.where(solid[..., None], on_white, colour)
     alpha = np.where(solid, 1, alpha)
     return trim(np.rint(np.dstack([colour, 255 * alpha])).astype(np.uint8))
 
 
-def _without_strays(inked: np.ndarray) -> np.ndarray:
-    """Keeps the large shapes, and so drops specks, a caption or a line along an edge."""
+def _large_components(inked: np.ndarray) -> np.ndarray:
+    """Keeps the large connected components, dropping specks, a caption or a line along an edge."""
     shapes, count = ndimage.label(ndimage.binary_fill_holes(inked))
     areas = np.bincount(shapes.ravel())[1:]
     if not count or areas.max() < 16:
@@ -109,8 +109,8 @@ def trim(drawing: Rgba) -> Rgba:
     return np.asarray(drawing[ndimage.find_objects((drawing[..., 3] > 32).astype(np.uint8))[0]])
 
 
-def _convex_outline(inked: np.ndarray) -> np.ndarray:
-    """Signs are convex, so this keeps a white field even if its rim has gaps."""
+def _convex_hull(inked: np.ndarray) -> np.ndarray:
+    """Fills the convex hull. Signs are convex, so this keeps a white field whose rim has gaps."""
     points = np.argwhere(inked & ~ndimage.binary_erosion(inked))[:, ::-1]
     corners = points[spatial.ConvexHull(points, qhull_options="QJ").vertices]
     mask = Image.new("L", inked.shape[::-1])

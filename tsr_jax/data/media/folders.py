@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 def media_at(given: Location) -> Iterator[Path]:
-    """The file itself, or the photos and videos under a folder, but for our crops and copies."""
+    """The file itself, or the photos and videos under a folder, skipping our output folders."""
     path = Path(os.path.expanduser(given))
     if not os.path.isdir(path):
         return iter([path])
@@ -28,7 +28,7 @@ def media_at(given: Location) -> Iterator[Path]:
         return is_output
 
     walked = (x for x in files.walk(path) if not is_ours(x[0]))
-    found = [home / name for home, name in files.readable(walked, _is_media)]
+    found = [home / name for home, name in files.supported(walked, _is_media)]
     if not found:
         raise TsrError(f"{path} holds no photos or videos; give JPEG, PNG, HEIC or MP4 files.")
     return iter(found)

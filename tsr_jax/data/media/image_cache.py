@@ -1,4 +1,4 @@
-"""Decodes a split once, into a file that is mapped and so may be larger than memory."""
+"""Decodes a split once into a memmap in the cache, so that it may be larger than memory."""
 
 import contextlib
 import dataclasses
@@ -20,7 +20,7 @@ from tsr_jax.errors import TsrError
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
-# Raise this when the decoder gives other pixels, so that old caches are passed over.
+# Increment this when the decoder's output changes, so that old cache entries are not used.
 CACHE_VERSION = 2
 
 
@@ -30,7 +30,7 @@ class Unreadable(NamedTuple):
 
 
 def all_read(results: Iterable[T | Unreadable]) -> list[T]:
-    """Raises at the first that is unreadable."""
+    """The results as a list. Raises at the first that is unreadable."""
     kept = []
     for result in results:
         if isinstance(result, Unreadable):
@@ -48,7 +48,7 @@ class ImageCache:
         digests: A hash of each one's pixels at full size, equal for duplicates.
         sides: The shorter side of each one at full size, in pixels.
         rows: Where each one is in `store`.
-        store: The pixels of the whole split, mapped from the cache.
+        store: The pixels of the whole split, as a memmap.
         unreadable: The images of the split that could not be decoded.
         tracks_withheld: As in the listing.
     """
@@ -88,8 +88,8 @@ class ImageCache:
         return dataclasses.replace(self, examples=[x._replace(label=name) for x, name in pairs])
 
 
-class _Stores:
-    """Two stores read as one, so that neither is copied."""
+class _ConcatenatedView:
+    """Two arrays indexed as their concatenation, without copying either."""
 
     def __init__(self, first: np.ndarray, second: np.ndarray) -> None:
         self._first, self._second = first, second
@@ -109,7 +109,7 @@ def joined(first: ImageCache, second: ImageCache) -> ImageCache:
         np.concatenate([first.digests, second.digests]),
         np.concatenate([first.sides, second.sides]),
         np.concatenate([first.rows, len(first.store) + second.rows]),
-        cast(np.ndarray, _Stores(first.store, second.store)),
+        cast(np.ndarray, _ConcatenatedView(first.store, second.store)),
     )
 
 
@@ -139,7 +139,7 @@ def no_images(size: int) -> ImageCache:
 
 
 def decode_all(listing: Listing, size: int) -> ImageCache:
-    """Gives the split at `size` pixels a side, and names in the log what cannot be read."""
+    """Decodes a split at `size` pixels a side. Unreadable images are logged and left out."""
     key = hashlib.sha256(f"{CACHE_VERSION} {size}".encode())
     for stamp in listing.stamps():
         key.update(ascii(stamp).encode())
@@ -170,13 +170,13 @@ def decode_all(listing: Listing, size: int) -> ImageCache:
 def _fill(listing: Listing, size: int, records_path: Path, causes_path: Path) -> None:
     causes = {}
     rows = tqdm(range(len(listing.examples)), "Decoding", unit=" images", disable=None, leave=False)
-    # Plain writes: on a full disk they raise an error, where a mapped file kills the process.
+    # Not through a memmap: on a full disk that kills the process, where a write raises an error.
     with storage.replacing(records_path) as scratch, scratch.open("wb") as file:
         for row in rows:
             try:
                 pixels = images.decode(listing.source(row))
             except images.UnreadableImageError as error:
-                error.raise_if_passing(listing.examples[row].name)
+                error.raise_if_transient(listing.examples[row].name)
                 causes[row], pixels = str(error), np.zeros((1, 1, 3), np.uint8)
             file.write(digest(pixels).to_bytes(8, "little"))
             file.write(min(pixels.shape[:2]).to_bytes(4, "little"))

@@ -29,8 +29,8 @@ _log = logging.getLogger(__name__)
 class UnreadableImageError(TsrError):
     """An image cannot be decoded. The message is the cause; the caller knows the name."""
 
-    def raise_if_passing(self, name: str) -> None:
-        """Stops a job that would remember the image as unreadable when the machine is at fault."""
+    def raise_if_transient(self, name: str) -> None:
+        """Raises if memory ran out, so that a sound image is not cached as unreadable."""
         if isinstance(self.__cause__, MemoryError):
             raise TsrError(f"{name}: {self}.") from self
 
@@ -45,7 +45,7 @@ class Header(NamedTuple):
 
 def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
     """Gives upright 8-bit RGB, or RGBA, from a file, a file's bytes, a Pillow image or an array."""
-    with _naming_the_cause():
+    with _as_unreadable():
         if isinstance(source, np.ndarray):
             return _to_rgb(_from_array(source), keep_alpha)
         if isinstance(source, Image.Image):
@@ -65,7 +65,7 @@ def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
 
 
 def header(path: str | os.PathLike[str]) -> Header:
-    with _naming_the_cause(), _open(path) as image:
+    with _as_unreadable(), _open(path) as image:
         # Not the PNG reader's own method, which decodes all pixels to look for EXIF behind them.
         orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
         # The TIFF reader gives the upright size already.
@@ -76,7 +76,7 @@ def header(path: str | os.PathLike[str]) -> Header:
 def position(path: str | os.PathLike[str]) -> tuple[float, float] | None:
     """The latitude and longitude in a photo's EXIF, if it can be read and has them."""
     tag = ExifTags.GPS
-    with contextlib.suppress(UnreadableImageError, KeyError, TypeError), _naming_the_cause():
+    with contextlib.suppress(UnreadableImageError, KeyError, TypeError), _as_unreadable():
         with _open(path) as image:
             gps = Image.Image.getexif(image).get_ifd(ExifTags.IFD.GPSInfo)
         north, east = (
@@ -97,7 +97,7 @@ def _open(file: str | os.PathLike[str] | IO[bytes]) -> Image.Image:
 
 
 @contextlib.contextmanager
-def _naming_the_cause() -> Iterator[None]:
+def _as_unreadable() -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError as error:
@@ -106,7 +106,7 @@ def _naming_the_cause() -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise _too_large() from error
     except MemoryError as error:
-        traceback.clear_frames(error.__traceback__)  # They hold the memory that was got.
+        traceback.clear_frames(error.__traceback__)  # The frames hold the allocated pixels.
         cause = "too large for the memory that is free; scale it down, or allow more memory"
         raise UnreadableImageError(cause) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:

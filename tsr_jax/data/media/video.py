@@ -30,18 +30,18 @@ _OPTIONS = {
 }
 # Before release 19, PyAV refuses a file whose tags are not UTF-8, as a dashcam's may be.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
-_USUAL_RATE = Fraction(30)
+_DEFAULT_RATE = Fraction(30)
 # A file's duration may be an estimate.
 _SLACK_S = 1.0
 _MILLISECOND = Fraction(1, 1000)
-_WIDEST_PIXEL = 8
+_MAX_PIXEL_ASPECT = 8
 _MAX_OVERHEAD = 256  # Bytes between two packets.
 _MAX_REORDERED = 16  # Frames that an H.264 decoder may hold back.
 _log = logging.getLogger(__name__)
 
 
 class Frame(NamedTuple):
-    """Frames that were lost to damage keep their numbers."""
+    """A decoded frame. `number` also counts the frames that were lost to damage."""
 
     time_s: float
     pixels: Pixels
@@ -53,7 +53,7 @@ def is_video(path: Path) -> bool:
 
 
 class _Clock:
-    """Times from 0 that always rise, from stamps that may be missing, shuffled or start again."""
+    """Monotonic times from 0, from timestamps that may be missing, reordered or restarted."""
 
     def __init__(self, rate: Fraction, *, use_dts: bool) -> None:
         self.time_s = 0.0
@@ -74,7 +74,7 @@ class _Clock:
             0.0 if None in (x, y) else float((x or 0) - (y or 0)) * float(frame.time_base or 0)
             for x, y in ((frame.pts, last.pts), (frame.dts, last.dts))
         )
-        # Where B-frames are stamped in the order of decoding, the other stamp is the true one.
+        # Where B-frames have their PTS in decoding order, the DTS is the true time.
         self._use_dts |= by_pts < 0 < by_dts
         step_s = by_dts if self._use_dts else by_pts or by_dts
         if step_s <= 0:  # No stamp, or two files that were joined.
@@ -97,7 +97,7 @@ class Video:
         try:
             with self._open() as container:
                 stream = self._choose_stream(container)
-                self.rate = _fraction(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
+                self.rate = _fraction(stream.average_rate or stream.guessed_rate or _DEFAULT_RATE)
                 self.duration_s = (container.duration or 0) / av.time_base
                 self._format = container.format.name.split(",")[0]
                 if self._format == "avi":  # FFmpeg cuts its duration down to what is left.
@@ -108,16 +108,16 @@ class Video:
             raise UnreadableImageError(
                 f"not a video that can be read ({error.strerror})"
             ) from error
-        if not 1 / _WIDEST_PIXEL <= self._pixel_aspect <= _WIDEST_PIXEL:
+        if not 1 / _MAX_PIXEL_ASPECT <= self._pixel_aspect <= _MAX_PIXEL_ASPECT:
             raise UnreadableImageError(
                 f"its pixels are said to be {self._pixel_aspect} times as wide as high; "
                 "encode it again with square ones"
             )
 
     def __iter__(self) -> Iterator[Frame]:
-        places, pictures = itertools.tee(self._decoded())
+        times, pictures = itertools.tee(self._decoded())
         progressive = _deinterlaced(x for *_, x in pictures)
-        for (number, time_s, _), frame in zip(places, progressive, strict=True):
+        for (number, time_s, _), frame in zip(times, progressive, strict=True):
             pixels = _as_displayed(frame, self._pixel_aspect)
             self.size = pixels.shape[1], pixels.shape[0]
             yield Frame(time_s, pixels, number)
@@ -128,7 +128,7 @@ class Video:
         count = packets = lost = read_to = 0
         end_s = 0.0  # Of any stream: sound may outlast the picture, and a file may start late.
         suspect_until = -1  # A gap in the stamps is damage only just after a bad packet.
-        harmed: list[tuple[int, float]] = []
+        damaged: list[tuple[int, float]] = []
         try:
             with self._open() as container:
                 stream = container.streams[self._index]
@@ -146,7 +146,7 @@ class Video:
                         frames, is_bad = packet.decode(), packet.is_corrupt
                     except av.FFmpegError:
                         frames, is_bad = [], True
-                        harmed.append((count, clock.time_s))
+                        damaged.append((count, clock.time_s))
                     suspect_until = count + _MAX_REORDERED if is_bad else suspect_until
                     for frame in frames:
                         assert isinstance(frame, av.VideoFrame)
@@ -154,26 +154,26 @@ class Video:
                         steps = max(1, round(clock.advance(frame) / usual_s))
                         gap = steps - 1 if count <= suspect_until else 0
                         if gap or frame.is_corrupt:
-                            harmed.append((count, clock.time_s - gap * usual_s))
+                            damaged.append((count, clock.time_s - gap * usual_s))
                         count, lost = count + gap + 1, lost + gap
                         yield count - 1, clock.time_s, frame
                 # An edit list may leave frames out, so a count that falls short is not enough.
                 is_exact = packets < stream.frames or self._format == "matroska"
                 slack_s = 2.5 * clock.usual_step_s + (0 if is_exact else _SLACK_S)
-                has_all = 0 < stream.frames <= packets and not harmed
+                has_all = 0 < stream.frames <= packets and not damaged
                 reached_s = clock.time_s if stream.frames else max(clock.time_s, end_s)
                 is_whole = has_all or reached_s + slack_s >= self.duration_s
                 cause = "" if is_whole and count else "the file ends early"
         except (av.FFmpegError, OSError) as error:
             cause = str(error.strerror)
         # A file that is cut ends in half a packet.
-        harmed = [x for x in harmed if not cause or x[0] < count - _MAX_REORDERED]
-        faults = [_describe_gaps(harmed, lost)] if harmed else []
+        damaged = [x for x in damaged if not cause or x[0] < count - _MAX_REORDERED]
+        faults = [_describe_gaps(damaged, lost)] if damaged else []
         faults += [f"it broke at frame {count}, {clock.time_s:.1f} s in ({cause})"] if cause else []
         self.damage = ", and ".join(faults)
 
     def _choose_stream(self, container: InputContainer) -> av.VideoStream:
-        """The main camera's. Any other is named as not read."""
+        """Chooses the largest video stream, and warns that any other is not read."""
         still = av.stream.Disposition.attached_pic
         streams = [x for x in container.streams.video if not x.disposition & still]
         if not streams:
@@ -223,8 +223,8 @@ def _fraction(ratio: "Fraction | av.AVRational | int") -> Fraction:
     return Fraction(ratio.numerator, ratio.denominator)
 
 
-def _describe_gaps(harmed: list[tuple[int, float]], lost: int) -> str:
-    (first, first_s), (last, last_s) = harmed[0], harmed[-1]
+def _describe_gaps(damaged: list[tuple[int, float]], lost: int) -> str:
+    (first, first_s), (last, last_s) = damaged[0], damaged[-1]
     more = f" to frame {last}, {last_s:.1f} s in" if last > first + _MAX_REORDERED else ""
     gap = f", with a gap of {lost} frame(s)" if lost else ""
     where = "from" if more else "near"
@@ -251,7 +251,7 @@ def _through_bwdif(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 
 
 def _as_displayed(frame: av.VideoFrame, pixel_aspect: Fraction) -> Pixels:
-    """With square pixels, and turned or mirrored by the nearest such display matrix."""
+    """Makes the pixels square, and applies the display matrix's nearest quarter turn or flip."""
     pixels = frame.to_ndarray(format="rgb24", width=round(frame.width * pixel_aspect))
     if (matrix := frame.side_data.get(SideDataType.DISPLAYMATRIX)) is not None:
         # It takes (x, y) to (a x + c y, b x + d y): FFmpeg's libavutil/display.h.

@@ -159,7 +159,7 @@ def _is_btsc(folder: Path) -> bool:
 
 def _tsrd(root: Path) -> list[_Part]:
     if _find(root, "train.csv") or _find(root, "labels.csv"):
-        return []  # A user's own labels count for more than the look of the file names.
+        return []  # A user's own labels override what the file names suggest.
     return [
         _Part(split, (folder,), functools.partial(_read_tsrd, folder))
         for folder in files.subfolders(root)

@@ -23,7 +23,7 @@ def track_in_name(name: str) -> str:
 
 
 def track_of(label: str, home: Path, name: str) -> str:
-    """The track that a file's name gives in the benchmarks' way, or its subfolder of a class."""
+    """An image's track, from a benchmark-style file name or from a subfolder of its class."""
     key = class_key(label)
     if track := track_in_name(name):
         return f"{key}/{track}"  # The numbers restart in each class.
@@ -36,7 +36,7 @@ def read(folder: Path) -> Listing:
     examples = []
     for class_folder in files.subfolders(folder):
         label = class_folder.name
-        found = list(files.readable(files.walk(class_folder)))
+        found = list(files.supported(files.walk(class_folder)))
         for home in dict.fromkeys(home for home, _ in found):
             if {"validation", "test"} & set(map(plain_split, home.relative_to(class_folder).parts)):
                 raise TsrError(

@@ -32,9 +32,9 @@ class LabelRow(NamedTuple):
 
 
 def splits(table: Path, lists: Sequence[split_lists.SplitList] = ()) -> Splits:
-    """Divides by a column for that or, without one, by lists or by the folders in the paths."""
+    """Splits by the split column or, without one, by split lists or by the folders in the paths."""
     rows = _rows(table)
-    given = split_lists.typed_splits(table, rows)
+    given = split_lists.row_splits(table, rows)
     if not any(given) and len(set(in_paths := list(map(_split_in_path, rows)))) > 1:
         given = in_paths
     paths = [str(table.parent / row.cells["path"]) for row in rows]
@@ -49,7 +49,7 @@ def splits(table: Path, lists: Sequence[split_lists.SplitList] = ()) -> Splits:
 def read(table: Path, split: str, images: Path | None = None) -> Listing:
     """Reads the table of one split. Paths may start at its folder, at `images`, or nearby."""
     rows = _rows(table)
-    for row, typed in zip(rows, split_lists.typed_splits(table, rows), strict=True):
+    for row, typed in zip(rows, split_lists.row_splits(table, rows), strict=True):
         if split == "train" and _split_in_path(row) == "test":
             typed = "test"
         if typed not in (split, None):
@@ -61,13 +61,13 @@ def read(table: Path, split: str, images: Path | None = None) -> Listing:
 
 
 def entries(table: Path) -> list[LabelRow]:
-    """Reads a table for its images alone, and opens no label."""
+    """Reads a table's paths, tracks and splits, and never its labels."""
     columns = {x: _COLUMNS[x] for x in ("path", "track", *split_lists.SPLIT_COLUMNS)}
     rows = [x for x in split_lists.read_rows(table, columns, "path") if x.cells["path"]]
     finder = files.PathFinder()
     base = _base(table, rows, None, finder) if rows else table.parent
     has_split = rows and "split" in rows[0].cells
-    typed = [x.cells["split"] for x in rows] if has_split else split_lists.typed_splits(table, rows)
+    typed = [x.cells["split"] for x in rows] if has_split else split_lists.row_splits(table, rows)
     return [
         LabelRow(finder.find(base, x["path"]) or base / x["path"], _typed_track(x), split or "")
         for (_, x), split in zip(rows, typed, strict=True)

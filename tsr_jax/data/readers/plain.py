@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tsr_jax.data import boxes, files
-from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.listing import UNDIVIDED, Listing, Splits
 from tsr_jax.data.readers import class_folders, label_table
 from tsr_jax.data.splitting import division
@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 
 
 def splits(path: Path) -> Splits:
-    layout = BoxFormat(path)
+    layout = FileIndex(path)
     if not path.is_dir():
         if path.suffix.lower() not in tables.TABLE_SUFFIXES:
             raise TsrError(f"{path}: not a folder or a table; unpack it, or save it as CSV.")
@@ -49,7 +49,7 @@ def splits(path: Path) -> Splits:
 
 
 def _divided(whole: Listing, split: str | None, lists: Sequence[SplitList]) -> Splits:
-    """Lists or the files' names may divide what the folders do not."""
+    """Splits one folder's examples by split lists or by their file names."""
     names = [x.name for x in whole.examples]
     parts = division.divide(names, [split] * len(names), lists) or {UNDIVIDED: []}
     return division.lazy_splits(parts, whole.examples, Listing)
@@ -75,7 +75,7 @@ def labels_in(folder: Path) -> Path | None:
 
 
 def _split_of(path: Path) -> str | None:
-    """Knows `train_img`, `train_labels.csv`, and a `seg_train` that has class folders in it."""
+    """The split of `train_img`, `train_labels.csv`, or a `seg_train` with class folders."""
     if not path.is_dir():
         return plain_split(path.stem)
     return (split_in if files.subfolders(path) else plain_split)(path.name)

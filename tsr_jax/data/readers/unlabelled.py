@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes.layout import BoxFormat
+from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.edits import crop_decisions
 from tsr_jax.data.listing import Example, Listing
 from tsr_jax.data.readers import class_folders, label_table, plain
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 def read(path: Path, *reviewed: Path) -> Listing:
     """Reads the images under a folder, or those of a table with `path` and perhaps `track`.
 
-    Of a data set with splits it reads only the training part, so that the rest can still judge.
+    Of a data set with splits it reads only the training split, so that no test image leaks in.
     Crops that were rejected in the workbench, there or in the `reviewed` places, are left out.
     """
     if path.is_dir():
@@ -50,7 +50,7 @@ def _in_folder(folder: Path) -> list[LabelRow]:
         with contextlib.suppress(tables.NoHeaderError):
             split_of = {os.path.abspath(x.path): x.split for x in label_table.entries(table)}
     images = list(files.images_at(folder))
-    if lists := [x for x in BoxFormat(folder).lists if x.file != table]:
+    if lists := [x for x in FileIndex(folder).lists if x.file != table]:
         paths = list(map(os.path.abspath, images))
         given = [innermost_split(x.parent.relative_to(folder).parts) for x in images]
         parts = division.divide(paths, given, lists)
@@ -60,7 +60,7 @@ def _in_folder(folder: Path) -> list[LabelRow]:
 
 
 def _in_training_folders(entries: list[LabelRow]) -> list[LabelRow]:
-    """Goes by the names of the folders in which the images part ways, such as `Final_Test`."""
+    """Drops validation and test folders, such as `Final_Test`, below the images' common root."""
     folders = {entry.path.parent: os.path.abspath(entry.path.parent) for entry in entries}
     top = os.path.commonpath(list(folders.values())) if folders else ""
     splits = {

@@ -1,1 +1,1 @@
-"""Train, validation and test splits: reading them, and holding data out without leaks."""
+"""Train, validation and test splits: reading them, and holding data out without leakage."""

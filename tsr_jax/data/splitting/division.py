@@ -1,4 +1,4 @@
-"""Divides images among splits by every sign that their data set gives, or refuses to."""
+"""Assigns images to splits by their folders, labels, names and lists, and refuses conflicts."""
 
 import collections
 import functools
@@ -22,12 +22,12 @@ _log = logging.getLogger(__name__)
 def divide(
     images: Sequence[str], given: Sequence[str | None], lists: Sequence[SplitList]
 ) -> dict[str, list[int]]:
-    """The places of each split's images.
+    """The indices of each split's images.
 
     Args:
         images: Their paths.
         given: The split that each one's folder or labels give it, if any.
-        lists: These count for more, but may not put a test image into training.
+        lists: These override `given`, but may not put a test image into training.
     """
     in_lists = _listed(images, given, lists) if lists else {}
     if not (in_lists or any(given)):
@@ -38,21 +38,21 @@ def divide(
             f"{next(x for x, y in zip(images, given, strict=True) if y)} is; move it into one, or "
             "give one of those folders."
         )
-    for place, file in in_lists.get("train", {}).items():
-        if place in in_lists.get("test", ()) or given[place] == "test":
-            other = in_lists.get("test", {}).get(place, "its folder or its labels")
+    for index, file in in_lists.get("train", {}).items():
+        if index in in_lists.get("test", ()) or given[index] == "test":
+            other = in_lists.get("test", {}).get(index, "its folder or its labels")
             raise TsrError(
-                f"{images[place]} is a training image by {file}, and a test image by {other}; "
+                f"{images[index]} is a training image by {file}, and a test image by {other}; "
                 "keep it in one."
             )
     parts, left_out = collections.defaultdict(list), []
-    for place, own in enumerate(given):
+    for index, own in enumerate(given):
         own = own or ("train" if in_lists else UNDIVIDED)
-        names = [name for name, members in in_lists.items() if place in members]
+        names = [name for name, members in in_lists.items() if index in members]
         for name in names or [own] * (own not in in_lists):
-            parts[name].append(place)
+            parts[name].append(index)
         if not names and own in in_lists:
-            left_out.append(images[place])
+            left_out.append(images[index])
     if left_out:
         _log.warning("Left out as in no list: %d images, such as %s.", len(left_out), left_out[0])
     return dict(parts)
@@ -66,7 +66,7 @@ def lazy_splits(
 
 
 def _by_file_names(images: Sequence[str]) -> list[str | None]:
-    """`train_001.jpg` beside `test_001.jpg`. One stray `test.jpg` divides nothing."""
+    """Splits names like `train_001.jpg` and `test_001.jpg`. One stray `test.jpg` does not count."""
     stems = [re.sub(r"\d+", "0", os.path.splitext(os.path.basename(x))[0]) for x in images]
     hinted = (x for x in set(stems) if re.search("train|val|test", x, re.IGNORECASE))
     splits = {stem: split_in(stem) for stem in hinted if "0" in stem}
@@ -77,19 +77,19 @@ def _by_file_names(images: Sequence[str]) -> list[str | None]:
 def _listed(
     images: Sequence[str], given: Sequence[str | None], lists: Sequence[SplitList]
 ) -> dict[str, dict[int, str]]:
-    """For each split, the places of its images, each with the file that lists it."""
-    index = _Index(images)
+    """For each split, the indices of its images, each with the file that lists it."""
+    lookup = _Index(images)
     found: dict[str, dict[int, str]] = collections.defaultdict(dict)
     unmatched = []
     for each in sorted(lists, key=lambda x: x.has_validation_too):
-        matches = [index.places(row, str(each.file)) for row in each.rows]
+        matches = [lookup.indices(row, str(each.file)) for row in each.rows]
         # Names may restart in the folder of each split.
         matches = [[x for x in xs if given[x] == each.split] or xs for xs in matches]
         taken = found.get("validation", {}) if each.has_validation_too else {}
         if not (each.split and any(matches)):
             unmatched.append(each)
             continue
-        if absent := [row for row, places in zip(each.rows, matches, strict=True) if not places]:
+        if absent := [row for row, indices in zip(each.rows, matches, strict=True) if not indices]:
             _log.warning(
                 "%s: %d images, such as %s, are not here.", each.file, len(absent), absent[0]
             )
@@ -111,12 +111,12 @@ class _Index:
         self._parts = [_parts(os.path.splitext(os.path.abspath(x))[0]) for x in images]
         self._folders = {parts[-2] for parts in self._parts}
         self._by_end = collections.defaultdict(list)
-        for place, parts in enumerate(self._parts):
+        for index, parts in enumerate(self._parts):
             for length in (1, 2, 3):
-                self._by_end[parts[-length:]].append(place)
+                self._by_end[parts[-length:]].append(index)
 
-    def places(self, row: str, file: str) -> list[int]:
-        """Those that share most of the row's folders, and then most of the file's."""
+    def indices(self, row: str, file: str) -> list[int]:
+        """The images that a row names. Of several, the best match, then the nearest to `file`."""
         without_class = re.sub(r"[\s,;]+[-\w]+$", "", row)
         for typed in (row.strip('"'), without_class.strip('"')):
             stem, suffix = os.path.splitext(typed)
@@ -131,8 +131,8 @@ class _Index:
     def _nearest(self, found: list[int], typed: tuple[str, ...], file: str) -> list[int]:
         home = _parts(os.path.abspath(file))
 
-        def shared(place: int) -> list[int]:
-            parts = self._parts[place]
+        def shared(index: int) -> list[int]:
+            parts = self._parts[index]
             pairs = [parts[::-1], typed[::-1]], [parts, home]
             return [len(os.path.commonprefix(x)) for x in pairs]  # noqa: RUF071 (not strings)
 

@@ -1,4 +1,4 @@
-"""What files' names say of copies of one picture, and of runs of frames."""
+"""Recognises copies of one image, and runs of video frames, from file names."""
 
 import collections
 import os
@@ -19,7 +19,7 @@ _COPY = re.compile(
 )
 _FRAME = re.compile(r"(.*)(?:frame|(?<![a-z])(?:frm|fr|f|mp4|avi|mov))[-_. ]?(\d{1,18})(?![a-z\d])")
 _LAST_NUMBER = re.compile(r"(.*?)(\d{1,18})\D*$")
-# A step this many times the usual one starts another run.
+# A gap in the numbers of this many times the median step starts another series.
 _GAP = 10
 
 
@@ -27,7 +27,7 @@ class Series(NamedTuple):
     """Files whose names differ only in a number.
 
     Attributes:
-        members: Their places among the names, in the order of the numbers.
+        members: Their indices among the names, in the order of the numbers.
         are_frames: The names call the number a frame, as `frame_012` does.
         is_named: The names say which of several series this is, as `sign3_012` and
             `gate_frame012` do, and `012` and `IMG_0012` do not.
@@ -45,13 +45,13 @@ def original(path: str) -> str:
 
 
 def roboflow_source(path: str) -> str:
-    """The name of the picture that Roboflow made this one from, in whichever split, if it did."""
+    """The name of the image that Roboflow augmented to make this one, or "" if it did not."""
     source, mark, _ = os.path.basename(path).partition(".rf.")
     return source if mark else ""
 
 
 def series(originals: Sequence[str]) -> Iterator[Series]:
-    """Takes paths as `original` gives them."""
+    """Finds the numbered series among paths that have been through `original`."""
     found = collections.defaultdict(list)
     for index, path in enumerate(originals):
         folder, name = os.path.split(path)

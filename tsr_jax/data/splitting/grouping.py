@@ -1,7 +1,7 @@
-"""Groups pictures whose tracks are not given: copies of one picture, and runs of frames.
+"""Clusters images that have no track ids into near-duplicates and runs of video frames.
 
-Joining too much costs little, since a group only has to stay on one side of a split. So weak signs
-of a run count, as long as they leave something to hold out.
+Merging too much costs little, since a group only has to stay on one side of a split. So weak
+evidence of a run counts, as long as it leaves something to hold out.
 """
 
 import dataclasses
@@ -17,32 +17,32 @@ from tsr_jax.data.splitting import frame_names, similarity
 from tsr_jax.data.splitting.similarity import Pairs, Squares
 
 Groups = Int[np.ndarray, " n"]
-# The least plain correlation of near-duplicates.
-_DUPLICATE = 0.985
-# Neighbours in a series of names that are also alike count as this many links.
-_VOTES_OF_A_SERIES = 20
-# Two groups join if the links between them weigh this much for each member of the smaller one.
-_PULLS = tuple(0.06 * 1.6**x for x in range(15))
-# Different signs pull less than this, unless they are so few that all are each other's nearest.
-_PULL_OF_FRAMES, _FEW = 0.5, 20
+# The minimum cosine between the plain thumbnails of near-duplicates.
+_MIN_DUPLICATE_COSINE = 0.985
+# The weight of an edge between consecutive file names, relative to a nearest-neighbour edge.
+_SERIES_WEIGHT = 20
+# Thresholds to try on linkage: the edge weight between two groups, per member of the smaller.
+_LINKAGES = tuple(0.06 * 1.6**x for x in range(15))
+# Different signs have a linkage under this, unless so few that all are nearest neighbours.
+_FRAME_LINKAGE, _FEW = 0.5, 20
 
 
 @dataclasses.dataclass(frozen=True)
-class Links:
-    """What ties the pictures of one class, or the scenes of one data set, to each other.
+class SimilarityGraph:
+    """The similarity graph of the crops of one class, or of the scenes of one data set.
 
     Attributes:
         copies: Pairs that are named as copies of one picture.
-        duplicates: Pairs whose pixels are nearly the same.
-        alike: Pairs that may be frames of one thing, with `weights` for how likely that is.
-        to_next: For each picture in a series, how like the next one it is.
+        duplicates: Pairs that are perceptual near-duplicates.
+        edges: Pairs that may be frames of one thing, with `weights` for how likely that is.
+        to_next: For each image in a series, its cosine with the next one.
     """
 
     count: int
     copies: Pairs
     duplicates: Pairs
     series: Sequence[frame_names.Series]
-    alike: Pairs
+    edges: Pairs
     weights: Float[np.ndarray, " pairs"]
     to_next: Float[np.ndarray, " n"]
 
@@ -51,14 +51,14 @@ class Links:
         cls,
         names: Sequence[str],
         pixels: Callable[[np.ndarray], Squares],
-        min_alike: float,
+        min_cosine: float,
         *,
         mirrored: bool = False,
     ) -> Self:
-        """Links each picture to its nearest, by pixels and by name.
+        """Links each image to its nearest neighbours, and to the next in its series of names.
 
         Args:
-            min_alike: The whitened correlation that a link needs.
+            min_cosine: The cosine between whitened embeddings that an edge needs.
             mirrored: Whether to compare with the others' mirror images too.
         """
         count = len(names)
@@ -71,12 +71,12 @@ class Links:
         plain, whitened = similarity.embed(both_ways, count * (1 + mirrored))
         originals = list(map(frame_names.original, names))
         series = list(frame_names.series(originals))
-        near, in_series = similarity.neighbours(whitened), chained(x.members for x in series)
+        near, in_series = similarity.neighbours(whitened), chain_pairs(x.members for x in series)
         pairs = np.concatenate([near, in_series], 1)
         cosines = similarity.cosines(whitened, pairs)
-        votes = np.repeat([1, _VOTES_OF_A_SERIES], [near.shape[1], in_series.shape[1]])
-        duplicates = pairs[:, similarity.cosines(plain, pairs) >= _DUPLICATE] % count
-        copies, kept = equal(originals), cosines >= min_alike
+        votes = np.repeat([1, _SERIES_WEIGHT], [near.shape[1], in_series.shape[1]])
+        duplicates = pairs[:, similarity.cosines(plain, pairs) >= _MIN_DUPLICATE_COSINE] % count
+        copies, kept = equal_pairs(originals), cosines >= min_cosine
         weights = (votes * cosines**3)[kept]
         to_next = np.zeros(count)
         to_next[in_series[0]] = cosines[near.shape[1] :]
@@ -87,22 +87,22 @@ class Links:
     ) -> Groups:
         """Groups from which `share` can be held out, in groups of up to `max_share`.
 
-        `certain` pairs are never parted. If too little could be held out, the other ties give way:
-        first the runs that are too long, and then the weakest links. Links as strong as those
-        of frames give way only if `may_cut`.
+        `certain` pairs are never separated. If too little could be held out, other edges are cut:
+        first the runs that are too long, and then the weakest edges. Edges as strong as those
+        between frames are cut only if `may_cut`.
         """
-        most = max_share * self.count + 1e-9
+        max_size = max_share * self.count + 1e-9
         named = [x.members for x in self.series if x.are_frames or x.is_named]
-        short = [x for x in named if len(x) <= most]
-        long = [x.members for x in self.series if x.are_frames and len(x.members) > most]
-        pulls = [x for x in _PULLS if may_cut or self.count <= _FEW or x < _PULL_OF_FRAMES]
-        attempts = [(short + long, _PULLS[0]), *((short, x) for x in pulls)][not long :]
+        short = [x for x in named if len(x) <= max_size]
+        long = [x.members for x in self.series if x.are_frames and len(x.members) > max_size]
+        linkages = [x for x in _LINKAGES if may_cut or self.count <= _FEW or x < _FRAME_LINKAGE]
+        attempts = [(short + long, _LINKAGES[0]), *((short, x) for x in linkages)][not long :]
         if not may_cut and (blocks := self._blocks(share)):
-            attempts.insert(bool(long), (short + blocks, _PULLS[0]))
-        for runs, pull in attempts:
-            groups = self._merged(components(self.count, *certain, chained(runs)), pull)
+            attempts.insert(bool(long), (short + blocks, _LINKAGES[0]))
+        for runs, linkage in attempts:
+            groups = self._merged(components(self.count, *certain, chain_pairs(runs)), linkage)
             sizes = np.bincount(groups)
-            if sizes[sizes <= most].sum() >= min(2 * share, max_share) * self.count:
+            if sizes[sizes <= max_size].sum() >= min(2 * share, max_share) * self.count:
                 break
         return groups
 
@@ -122,10 +122,10 @@ class Links:
             blocks.append(members[start:])
         return blocks
 
-    def _merged(self, groups: Groups, min_pull: float) -> Groups:
-        """Agglomerates in rounds. In each, groups that are each other's first choice join."""
-        # Whole weights add up the same in any order.
-        pairs, weights = groups[self.alike], np.rint(1000 * self.weights)
+    def _merged(self, groups: Groups, min_linkage: float) -> Groups:
+        """Agglomerative clustering: in each round, mutual nearest groups merge."""
+        # Integer weights sum exactly in any order.
+        pairs, weights = groups[self.edges], np.rint(1000 * self.weights)
         while True:
             sizes = np.bincount(groups)
             graph = sparse.coo_array((weights, tuple(np.sort(pairs, 0))), (len(sizes),) * 2)
@@ -133,27 +133,27 @@ class Links:
             pairs = np.stack(graph.coords)
             kept = pairs[0] != pairs[1]
             pairs, weights = pairs[:, kept], graph.data[kept]
-            pull = weights / 1000 / sizes[pairs].min(0)
-            strong = np.flatnonzero(pull >= min_pull)
+            linkage = weights / 1000 / sizes[pairs].min(0)
+            strong = np.flatnonzero(linkage >= min_linkage)
             if not len(strong):
                 return groups
             order = np.argsort(-weights[strong] / sizes[pairs[:, strong]].prod(0), kind="stable")
-            ranked, places = pairs[:, strong[order]], np.arange(len(strong))
+            ranked, ranks = pairs[:, strong[order]], np.arange(len(strong))
             first = np.full(len(sizes), len(strong))
-            np.minimum.at(first, ranked.ravel(), np.tile(places, 2))
-            joined = components(len(sizes), ranked[:, (first[ranked] == places).all(0)])
+            np.minimum.at(first, ranked.ravel(), np.tile(ranks, 2))
+            joined = components(len(sizes), ranked[:, (first[ranked] == ranks).all(0)])
             groups, pairs = joined[groups], joined[pairs]
 
 
-def equal(keys: Iterable[Hashable]) -> Pairs:
-    """Pairs each place with the first that has its key. An empty key has no equal."""
+def equal_pairs(keys: Iterable[Hashable]) -> Pairs:
+    """Pairs each index with the first that has its key. An empty key matches no other."""
     firsts: dict[Hashable, int] = {}
     indices = (i if x == "" else firsts.setdefault(x, i) for i, x in enumerate(keys))
     found = np.fromiter(indices, int)
     return np.stack([np.arange(len(found)), found])
 
 
-def chained(runs: Iterable[Int[np.ndarray, " k"]]) -> Pairs:
+def chain_pairs(runs: Iterable[Int[np.ndarray, " k"]]) -> Pairs:
     return np.concatenate([np.zeros((2, 0), int), *([x[:-1], x[1:]] for x in runs)], 1)
 
 

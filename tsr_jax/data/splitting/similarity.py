@@ -1,4 +1,4 @@
-"""Finds, from their pixels, the pictures that may be frames or copies of one another.
+"""Perceptual embeddings and nearest neighbours, to find near-duplicates and video frames.
 
 Signs of one class look alike, so plain correlation cannot tell a second frame from a second sign.
 Thumbnails are therefore whitened against what changes between frames, which leaves what does not:
@@ -16,7 +16,7 @@ from scipy import linalg
 # Every picture is compared at this size, so that a split does not depend on a network's.
 SIZE = 40
 _GRID, _SHIFT, _RIDGE = 12, 0.05, 0.01
-_NEIGHBOURS, _LEAF, _TREES = 12, 1536, 2
+_NEIGHBOURS, _LEAF_SIZE, _TREES = 12, 1536, 2
 _CHUNK, _JITTERED = 1024, 128
 
 Squares = UInt8[np.ndarray, "k size size 3"]
@@ -24,8 +24,8 @@ Pairs = Int[np.ndarray, "2 pairs"]
 Vectors = Int[np.ndarray, "n d"]
 
 
-class Embedded(NamedTuple):
-    """Unit vectors as whole numbers, whose products are exact and so the same on any machine.
+class PerceptualEmbeddings(NamedTuple):
+    """Unit vectors quantised to integers, so that dot products are the same on any machine.
 
     Attributes:
         plain: Thumbnails, which correlate for near-duplicates.
@@ -36,8 +36,8 @@ class Embedded(NamedTuple):
     whitened: Vectors
 
 
-def embed(pixels: Callable[[Int[np.ndarray, " k"]], Squares], count: int) -> Embedded:
-    """Reads `count` pictures, a few at a time."""
+def embed(pixels: Callable[[Int[np.ndarray, " k"]], Squares], count: int) -> PerceptualEmbeddings:
+    """Embeds `count` images, which `pixels` reads a chunk at a time."""
     chunks = [np.arange(count)[x : x + _CHUNK] for x in range(0, count, _CHUNK)]
     thumbnails = np.empty((count, 3 * _GRID**2), np.float16)
     for rows in chunks:
@@ -58,15 +58,16 @@ def embed(pixels: Callable[[Int[np.ndarray, " k"]], Squares], count: int) -> Emb
     leaf = next(_leaves(plain // 32, np.arange(count), np.random.default_rng(0)))
     some = thumbnails[leaf].astype(float)
     ours, theirs = some[_nearest(_quantised(whitening(jitter)(some), np.int8), 2)]
-    return Embedded(plain, mapped(whitening(jitter + _covariance(ours - theirs)), np.int8))
+    whitened = mapped(whitening(jitter + _covariance(ours - theirs)), np.int8)
+    return PerceptualEmbeddings(plain, whitened)
 
 
 def neighbours(vectors: Vectors) -> Pairs:
-    """Each row with its nearest few. Among many, it looks in the leaves of random trees."""
+    """The k-nearest-neighbour graph. For many rows, random projection trees approximate it."""
     rng, count = np.random.default_rng(0), len(vectors)
     found = [
         leaf[_nearest(vectors[leaf], _NEIGHBOURS)]
-        for _ in range(_TREES if count > _LEAF else 1)
+        for _ in range(_TREES if count > _LEAF_SIZE else 1)
         for leaf in _leaves(vectors, np.arange(count), rng)
     ]
     pairs = np.stack(np.divmod(np.unique([count, 1] @ np.concatenate(found, 1)), count))
@@ -87,13 +88,13 @@ def cosines(vectors: Vectors, pairs: Pairs) -> Float[np.ndarray, " pairs"]:
 def _thumbnails(
     pixels: Squares, down: float = 0, right: float = 0, zoom: float = 1, blur: float = 1
 ) -> Float[np.ndarray, "k d"]:
-    """Logarithms less their mean, which exposure does not change."""
+    """Log thumbnails less their mean, which makes them invariant to exposure."""
 
     def sampling(shift: float) -> np.ndarray:
         cells, places = ((np.arange(x) + 0.5) / x - 0.5 for x in (_GRID, SIZE))
         distances = (cells[:, None] * zoom + shift - places) * _GRID / (0.4 * blur)
         weights = np.exp(-(distances**2) / 2)
-        # With whole weights the sums are exact.
+        # With integer weights the sums are exact.
         return np.rint(256 * weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
     rows, columns = sampling(down), np.kron(sampling(right), np.eye(3, dtype=np.float32))
@@ -112,13 +113,13 @@ def _jitter(pixels: Squares) -> Float[np.ndarray, "changes d"]:
 
 
 def _covariance(differences: Float[np.ndarray, "k d"]) -> Float[np.ndarray, "d d"]:
-    """Scaled to a mean variance of 1."""
+    """The covariance, scaled to a mean variance of 1."""
     products = differences.T @ differences
     return np.asarray(products * len(products) / (np.trace(products) + 1e-9))
 
 
 def _quantised(vectors: Float[np.ndarray, "k d"], dtype: type) -> Vectors:
-    """Short enough for float32 to hold any product of two."""
+    """Scales to integer vectors that are short enough for float32 dot products to be exact."""
     length = min(np.iinfo(dtype).max, 4000)
     norms = np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
     return np.asarray(np.rint(vectors * (length / norms)), dtype)
@@ -135,8 +136,8 @@ def _nearest(vectors: Vectors, count: int) -> Pairs:
 
 
 def _leaves(vectors: Vectors, rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Halves the rows, along the line between two of them, until few enough are left."""
-    if len(rows) <= _LEAF:
+    """The leaves of a random projection tree, which splits along the line between two rows."""
+    if len(rows) <= _LEAF_SIZE:
         yield rows
         return
     line = np.subtract(*vectors[rng.choice(rows, 2, replace=False)], dtype=np.float32)

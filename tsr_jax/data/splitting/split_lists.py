@@ -34,7 +34,7 @@ _SPLIT_KEY = re.compile(rb"""(?im)^\W*(train|val|test)[-\w]*["']?\s*:""")
 
 
 class SplitList(NamedTuple):
-    """Images as a file names them. Without a split, the file divides them in a way not known.
+    """The images that a file lists for a split. `split` is None if its format is not understood.
 
     Attributes:
         has_validation_too: It is a `trainval` list, from which other lists may take some.
@@ -47,7 +47,7 @@ class SplitList(NamedTuple):
 
 
 def find(paths: Iterable[Path]) -> list[SplitList]:
-    """Of VOC's lists, those in `Main` are for boxes."""
+    """The split lists among these files. Of VOC's, only those in `Main` are for detection."""
     found = [each for path in paths for each in _lists_in(path)]
     tasks = [files.fold(x.file.parent.name) for x in found]
     others = ("layout", "segmentation", "action") if "main" in tasks else ()
@@ -62,22 +62,22 @@ def read_rows(path: Path, columns: tables.Columns, *required: str) -> list[table
 
 def _find_columns(table: tables.Table, columns: tables.Columns) -> dict[str, int]:
     """A column that holds only split names, two or more, is the split under any heading."""
-    places = tables.find_columns(table.header, columns)
-    own = {x for name, x in places.items() if name not in SPLIT_COLUMNS}
+    indices = tables.find_columns(table.header, columns)
+    own = {x for name, x in indices.items() if name not in SPLIT_COLUMNS}
     values: dict[int, set[str]] = {x: set() for x in range(len(table.header)) if x not in own}
-    for _, cells in () if "split" in places else table.rows():
-        for place in [x for x in values if cells[x:][:1] not in ([], [""], [table.header[x]])]:
-            if cells[place] not in values[place] and not plain_split(cells[place]):
-                del values[place]
+    for _, cells in () if "split" in indices else table.rows():
+        for index in [x for x in values if cells[x:][:1] not in ([], [""], [table.header[x]])]:
+            if cells[index] not in values[index] and not plain_split(cells[index]):
+                del values[index]
             else:
-                values[place].add(cells[place])
+                values[index].add(cells[index])
         if not values:
             break
     found = (x for x, typed in values.items() if len(set(map(plain_split, typed))) > 1)
-    return places if (first := next(found, None)) is None else places | {"perhaps split": first}
+    return indices if (first := next(found, None)) is None else indices | {"perhaps split": first}
 
 
-def typed_splits(table: Path, rows: Sequence[tables.Row]) -> list[str | None]:
+def row_splits(table: Path, rows: Sequence[tables.Row]) -> list[str | None]:
     """The split that its `SPLIT_COLUMNS` give each row of a table."""
     there = rows[0].cells.keys() if rows else ()
     if "split" in there:
@@ -95,7 +95,7 @@ def typed_splits(table: Path, rows: Sequence[tables.Row]) -> list[str | None]:
         for name in ("test", "validation", "train")
         if f"is {name}" in there and all(x.cells[f"is {name}"].lower() in _YES + _NO for x in rows)
     ]
-    # A column headed `valid` may as well mean that a row is in order, so it needs company.
+    # A lone, mostly true `valid` column more likely means that the row is in order.
     valid = sum(x.cells.get("is validation", "").lower() in _YES for x in rows)
     if flags == ["validation"] and valid > len(rows) / 2:
         flags = []
@@ -103,17 +103,17 @@ def typed_splits(table: Path, rows: Sequence[tables.Row]) -> list[str | None]:
     return [next((x for x in flags if cells[f"is {x}"].lower() in _YES), rest) for _, cells in rows]
 
 
-def described(path: Path, description: Mapping[str, object]) -> Iterator[SplitList]:
-    """The images of the folders or lists that a description gives for each split."""
-    for key, value in description.items():
+def from_config(path: Path, config: Mapping[str, object]) -> Iterator[SplitList]:
+    """The split lists of a YOLO or Darknet config, which names folders or lists for each split."""
+    for key, value in config.items():
         if value and (split := plain_split(key)):
-            places = value if isinstance(value, list) else [value]
-            bases = (path.parent, path.parent / str(description.get("path", "")))
-            yield SplitList(path, split, _images(bases, [x for x in places if isinstance(x, str)]))
+            sources = value if isinstance(value, list) else [value]
+            bases = (path.parent, path.parent / str(config.get("path", "")))
+            yield SplitList(path, split, _images(bases, [x for x in sources if isinstance(x, str)]))
 
 
-def _images(bases: Sequence[Path], places: Sequence[str]) -> list[str]:
-    """The paths are often those of another machine."""
+def _images(bases: Sequence[Path], sources: Sequence[str]) -> list[str]:
+    """Expands folders and lists to images. Paths from another machine are matched by their ends."""
     finder, found = files.PathFinder(), list[Path]()
 
     def near(typed: str) -> Path | None:
@@ -123,14 +123,14 @@ def _images(bases: Sequence[Path], places: Sequence[str]) -> list[str]:
         ways = [(base, x) for x in (next(inside), typed.strip(), *inside) for base in bases]
         return next(filter(None, (finder.find(*way) for way in ways)), None)
 
-    for place in filter(None, map(near, filter(None, places))):
-        if place.is_dir():
-            found += files.find_images(place)
-        elif files.is_image(place):
-            found.append(place)
-        elif place.suffix.lower() != ".json":
-            rows = filter(str.strip, read_text(place).splitlines())
-            found += [near(row) or place.parent / row.strip() for row in rows]
+    for source in filter(None, map(near, filter(None, sources))):
+        if source.is_dir():
+            found += files.find_images(source)
+        elif files.is_image(source):
+            found.append(source)
+        elif source.suffix.lower() != ".json":
+            rows = filter(str.strip, read_text(source).splitlines())
+            found += [near(row) or source.parent / row.strip() for row in rows]
     return list(map(str, dict.fromkeys(found)))
 
 
@@ -141,11 +141,11 @@ def _lists_in(path: Path) -> list[SplitList]:
     split = split_in(path.parent.name if is_unnamed else path.stem)
     found: dict[str | None, list[str]] = {}
     if suffix in (".yaml", ".yml", ".data"):
-        if lists := [x for x in described(path, _description(path)) if x.rows]:
+        if lists := [x for x in from_config(path, _read_config(path)) if x.rows]:
             return lists
-        found = _in_mapping(_description(path)) if is_of_splits else {}
+        found = _in_mapping(_read_config(path)) if is_of_splits else {}
     elif suffix == ".json":
-        is_list = split and re.match(rb'\W*\[\s*"', files.start_of(path, 100))
+        is_list = split and re.match(rb'\W*\[\s*"', files.read_head(path, 100))
         found = _in_json(path, split) if is_list or is_of_splits else {}
     elif suffix in (".txt", ".list", ".lst"):
         found = _in_text(path, split) if split or is_of_splits else {}
@@ -157,9 +157,9 @@ def _lists_in(path: Path) -> list[SplitList]:
     return [SplitList(path, name, rows, is_loose) for name, rows in found.items()]
 
 
-def _description(path: Path) -> Mapping[str, object]:
-    """YAML, or Darknet's lines of `train = FILE`. Any such file may be for something else."""
-    start = files.start_of(path, MAX_MIB << 20)
+def _read_config(path: Path) -> Mapping[str, object]:
+    """Parses YAML, or Darknet's lines of `train = FILE`. An unrelated file gives nothing."""
+    start = files.read_head(path, MAX_MIB << 20)
     if path.suffix.lower() == ".data":
         return dict(re.findall(r"(?m)^\s*(train|valid|test)\s*=\s*(.*\S)", decode(start).text))
     with contextlib.suppress(TsrError):
@@ -175,7 +175,7 @@ def _in_json(path: Path, split: str | None) -> dict[str | None, list[str]]:
 
 
 def _in_mapping(content: Mapping[str, object]) -> dict[str | None, list[str]]:
-    """From each split to its names, or from each name to its split."""
+    """Takes a mapping from each split to its names, or from each name to its split."""
     found = collections.defaultdict[str | None, list[str]](list)
     for key, value in content.items():
         if isinstance(value, list) and (split := plain_split(key)):
@@ -186,8 +186,8 @@ def _in_mapping(content: Mapping[str, object]) -> dict[str | None, list[str]]:
 
 
 def _in_text(path: Path, split: str | None) -> dict[str | None, list[str]]:
-    """Notes, and rows of boxes, are no list."""
-    lines = [x.strip() for x in decode(files.start_of(path, 1 << 12)).text.splitlines()]
+    """Reads a name a line. Prose and rows of boxes give nothing."""
+    lines = [x.strip() for x in decode(files.read_head(path, 1 << 12)).text.splitlines()]
     lines = [x for x in lines if x and x[0] != "#"]
     if split and 2 * sum(map(bool, map(_ROW.fullmatch, lines))) <= len(lines):
         return {}
@@ -198,7 +198,7 @@ def _in_text(path: Path, split: str | None) -> dict[str | None, list[str]]:
 
 
 def _in_table(path: Path, split: str | None) -> dict[str | None, list[str]]:
-    """A table of labels is no list, unless it has a column for the split."""
+    """A table of labels counts as a split list only if it has a split column."""
     columns = {"path": (*PATH_HEADINGS, "name", "id"), "label": LABEL_HEADINGS, **SPLIT_COLUMNS}
     try:
         table = tables.table_with(path, columns, ["path"], of_numbers=True)
@@ -209,7 +209,7 @@ def _in_table(path: Path, split: str | None) -> dict[str | None, list[str]]:
         return {}
     rows = read_rows(path, columns, "path")  # Above, the encoding was guessed from the start alone.
     found = collections.defaultdict[str | None, list[str]](list)
-    for row, typed in zip(rows, typed_splits(path, rows), strict=True):
+    for row, typed in zip(rows, row_splits(path, rows), strict=True):
         if typed or (split and "label" not in there):
             found[typed or split].append(row.cells["path"])
     return found

@@ -1,4 +1,4 @@
-"""Which split a name speaks of, as `train2017`, `val_images` and `TestSet` do."""
+"""Parses the split from a name such as `train2017`, `val_images` or `TestSet`."""
 
 import re
 from collections.abc import Iterable
@@ -40,7 +40,7 @@ def split_in(name: str) -> str | None:
 
 
 def is_plain(name: str) -> bool:
-    """Whether a name has words, and only for a split or a kind of file: not `train_crossing`."""
+    """Whether all of a name's words are for a split or a kind of file, unlike `train_crossing`."""
     named = words(name)
     return bool(named) and all(x in _PLAIN or _split(x) for x in named)
 
@@ -50,7 +50,7 @@ def plain_split(name: str) -> str | None:
 
 
 def innermost_split(names: Iterable[str]) -> str | None:
-    """A plain name counts for more: `test/train_station` is a test folder."""
+    """The split of the deepest folder, preferring plain names: `test/train_station` is test."""
     inwards = list(names)[::-1]
     return next(filter(None, (*map(plain_split, inwards), *map(split_in, inwards))), None)
 

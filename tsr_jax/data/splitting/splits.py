@@ -1,4 +1,4 @@
-"""Holds out validation data, keeping the pictures of one physical sign on one side."""
+"""Holds out validation crops without leakage: all images of a physical sign stay on one side."""
 
 import hashlib
 import logging
@@ -12,13 +12,13 @@ from scipy import sparse
 from tsr_jax.data.class_names import class_indices, distinct_classes
 from tsr_jax.data.media.image_cache import ImageCache
 from tsr_jax.data.splitting import frame_names, grouping
-from tsr_jax.data.splitting.grouping import Groups, Links, Pairs
+from tsr_jax.data.splitting.grouping import Groups, Pairs, SimilarityGraph
 
 # So that a class with few tracks is not starved for the sake of its validation score.
 _MAX_SHARE_OF_A_CLASS = 1 / 3
 # Crops of more frames than this in a row are not of one sign.
 _MAX_FRAMES_OF_A_SIGN = 300
-_MIN_ALIKE = 0.35
+_MIN_COSINE = 0.35
 # Each photo of a harvest is a track, although several may show one sign.
 _MANY_LONE_TRACKS = 1 / 3
 _log = logging.getLogger(__name__)
@@ -34,42 +34,42 @@ Seen = Mapping[str, UInt64[np.ndarray, " n"]]
 
 
 def group_ids(data: ImageCache) -> Groups:
-    """Numbers the groups of images that are joined by a track or by equal pixels."""
+    """A group id for each image. Images that share a track or have equal pixels share an id."""
     return grouping.components(len(data), _given_pairs(data))
 
 
 def inferred_groups(data: ImageCache, share: float) -> Groups:
-    """As `group_ids`, with copies and runs of frames joined in the classes that lack tracks."""
+    """As `group_ids`, also joining near-duplicates and runs of frames in classes without tracks."""
     given, found = group_ids(data), []
-    for rows, links in _links_by_class(data, lacking_tracks(data)):
-        named = (x.members for x in links.series if x.are_frames and x.is_named)
+    for rows, graph in _graphs_by_class(data, lacking_tracks(data)):
+        named = (x.members for x in graph.series if x.are_frames and x.is_named)
         runs = (x for x in named if len(x) <= _MAX_FRAMES_OF_A_SIGN)
-        certain = [grouping.equal(given[rows].tolist()), links.copies, links.duplicates]
-        groups = links.groups([*certain, grouping.chained(runs)], share, _max_share(share))
-        found.append(rows[grouping.equal(groups.tolist())])
+        certain = [grouping.equal_pairs(given[rows].tolist()), graph.copies, graph.duplicates]
+        groups = graph.groups([*certain, grouping.chain_pairs(runs)], share, _max_share(share))
+        found.append(rows[grouping.equal_pairs(groups.tolist())])
     return grouping.components(len(data), _given_pairs(data), *found)
 
 
 def lacking_tracks(data: ImageCache) -> Bool[np.ndarray, " n"]:
     """Marks the classes in which some image has no track, or many tracks are of one image."""
     labels = _class_ids(data)
-    places, firsts = grouping.equal(x.track for x in data.examples)
+    indices, firsts = grouping.equal_pairs(x.track for x in data.examples)
     untracked = np.array([not x.track for x in data.examples], bool)
     is_alone = np.bincount(firsts)[firsts] == 1
-    alone, tracks = (np.bincount(labels, x)[labels] for x in (is_alone, places == firsts))
+    alone, tracks = (np.bincount(labels, x)[labels] for x in (is_alone, indices == firsts))
     return np.isin(labels, labels[untracked]) | (alone >= _MANY_LONE_TRACKS * tracks)
 
 
 def near_duplicates(both: ImageCache, train_count: int) -> Bool[np.ndarray, " validation"]:
-    """Marks the images after the first `train_count` that nearly repeat one of those."""
-    copies = grouping.equal(frame_names.roboflow_source(x.name) for x in both.examples)
+    """Marks the images after the first `train_count` that are near-duplicates of one of those."""
+    copies = grouping.equal_pairs(frame_names.roboflow_source(x.name) for x in both.examples)
     found = [copies[:, np.equal(*_class_ids(both)[copies])]]
-    found += [rows[x.duplicates] for rows, x in _links_by_class(both, lacking_tracks(both))]
+    found += [rows[x.duplicates] for rows, x in _graphs_by_class(both, lacking_tracks(both))]
     is_held = np.arange(len(both)) >= train_count
-    return tied_to_training(np.concatenate(found, 1), is_held)[train_count:]
+    return leaked(np.concatenate(found, 1), is_held)[train_count:]
 
 
-def tied_to_training(pairs: Pairs, is_held: Bool[np.ndarray, " n"]) -> Bool[np.ndarray, " n"]:
+def leaked(pairs: Pairs, is_held: Bool[np.ndarray, " n"]) -> Bool[np.ndarray, " n"]:
     crossing = pairs[:, np.not_equal(*is_held[pairs])]
     return is_held & np.isin(np.arange(len(is_held)), crossing)
 
@@ -77,7 +77,7 @@ def tied_to_training(pairs: Pairs, is_held: Bool[np.ndarray, " n"]) -> Bool[np.n
 def without_near_duplicates(
     is_near: Bool[np.ndarray, " n"], names: Sequence[str]
 ) -> Bool[np.ndarray, " n"]:
-    """Which of a given validation split to keep. A poor one is more use than none."""
+    """The mask of validation images to keep. If all leak, all are kept, with a warning."""
     if not is_near.any():
         return ~is_near
     if is_near.all():
@@ -98,7 +98,7 @@ def new_to_parent(
 ) -> Bool[np.ndarray, " n"]:
     """Holds out no group that the `--init` model trained on, unless that would leave nothing.
 
-    Groups that it held out take the place of those. Without `groups`, each image is one.
+    The groups that it held out replace those. Without `groups`, each image is its own group.
     """
     if seen is None:
         return is_held
@@ -150,7 +150,7 @@ def choose_validation(
     totals = np.bincount(labels)
     members = sparse.csr_array((np.ones(len(data), int), (groups, labels)))
     held = np.zeros_like(totals)
-    most = totals * _max_share(share) + 1e-9
+    max_counts = totals * _max_share(share) + 1e-9
     chosen = []
     order = shuffled(groups, data.digests, seed)
     if is_inferred:  # Large groups of look-alikes come last, or they would starve training.
@@ -159,7 +159,7 @@ def choose_validation(
     for group in order:
         own = slice(*members.indptr[group : group + 2])
         counts = list(zip(members.indices[own], members.data[own], strict=True))
-        fits = all(held[label] + count <= most[label] for label, count in counts)
+        fits = all(held[label] + count <= max_counts[label] for label, count in counts)
         wanted = any(
             held[label] == 0 or held[label] + count / 2 <= share * totals[label]
             for label, count in counts
@@ -172,7 +172,7 @@ def choose_validation(
 
 
 def shuffled(groups: Groups, digests: UInt64[np.ndarray, " n"], seed: int) -> Int[np.ndarray, " k"]:
-    """The groups' numbers, in an order that follows from the seed and their pixels."""
+    """The group ids, in a pseudo-random order that depends only on the seed and their pixels."""
     lowest = np.full(groups.max() + 1, np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(lowest, groups, digests)
     keys = np.fromiter((hashlib.md5(b"%d %d" % (seed, x)).digest() for x in lowest), "S16")
@@ -188,18 +188,18 @@ def _max_share(share: float) -> float:
 
 
 def _given_pairs(data: ImageCache) -> Pairs:
-    tracks = grouping.equal(x.track for x in data.examples)
-    return np.concatenate([tracks, grouping.equal(data.digests.tolist())], 1)
+    tracks = grouping.equal_pairs(x.track for x in data.examples)
+    return np.concatenate([tracks, grouping.equal_pairs(data.digests.tolist())], 1)
 
 
-def _links_by_class(
+def _graphs_by_class(
     data: ImageCache, wanted: Bool[np.ndarray, " n"]
-) -> Iterator[tuple[Int[np.ndarray, " k"], Links]]:
-    """The rows of each class, in the order of their digests, and the links among them."""
+) -> Iterator[tuple[Int[np.ndarray, " k"], SimilarityGraph]]:
+    """The rows of each class, in the order of their digests, and their similarity graph."""
     labels = _class_ids(data)
     order = np.lexsort((data.digests, labels))
     for rows in np.split(order, 1 + np.flatnonzero(np.diff(labels[order]))):
         if len(rows) > 1 and wanted[rows[0]]:
             part = data.select(rows)
             names = [x.name for x in part.examples]
-            yield rows, Links.among(names, part.pixels, _MIN_ALIKE)
+            yield rows, SimilarityGraph.among(names, part.pixels, _MIN_COSINE)

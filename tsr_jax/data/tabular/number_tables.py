@@ -18,7 +18,7 @@ from tsr_jax.errors import TsrError
 
 MAX_ROWS = 5_000_000
 _SAMPLE_ROWS = 2000
-_NOTHING = ["", "NA", "#N/A"]
+_NULLS = ["", "NA", "#N/A"]
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,'\s]\d{3})+([.,]\d+)?")
 
 
@@ -29,9 +29,9 @@ class NumberTable:
         units: For each heading, its cell in a row of units under the header, or "".
     """
 
-    def __init__(self, path: Path, rate: tables.Rating, wanted: str) -> None:
+    def __init__(self, path: Path, score: tables.Scorer, wanted: str) -> None:
         storage.check_size(path, 4096, "a scan")
-        self.path, self._table = path, tables.find_table(path, rate, wanted, of_numbers=True)
+        self.path, self._table = (path, tables.find_table(path, score, wanted, of_numbers=True))
         self.header, self.title = self._table.header, self._table.title
         self._table.name_other_sheets()
         self.units = [""] * len(self.header)
@@ -48,14 +48,14 @@ class NumberTable:
         self._width = len(self.header if any(long[len(short) :]) else self._sample[0])
 
     def read(self, groups: Mapping[str, tuple[Sequence[int], type]]) -> dict[str, Any]:
-        """Reads each group of columns as an array `rows columns` of its type. Nothing is NaN.
+        """Reads each group of columns as a `rows columns` array of its type. Empty cells are NaN.
 
         A group of type `str` is one column, and comes as an Arrow array.
         """
-        kinds = {place: kind for places, kind in groups.values() for place in places}
-        numeric = [place for place, kind in kinds.items() if kind is not str]
+        kinds = {index: kind for indices, kind in groups.values() for index in indices}
+        numeric = [index for index, kind in kinds.items() if kind is not str]
         cells = " ".join(row[x] for row in self._sample for x in numeric if x < len(row))
-        # A mark before three digits may set off thousands, and so only breaks a tie.
+        # A mark before three digits may be a thousands separator, and so only breaks a tie.
         point = max(
             ".,", key=lambda x: (len(re.findall(rf"[{x}](?!\d{{3}}\b)", cells)), cells.count(x))
         )
@@ -63,17 +63,17 @@ class NumberTable:
         numbers = {name: spill.MemmapBuilder() for name in groups.keys() - texts}
         try:
             for batch in self._batches(kinds, point):
-                for name, (places, kind) in groups.items():
-                    columns = batch.select(list(map(str, places)))
+                for name, (indices, kind) in groups.items():
+                    columns = batch.select(list(map(str, indices)))
                     if kind is str:
                         texts[name].append(columns[0])
                     else:
                         numbers[name].add(columns.to_tensor(True).to_numpy())
         except (pa.ArrowInvalid, UnicodeError) as error:
             raise TsrError(
-                self._first_fault(numeric, point) or f"{self.path} cannot be read ({error})."
+                self._first_error(numeric, point) or f"{self.path} cannot be read ({error})."
             ) from error
-        arrays = {name: pile.array() for name, pile in numbers.items()}
+        arrays = {name: builder.array() for name, builder in numbers.items()}
         return arrays | {name: pa.chunked_array(parts) for name, parts in texts.items()}
 
     def where(self, row: int) -> str:
@@ -99,7 +99,7 @@ class NumberTable:
         converting = pa.csv.ConvertOptions(
             column_types={str(x): pa.from_numpy_dtype(kind) for x, kind in kinds.items()},
             include_columns=list(map(str, kinds)),
-            null_values=[*_NOTHING, " "],
+            null_values=[*_NULLS, " "],
             decimal_point=point,
         )
         count = 0
@@ -111,8 +111,8 @@ class NumberTable:
                     raise TsrError(f"{self.path}: over the limit of {MAX_ROWS:,} rows; split it.")
                 yield batch
 
-    def _first_fault(self, numeric: Sequence[int], point: str) -> str | None:
-        """Arrow does not count the lines that it skips, so a fault is looked for again."""
+    def _first_error(self, numeric: Sequence[int], point: str) -> str | None:
+        """Describes the first bad row. Arrow's line numbers leave out the lines that it skips."""
         mark = re.escape(point)
         number = re.compile(rf"[+-]?((\d+{mark}?\d*|{mark}\d+)(e[+-]?\d+)?|nan|inf)", re.I | re.A)
         for line, cells in self._table.rows():
@@ -121,16 +121,16 @@ class NumberTable:
                     f"{self._table.name}, line {line}: {len(cells)} cells where the header has "
                     f"{self._width}; mend or delete that row."
                 )
-            for place in numeric:
-                if cells[place] not in _NOTHING and not number.fullmatch(cells[place]):
+            for index in numeric:
+                if cells[index] not in _NULLS and not number.fullmatch(cells[index]):
                     remedy = (
                         "save the file without thousands separators"
-                        if _THOUSANDS.fullmatch(cells[place])
+                        if _THOUSANDS.fullmatch(cells[index])
                         else "correct it, or leave the cell empty"
                     )
                     return (
-                        f"{self._table.name}, line {line}, column {self.header[place]}: "
-                        f"{cells[place][:40]!r} is not a number such as 12{point}5; {remedy}."
+                        f"{self._table.name}, line {line}, column {self.header[index]}: "
+                        f"{cells[index][:40]!r} is not a number such as 12{point}5; {remedy}."
                     )
         return None
 
@@ -138,11 +138,11 @@ class NumberTable:
 def _are_units(cells: Sequence[str]) -> bool:
     """A unit may hold a digit, as cd/m2 does, but none begins with one."""
     has_number = any(re.match(r"[+-]?[.,]?\d|nan$", x, re.I | re.A) for x in cells)
-    return not has_number and any(x not in _NOTHING for x in cells)
+    return not has_number and any(x not in _NULLS for x in cells)
 
 
 def as_table(columns: Mapping[str, object]) -> pa.Table:
-    """An Arrow table, in which NaN is nothing."""
+    """An Arrow table, with NaN as null."""
     return pa.table({name: pa.array(x, from_pandas=True) for name, x in columns.items()})
 
 

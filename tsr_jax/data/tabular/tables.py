@@ -1,4 +1,4 @@
-"""Tables as people save them, and cells that a spreadsheet will not run."""
+"""Reads tables with any delimiter and encoding, and writes CSV safe from formula injection."""
 
 import _csv
 import contextlib
@@ -20,7 +20,7 @@ from tsr_jax.errors import TsrError
 Cell = str | float | None
 # Each wanted column's accepted headings, best first, in lower case and without punctuation.
 Columns = Mapping[str, Sequence[str]]
-Rating = Callable[[list[str]], float]
+Scorer = Callable[[list[str]], float]
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES)
 DELIMITERS = ",;\t|"
 _HEADER_SEARCH_ROWS, _SAMPLE_BYTES = 100, 1 << 18
@@ -46,7 +46,7 @@ class Table:
         name: The file, with its sheet if it is a workbook, for a message.
         source: The text, or the file itself if that is too long to hold.
         title: The lines above the header.
-        last_line: The one on which the header ends, counted from 1.
+        last_line: The line on which the header ends, counted from 1.
         other_sheets: Those of a workbook that are not read.
     """
 
@@ -72,22 +72,22 @@ class Table:
                 line = self.last_line + reader.line_num
                 raise TsrError(f"{self.name}, line {line}: {error}; check the quotes.") from error
 
-    def pick(self, places: Mapping[str, int]) -> list[Row]:
-        """The rows, with the cell at each of these places under its name."""
+    def pick(self, indices: Mapping[str, int]) -> list[Row]:
+        """The rows, each with the cells at these column indices, by name."""
         keys = list(map(heading_key, self.header))
-        for place in places.values():
-            if keys.count(keys[place]) > 1:
-                heading = self.header[place]
+        for index in indices.values():
+            if keys.count(keys[index]) > 1:
+                heading = self.header[index]
                 raise TsrError(f"{self.name}: two columns are headed {heading}; keep one.")
         self.name_other_sheets()
         rows = (x for x in self.rows() if x[1] != self.header)
-        return [Row(line, self._picked(line, cells, places)) for line, cells in rows]
+        return [Row(line, self._picked(line, cells, indices)) for line, cells in rows]
 
     def name_other_sheets(self) -> None:
         if self.other_sheets:
             _log.warning("%s is read, and not %s.", self.name, ", ".join(self.other_sheets))
 
-    def _picked(self, line: int, cells: list[str], places: Mapping[str, int]) -> dict[str, str]:
+    def _picked(self, line: int, cells: list[str], indices: Mapping[str, int]) -> dict[str, str]:
         origin, width = f"{self.name}, line {line}", len(self.header)
         if any(cells[width:]):
             raise TsrError(
@@ -95,7 +95,7 @@ class Table:
                 "put quotes around text that holds the separator."
             )
         cells += [""] * (width - len(cells))
-        picked = {column: _from_text_cell(cells[place]) for column, place in places.items()}
+        picked = {column: _from_text_cell(cells[index]) for column, index in indices.items()}
         # A quote left open swallows the rows after it. A note may have lines, but not whole rows.
         later = (part for cell in cells for part in cell.splitlines()[1:])
         swallowed = any(part.count(self.delimiter) >= width - 1 for part in later)
@@ -117,13 +117,13 @@ def table_with(
 ) -> Table:
     """Finds the header that has the required columns, and most of the others."""
 
-    def rate(header: list[str]) -> int:
-        places = find_columns(header, columns)
-        return len(places) if places.keys() >= set(required) else 0
+    def score(header: list[str]) -> int:
+        indices = find_columns(header, columns)
+        return len(indices) if indices.keys() >= set(required) else 0
 
     names, example = " and ".join(required), ",".join(required)
     wanted = f"the columns {names}; give a table under a line such as `{example}`"
-    return find_table(path, rate, wanted, of_numbers=of_numbers)
+    return find_table(path, score, wanted, of_numbers=of_numbers)
 
 
 def find_columns(header: Sequence[str], columns: Columns) -> dict[str, int]:
@@ -136,12 +136,12 @@ def find_columns(header: Sequence[str], columns: Columns) -> dict[str, int]:
     }
 
 
-def find_table(path: Path, rate: Rating, wanted: str, *, of_numbers: bool = False) -> Table:
-    """Finds the sheet, line and separator whose cells `rate` gives the highest score above 0.
+def find_table(path: Path, score: Scorer, wanted: str, *, of_numbers: bool = False) -> Table:
+    """Finds the sheet, line and delimiter that give the header with the highest score above 0.
 
     Args:
         path: A workbook, or text.
-        rate: How much of a header these cells are.
+        score: Scores a row of cells as the header.
         wanted: The end of the message "no header row has ...".
         of_numbers: The text may be long and in any code page, and only its start is decoded.
 
@@ -149,13 +149,13 @@ def find_table(path: Path, rate: Rating, wanted: str, *, of_numbers: bool = Fals
         NoHeaderError: If no line scores.
     """
     if workbooks.is_workbook(path):
-        table = _in_workbook(path, rate)
+        table = _in_workbook(path, score)
     elif of_numbers:
         text, encoding = decode(_sample(path))
         start = io.StringIO(text, newline="")
-        table = _under_header(str(path), path, encoding, start, rate, DELIMITERS)
+        table = _best_header(str(path), path, encoding, start, score, DELIMITERS)
     else:
-        table = _in_content(str(path), read_text(path).encode(), rate, DELIMITERS)
+        table = _in_content(str(path), read_text(path).encode(), score, DELIMITERS)
     if table is None:
         raise NoHeaderError(f"{path}: no header row has {wanted}.")
     return table
@@ -169,14 +169,14 @@ def _sample(path: Path) -> bytes:
     return start[: next((x for x in ends if start[x - 2 : x].isascii()), None)]
 
 
-def _in_workbook(path: Path, rate: Rating) -> Table | None:
+def _in_workbook(path: Path, score: Scorer) -> Table | None:
     # A row that is all in one cell, as when a CSV file was opened wrongly, is still split.
     delimiters = workbooks.DELIMITER + DELIMITERS
     names, found = [], {}
     for name, is_visible, content in workbooks.sheets(path):
         names.append(name)
-        if table := _in_content(f"{path}, sheet {name}", content, rate, delimiters):
-            found[name] = (is_visible, rate(table.header)), table
+        if table := _in_content(f"{path}, sheet {name}", content, score, delimiters):
+            found[name] = (is_visible, score(table.header)), table
     if not found:
         return None
     top = max(rank for rank, _ in found.values())
@@ -190,15 +190,15 @@ def _in_workbook(path: Path, rate: Rating) -> Table | None:
     return dataclasses.replace(found[best[0]][1], other_sheets=others)
 
 
-def _in_content(name: str, content: bytes, rate: Rating, delimiters: str) -> Table | None:
+def _in_content(name: str, content: bytes, score: Scorer, delimiters: str) -> Table | None:
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    return _under_header(name, content, "utf_8", text, rate, delimiters)
+    return _best_header(name, content, "utf_8", text, score, delimiters)
 
 
-def _under_header(
-    name: str, source: Path | bytes, encoding: str, text: TextIO, rate: Rating, delimiters: str
+def _best_header(
+    name: str, source: Path | bytes, encoding: str, text: TextIO, score: Scorer, delimiters: str
 ) -> Table | None:
-    """Of equal scores, the earliest line wins, and then the separator that gives most cells."""
+    """Of equal scores, the earliest line wins, and then the delimiter that gives most cells."""
     lines = text.readlines(_SAMPLE_BYTES)
     starts = (i for i, line in enumerate(lines) if line.strip(DELIMITERS + ' "\r\n'))
     best, top = None, (0.0, 1, 0)
@@ -208,7 +208,7 @@ def _under_header(
             reader = _records(lines[start : start + _HEADER_SEARCH_ROWS], delimiter)
             with contextlib.suppress(csv.Error):  # A file that is not text has no header either.
                 header = [cell.strip() for cell in next(reader)]
-                if (rank := (rate(header), -start, len(header))) > top:
+                if (rank := (score(header), -start, len(header))) > top:
                     end, top = start + reader.line_num, rank
                     best = Table(name, source, encoding, delimiter, lines[:start], header, end)
     return best
@@ -234,7 +234,7 @@ def table_text(rows: Iterable[Iterable[Cell]]) -> str:
 
 
 def as_cells(row: Iterable[Cell]) -> list[object]:
-    """Keeps text as text, and gives shares four places."""
+    """Escapes text that looks like a formula, and rounds floats to four decimals."""
     return [
         as_text_cell(x) if isinstance(x, str) else f"{x:.4f}" if isinstance(x, float) else x
         for x in row

@@ -11,8 +11,8 @@ import charset_normalizer
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
 
-# Best first. Old code pages cannot be told apart by a few names, so Windows' western one is the
-# only one on offer. Latin-1 takes any bytes, and keeps the numbers of every code page right.
+# Best first. Legacy code pages cannot be told apart by a few names, so only Windows-1252 is
+# tried. Latin-1 takes any bytes, and keeps the numbers of every code page right.
 _UNICODE = ("utf_8", "utf_16", "utf_32")
 _ENCODINGS = (*_UNICODE, "cp1252", "latin_1")
 # What other alphabets come out as in Windows-1252, and no western word has.
@@ -27,7 +27,7 @@ class DecodedText(NamedTuple):
 
 
 def decode(content: bytes) -> DecodedText:
-    """Never fails, and so suits files whose numbers matter and whose words do not."""
+    """Guesses the encoding and never fails, which suits files where only the numbers matter."""
     # The library's score of how messy a text looks would throw out tables, and is turned off.
     matches = charset_normalizer.from_bytes(
         content, cp_isolation=list(_ENCODINGS), threshold=99, preemptive_behaviour=False

@@ -37,7 +37,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def sheets(path: Path) -> Iterator[Sheet]:
-    """Those that are not empty."""
+    """The worksheets that are not empty."""
     try:
         _check_size(path)
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
@@ -66,7 +66,7 @@ def _check_size(path: Path) -> None:
 
 
 def _load(book: calamine.CalamineWorkbook, name: str) -> tuple[calamine.CalamineSheet, _Ranges]:
-    """With its merged cells, which the library cannot give for OpenDocument."""
+    """A sheet and its merged ranges, which calamine cannot give for OpenDocument."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         return sheet, sheet.merged_cell_ranges

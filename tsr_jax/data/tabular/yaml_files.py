@@ -1,4 +1,4 @@
-"""YAML files that people write."""
+"""Reads a user's YAML file, refusing duplicate keys and runaway aliases."""
 
 import collections
 from collections.abc import Collection, Hashable, Mapping
@@ -39,7 +39,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def _check_nesting(path: Path, text: str) -> None:
-    """Aliases of aliases make a short file stand for a vast one."""
+    """Guards against nested aliases, with which a short file expands to a vast one."""
     depth = aliases = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)

@@ -1,1 +1,1 @@
-"""Self-learning on a new country's unlabelled crops, after Hillebrand et al."""
+"""Self-training on a new country's unlabelled crops, after Hillebrand et al."""

@@ -1,4 +1,4 @@
-"""The settings of self-learning."""
+"""The settings of self-training."""
 
 import dataclasses
 

@@ -1,4 +1,4 @@
-"""What networks and polynomials share in self-learning: how they look at the pool, and rank it."""
+"""What networks and polynomials share in self-training: pseudo-labelling and ranking the pool."""
 
 import abc
 from collections.abc import Callable
@@ -16,31 +16,31 @@ from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.mahalanobis import mahalanobis_score
 from tsr_jax.signs.adaptation.material import Material
 from tsr_jax.signs.adaptation.pool import Pool
-from tsr_jax.signs.adaptation.selection import Decision, PseudoLabels, by_track, pseudo_label
+from tsr_jax.signs.adaptation.selection import Decision, PseudoLabels, pseudo_label, track_means
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.synthesis.backgrounds import patch
 from tsr_jax.signs.training_data import SignData
 from tsr_jax.training.workdir import Workdir
 
 
-class Known(NamedTuple):
+class LabelledOutputs(NamedTuple):
     """A model's outputs for images whose class is known."""
 
     outputs: Outputs
     truth: Int[np.ndarray, " n"]
 
     @property
-    def right(self) -> Bool[np.ndarray, " n"]:
+    def correct(self) -> Bool[np.ndarray, " n"]:
         return np.asarray(self.outputs.logits.argmax(-1) == self.truth)
 
 
 class Look(NamedTuple):
-    """All that one model makes of the pool, the generated samples and the labelled crops."""
+    """One model's outputs on the pool, the generated reference samples and the labelled crops."""
 
     model: SignClassifier
     pool: Outputs
-    reference: Known
-    labelled: Known
+    reference: LabelledOutputs
+    labelled: LabelledOutputs
     mahalanobis: Float[np.ndarray, "n classes"]
     verdicts: PseudoLabels
 
@@ -54,29 +54,29 @@ class Learner(abc.ABC):
 
     @abc.abstractmethod
     def prepare(self, start: Look, workdir: Workdir) -> SignClassifier | None:
-        """Teaches the drawings and the labelled crops, unless they hold nothing new."""
+        """Round 0: trains on the drawings and the labelled crops, unless they hold nothing new."""
 
     @abc.abstractmethod
     def teach(
-        self, look: Look, share: float, workdir: Workdir
+        self, teacher: Look, share: float, workdir: Workdir
     ) -> tuple[PseudoLabels, SignClassifier]:
-        """Takes that share of the acceptable crops, and learns from them."""
+        """Trains a student on that share of the teacher's acceptable pseudo-labels."""
 
-    def look(self, model: SignClassifier) -> Look:
+    def predict(self, model: SignClassifier) -> Look:
         pool = model.outputs(self.pool.crops)
         reference, labelled = (
-            Known(model.outputs(data), class_indices(data.labels, self.material.classes))
+            LabelledOutputs(model.outputs(data), class_indices(data.labels, self.material.classes))
             for data in (self.material.reference, self.material.labelled)
         )
-        usual = reference.outputs.embedding[reference.right], reference.truth[reference.right]
+        usual = reference.outputs.embedding[reference.correct], reference.truth[reference.correct]
         distances = mahalanobis_score(
             pool.embedding, *usual, len(model.classes), self.config.strictness
         )
-        verdicts = self._judge(model, pool.logits, distances)
+        verdicts = self._pseudo_label(model, pool.logits, distances)
         return Look(model, pool, reference, labelled, distances, verdicts)
 
-    def garbage_that_passes(self, model: SignClassifier) -> float:
-        """The share of sign-free scenery that the model's own threshold and lead would let in."""
+    def false_accept_rate(self, model: SignClassifier) -> float:
+        """The share of background patches that pass the model's threshold and `least_lead`."""
         rng, scenes = np.random.default_rng(0), self.material.source.backgrounds
         size, chosen = model.preprocessing.stored_size, scenes[rng.integers(len(scenes), size=500)]
         pixels = np.stack([patch(x, size, rng) for x in chosen])
@@ -85,7 +85,9 @@ class Learner(abc.ABC):
         found = pseudo_label(logits, 0 * logits, tracks, threshold, self.config.least_lead)
         return float(found.acceptable.mean())
 
-    def _judge(self, model: SignClassifier, logits: np.ndarray, scores: np.ndarray) -> PseudoLabels:
+    def _pseudo_label(
+        self, model: SignClassifier, logits: np.ndarray, scores: np.ndarray
+    ) -> PseudoLabels:
         """Pseudo-labels the pool, and refuses a crop whose track a person labelled otherwise."""
         tracks, threshold = self.pool.tracks, open_set.or_as_trained(model.threshold)
         verdicts = pseudo_label(logits, scores, tracks, threshold, self.config.least_lead)
@@ -96,16 +98,16 @@ class Learner(abc.ABC):
     def _priority(
         self, verdicts: PseudoLabels, band_widths: Callable[[], np.ndarray]
     ) -> Float[np.ndarray, " n"]:
-        """The same for the frames of a track. A band is best when it is as wide as is usual."""
+        """Ranks crops, equally within a track. `band` prefers confidence bands of average width."""
         if self.config.selection == "confidence":
             return verdicts.lead
         tracks = self.pool.tracks
         if self.config.selection == "random":
             return self._rng.random(len(tracks))[tracks]
-        return np.asarray(-abs(by_track(band_widths()[:, None], tracks)[:, 0] - 1))
+        return np.asarray(-abs(track_means(band_widths()[:, None], tracks)[:, 0] - 1))
 
     def _data(self, verdicts: PseudoLabels | None) -> SignData:
-        """The labelled crops and the taken ones, under the labels that the model gave them."""
+        """The training data: the labelled crops, and the taken ones under their pseudo-labels."""
         real = self.material.labelled
         if verdicts:
             names = [self.material.classes[label] for label in verdicts.label[verdicts.taken]]

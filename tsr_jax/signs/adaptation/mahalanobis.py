@@ -1,6 +1,6 @@
-"""How far a crop's embedding lies from those of each class's generated samples.
+"""The Mahalanobis out-of-distribution score of a crop, against each class's generated samples.
 
-Logits cannot tell this. A warning sign that has no class gets a high logit from every warning.
+Logits cannot replace it: a warning sign of no known class gets high logits for every warning.
 """
 
 import numpy as np
@@ -18,10 +18,10 @@ def mahalanobis_score(
     class_count: int,
     share: float,
 ) -> Float[np.ndarray, "n classes"]:
-    """Mahalanobis distances between directions, scaled so that `share` of the reference passes 1.
+    """Distances of L2-normalised embeddings, scaled so that `share` of the reference exceeds 1.
 
-    Half of the reference gives the classes' centres and their common spread, and the other half
-    that scale. A class without a centre is at no distance from anything.
+    Half of the reference gives the class means and their shared covariance, and the other half
+    gives the scale. A class without samples scores 0 for every crop.
     """
     if not share or len(reference) < _MIN_SAMPLES:
         return np.zeros((len(embeddings), class_count), np.float32)

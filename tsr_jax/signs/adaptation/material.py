@@ -1,4 +1,4 @@
-"""What is known for certain of the new country: its drawings, and the crops a person checked."""
+"""The supervised data of a new country: its drawings, and the crops that a person labelled."""
 
 import dataclasses
 import logging
@@ -24,15 +24,15 @@ from tsr_jax.signs.training_data import SignData
 
 # If a model sees this share of its classes among drawings with other names, those are codes.
 _RECOGNISED_SHARE = 0.25
-# Of the crops of a new class, if the model gives them one name.
-_RIVAL_SHARE = 0.9
-_REFERENCES_OF_A_CLASS = 30
+# A new class may duplicate an old one if the model gives this share of its crops the old name.
+_DUPLICATE_SHARE = 0.9
+_REFERENCES_PER_CLASS = 30
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class Material:
-    """The teaching that needs no pool.
+    """What a model can be trained on without pseudo-labels.
 
     Attributes:
         classes: The starting model's, in its order, and then the new ones.
@@ -52,7 +52,7 @@ class Material:
         return self.source.has_drawing(len(self.classes))
 
     def is_known_to(self, model: SignClassifier) -> bool:
-        """Whether the model's own run taught it all of this."""
+        """Whether the model has been trained on all of this already."""
         return not self.labelled and self.classes == model.classes and self.was_drawn_for(model)
 
     def was_drawn_for(self, model: SignClassifier) -> bool:
@@ -99,13 +99,13 @@ def gather(
     size = start.preprocessing.stored_size
     reference = no_images(size)
     if is_drawn.any():
-        reference = samples.validation_set(source, classes, processes, size, _REFERENCES_OF_A_CLASS)
+        reference = samples.validation_set(source, classes, processes, size, _REFERENCES_PER_CLASS)
     return Material(classes, source, reference, labelled, is_given)
 
 
 def _lacking(names: Sequence[str], among: Sequence[str]) -> list[str]:
-    places = class_indices(names, among)
-    return [name for name, place in zip(names, places, strict=True) if place < 0]
+    indices = class_indices(names, among)
+    return [name for name, index in zip(names, indices, strict=True) if index < 0]
 
 
 def _filled(drawn: Drawings, classes: Sequence[str]) -> Drawings:
@@ -118,9 +118,9 @@ def _filled(drawn: Drawings, classes: Sequence[str]) -> Drawings:
 
 
 def _check_not_codes(start: SignClassifier, artwork: Artwork, drawn: Drawings) -> None:
-    """One sign under two names would be two rival classes."""
+    """Refuses drawings of known signs under national codes, which would duplicate their classes."""
     undrawn = _lacking(start.classes, drawn.labels)
-    # A name is beyond doubt if the user's table gives it, or both sides speak the catalogue's.
+    # A name is trusted if the user's table gives it, or if it and the model's are the catalogue's.
     meant = list(read_names(locate(artwork.names)).values()) if artwork.names else []
     if len(_lacking(start.classes, meanings := list(designs(Style())))) < len(start.classes) / 2:
         meant += meanings
@@ -145,7 +145,7 @@ def _check_not_codes(start: SignClassifier, artwork: Artwork, drawn: Drawings) -
 
 
 def _check_labelled(start: SignClassifier, labelled: ImageCache, drawn: Sequence[str]) -> None:
-    """Crops labelled in another scheme, such as by number, would be rivals of the model's own."""
+    """Catches labels in another scheme, such as numbers, which would duplicate the classes."""
     names = [name for name in distinct_classes(labelled.labels) if class_key(name) != UNKNOWN]
     if len(_lacking(names, [*start.classes, *drawn])) == len(names) > len(start.classes) / 2 + 1:
         raise TsrError(
@@ -155,11 +155,12 @@ def _check_labelled(start: SignClassifier, labelled: ImageCache, drawn: Sequence
     new = _lacking(names, start.classes)
     if not new:
         return
-    logits, places = start.logits(labelled), class_indices(labelled.labels, new)
+    logits, indices = start.logits(labelled), class_indices(labelled.labels, new)
     answers = np.where(logits.max(-1) > start.threshold, logits.argmax(-1), -1)
-    for place, name in enumerate(new):
-        given, counts = np.unique(answers[places == place], return_counts=True)
-        if (usual := given[counts.argmax()]) >= 0 and counts.max() >= _RIVAL_SHARE * counts.sum():
+    for index, name in enumerate(new):
+        given, counts = np.unique(answers[indices == index], return_counts=True)
+        usual = given[counts.argmax()]
+        if usual >= 0 and counts.max() >= _DUPLICATE_SHARE * counts.sum():
             _log.warning(
                 "The model calls the crops of the new class %s %s. If those are one sign, they "
                 "would be rivals: stop, and label them with the model's name.",

@@ -1,4 +1,4 @@
-"""Self-learning as Hillebrand et al. publish it: a hundred crops at a time, each taken for good."""
+"""Self-training as in Hillebrand et al.: 100 crops at a time, and no pseudo-label is revised."""
 
 import dataclasses
 import functools
@@ -22,7 +22,7 @@ from tsr_jax.training.restore import model_in
 from tsr_jax.training.workdir import Workdir
 
 _CROPS_AT_A_TIME = 100
-# Each refit looks at the whole pool again, so a large pool is taken in larger bites.
+# Each refit scores the whole pool again, so a large pool is taken in larger chunks.
 _MAX_REFITS = 100
 
 
@@ -47,11 +47,11 @@ class PolynomialLearner(Learner):
         return self._keep(fit, start.model, None, workdir) if parts else None
 
     def teach(
-        self, look: Look, share: float, workdir: Workdir
+        self, teacher: Look, share: float, workdir: Workdir
     ) -> tuple[PseudoLabels, SignClassifier]:
-        fit, verdicts = Fit.of(look.model.stored.variables), look.verdicts
-        terms = np.asarray(polynomial.quadratic_terms(look.pool.embedding))
-        bite = max(_CROPS_AT_A_TIME, len(self.pool) // _MAX_REFITS)
+        fit, verdicts = Fit.of(teacher.model.stored.variables), teacher.verdicts
+        terms = np.asarray(polynomial.quadratic_terms(teacher.pool.embedding))
+        chunk = max(_CROPS_AT_A_TIME, len(self.pool) // _MAX_REFITS)
         while True:
             taken = self._labels >= 0
             waiting = np.flatnonzero(verdicts.acceptable & ~taken)
@@ -60,13 +60,13 @@ class PolynomialLearner(Learner):
                 break
             widths = functools.partial(fit.signs.band_widths, terms, self._recipe.ridge)
             order = np.argsort(-self._priority(verdicts, widths)[waiting], kind="stable")
-            chosen = waiting[order[: min(bite, room)]]
+            chosen = waiting[order[: min(chunk, room)]]
             self._labels[chosen] = verdicts.label[chosen]
             fit = fit.mixed(terms[chosen], self._labels[chosen], len(self.material.classes))
             logits = polynomial.logits(fit.variables(self._recipe)["params"], terms)
-            verdicts = self._judge(look.model, np.asarray(logits), look.mahalanobis)
+            verdicts = self._pseudo_label(teacher.model, np.asarray(logits), teacher.mahalanobis)
         verdicts = verdicts.taking(taken, self._labels)
-        return verdicts, self._keep(fit, look.model, verdicts, workdir)
+        return verdicts, self._keep(fit, teacher.model, verdicts, workdir)
 
     def _keep(
         self, fit: Fit, parent: SignClassifier, verdicts: PseudoLabels | None, workdir: Workdir

@@ -1,4 +1,4 @@
-"""The unlabelled crops, each once, in an order that owes nothing to their names."""
+"""The unlabelled pool, deduplicated and ordered by digest so that file names do not matter."""
 
 import dataclasses
 import hashlib
@@ -22,7 +22,7 @@ class Pool:
 
     Attributes:
         tracks: Equal for the frames of one sign, and numbered from zero.
-        checked: The label that a person gave another frame of the track, or nothing.
+        checked: The label that a person gave another frame of the track, or "".
         repeats: How many files were copies of another, or of a labelled crop.
     """
 

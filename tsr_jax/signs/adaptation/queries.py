@@ -1,4 +1,4 @@
-"""Finds the crops that are most worth labelling by hand."""
+"""Active learning: chooses the crops that are most worth labelling by hand."""
 
 from typing import NamedTuple
 
@@ -13,23 +13,23 @@ _MAX_QUERIES, _MAX_CLUSTERED = 40, 20_000
 
 
 class Query(NamedTuple):
-    """A crop's place in the pool, and the number of refused crops that are like it."""
+    """A crop's row in the pool, and the size of its cluster of refused crops."""
 
-    place: int
+    row: int
     stands_for: int
 
 
-def worth_labelling(look: Look) -> list[Query]:
-    """The most typical crop of each cluster of refused ones, with the largest clusters first.
+def choose_queries(outputs: Look) -> list[Query]:
+    """The crop nearest to each k-means centre of the refused ones, largest cluster first.
 
-    What the model would call unknown is mostly garbage, and is asked about only for want of more.
+    Crops that the model calls unknown are mostly garbage, and count only if there are few others.
     """
-    refused = ~look.verdicts.acceptable
-    doubtful = refused & (look.verdicts.fate != Decision.NO_KNOWN_SIGN)
+    refused = ~outputs.verdicts.acceptable
+    doubtful = refused & (outputs.verdicts.fate != Decision.NO_KNOWN_SIGN)
     candidates = np.flatnonzero(doubtful if doubtful.sum() >= _MAX_QUERIES else refused)
     if len(candidates) <= _MAX_QUERIES:
         return [Query(index, 1) for index in candidates.tolist()]
-    points = l2_normalise(look.pool.embedding[candidates])
+    points = l2_normalise(outputs.pool.embedding[candidates])
     centres, _ = vq.kmeans(points[:_MAX_CLUSTERED], _MAX_QUERIES, iter=1, seed=0)
     cluster, distance = vq.vq(points, centres)
     sizes = np.bincount(cluster)

@@ -33,7 +33,7 @@ def check_free(workdir: Workdir, terms: Mapping[str, object], *configs: Config) 
 
 @contextlib.contextmanager
 def claim(workdir: Workdir, terms: Mapping[str, object], *configs: Config) -> Iterator[Path]:
-    """Yields the folder for the rounds. A pool without signs leaves the workdir free again."""
+    """Locks the workdir, and yields the rounds' folder. A pool without signs frees it again."""
     rounds = workdir.path / "rounds"
     with workdir.locked():
         check_free(workdir, terms, *configs)

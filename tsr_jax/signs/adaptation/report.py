@@ -1,4 +1,4 @@
-"""The page and the tables that tell what self-learning did."""
+"""The report and the tables of a self-training run."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import numpy as np
 from tsr_jax.data.media.image_cache import ImageCache
 from tsr_jax.data.tabular.tables import write_table
 from tsr_jax.report import page
-from tsr_jax.signs.adaptation.queries import worth_labelling
+from tsr_jax.signs.adaptation.queries import choose_queries
 from tsr_jax.signs.adaptation.rounds import Adapted
 from tsr_jax.signs.adaptation.selection import Decision, PseudoLabels
 from tsr_jax.training.workdir import Workdir
@@ -25,13 +25,13 @@ class Strip(NamedTuple):
 def write_report(workdir: Workdir, adapted: Adapted) -> None:
     crops, classes, last = adapted.pool.crops, adapted.model.classes, adapted.last.verdicts
     paths = [os.path.abspath(example.name) for example in crops.examples]
-    taught = [each.verdicts for each in adapted.rounds if each.kept and each.verdicts]
-    final = taught[-1] if taught else last
+    kept = [each.verdicts for each in adapted.rounds if each.kept and each.verdicts]
+    final = kept[-1] if kept else last
     fates = [Decision(fate).text for fate in final.fate]
     more = final.lead.astype(float).tolist(), adapted.pool.tracks.tolist()
     rows = sorted(zip(paths, [classes[x] for x in final.label], fates, *more, strict=True))
     write_table(workdir.path / "pool.csv", [("path", "proposed", "fate", "lead", "track"), *rows])
-    queries = [(*x, classes[last.label[x.place]]) for x in worth_labelling(adapted.last)]
+    queries = [(*x, classes[last.label[x.row]]) for x in choose_queries(adapted.last)]
     # The user fills this table in, so a resumed run must not write over it.
     if not (to_label := workdir.path / "to_label.csv").exists():
         blanks = [(paths[index], "", guess, alike) for index, alike, guess in queries]
@@ -49,7 +49,7 @@ def write_report(workdir: Workdir, adapted: Adapted) -> None:
 
 
 def _by_class(crops: ImageCache, verdicts: PseudoLabels) -> Iterator[tuple[int, Strip, Strip]]:
-    """What was taken and refused, each from the surest to the least sure. Common classes first."""
+    """Each class's taken and refused crops, by falling margin. The commonest class is first."""
     order = np.argsort(-verdicts.lead, kind="stable")
     labels, taken, refused = (
         x[order] for x in (verdicts.label, verdicts.taken, ~verdicts.acceptable)

@@ -1,4 +1,4 @@
-"""The rounds of self-learning, each kept only if the guard finds no harm in it."""
+"""The self-training loop. A round's student becomes the teacher only if it passes the checks."""
 
 import dataclasses
 import logging
@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tsr_jax.errors import TsrError
-from tsr_jax.signs.adaptation import gating, guard
+from tsr_jax.signs.adaptation import gating, harm_checks
 from tsr_jax.signs.adaptation.learner import Learner, Look
 from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import PseudoLabels
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.training.workdir import Workdir
 
-# So many crops, and this share more, may pass for signs beyond what scenery suggests.
-_STRAYS, _STRAY_SHARE = 2, 0.01
+# A pool has signs if its acceptable crops exceed chance by this count plus this share.
+_MIN_EXCESS, _MIN_EXCESS_SHARE = 2, 0.01
 _ALWAYS_ENOUGH = 0.6
 _log = logging.getLogger(__name__)
 
@@ -24,11 +24,11 @@ class NoSignsError(TsrError):
 
 
 class Round(NamedTuple):
-    """Round 0 teaches the drawings and the labelled crops, and has no verdicts."""
+    """Round 0 trains on the drawings and the labelled crops, and has no pseudo-labels."""
 
     number: int
     verdicts: PseudoLabels | None
-    checks: list[guard.Check]
+    checks: list[harm_checks.Check]
 
     @property
     def kept(self) -> bool:
@@ -38,19 +38,19 @@ class Round(NamedTuple):
     def summary(self) -> str:
         harm = [x for x in self.checks if x.is_harmful]
         falls = "; ".join(f"{x.name} fell from {x.before:.1%} to {x.after:.1%}" for x in harm)
-        taught = "taught drawings and labelled crops"
+        did = "taught drawings and labelled crops"
         if self.verdicts:
-            taught = f"took {self.verdicts.taken.sum():,} of {len(self.verdicts.fate):,} crops"
+            did = f"took {self.verdicts.taken.sum():,} of {len(self.verdicts.fate):,} crops"
         end = f"undone: {falls}" if harm else "kept"
-        return f"Round {self.number} {taught}, and was {end}."
+        return f"Round {self.number} {did}, and was {end}."
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Adapted:
-    """The end of self-learning.
+    """The result of self-training.
 
     Attributes:
-        last: The look of the last model that was kept, which may be the starting one.
+        last: The predictions of the last model that was kept, which may be the starting one.
         model: That model, with the starting one as its gate for `unknown`.
     """
 
@@ -66,60 +66,61 @@ class Adapted:
 
 
 def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
-    """Each round is a workdir in the folder, so a second call resumes. Harm ends the rounds."""
-    first = learner.look(start)
+    """Runs rounds until one is harmful. Each has a workdir in `folder`, so a rerun resumes."""
+    first = learner.predict(start)
     rounds, last = _train(first, learner, folder)
     model = start
     if last is not first:
         is_new = not learner.material.was_drawn_for(start) and rounds[0].number == 0
-        model = gating.gated(first, last, learner.config.rescue_share, drawings_are_new=is_new)
+        model = gating.with_gate(first, last, learner.config.rescue_share, drawings_are_new=is_new)
     return Adapted(start, learner.pool, rounds, last, model)
 
 
-def _train(look: Look, learner: Learner, folder: Path) -> tuple[list[Round], Look]:
-    """Gives the rounds, and the look of the last model that was kept."""
+def _train(teacher: Look, learner: Learner, folder: Path) -> tuple[list[Round], Look]:
+    """Gives the rounds, and the predictions of the last model that was kept."""
     config, material, rounds = learner.config, learner.material, []
-    is_drawn = material.is_drawn[: len(look.model.classes)]
+    is_drawn = material.is_drawn[: len(teacher.model.classes)]
     if not (is_drawn.all() or material.is_given or material.labelled):
-        _check_for_signs(look, learner)  # Before any garbage is rehearsed as a sign.
-    if prepared := learner.prepare(look, Workdir(folder / "0")):
-        candidate = learner.look(prepared)
+        _check_for_signs(teacher, learner)  # Before any garbage is rehearsed as a sign.
+    if prepared := learner.prepare(teacher, Workdir(folder / "0")):
+        student = learner.predict(prepared)
         if not material.labelled:
-            _check_for_signs(candidate, learner)
-        checks = guard.without_the_pool(look, candidate, is_drawn, config.tolerance)
+            _check_for_signs(student, learner)
+        checks = harm_checks.check_supervised(teacher, student, is_drawn, config.tolerance)
         rounds.append(Round(0, None, checks))
         _log.info("%s", rounds[0].summary)
         if not rounds[0].kept:
-            return rounds, look
-        look = candidate
-        if not _has_signs(look, learner):
+            return rounds, teacher
+        teacher = student
+        if not _has_signs(teacher, learner):
             _log.warning("The crops without labels look like no known sign, so none is taught.")
-            return rounds, look
+            return rounds, teacher
     else:
-        _check_for_signs(look, learner)
-    baseline = look
+        _check_for_signs(teacher, learner)
+    baseline = teacher
     for number in range(1, config.rounds + 1):
         share = config.pool_share * (number + 1) / (config.rounds + 1)
-        verdicts, taught = learner.teach(look, share, Workdir(folder / str(number)))
-        candidate = learner.look(taught)
-        checks = guard.with_the_pool(baseline, candidate, config.tolerance)
+        verdicts, model = learner.teach(teacher, share, Workdir(folder / str(number)))
+        student = learner.predict(model)
+        checks = harm_checks.check_student(baseline, student, config.tolerance)
         rounds.append(Round(number, verdicts, checks))
         _log.info("%s", rounds[-1].summary)
         if not rounds[-1].kept:
             break
-        look = candidate
-    return rounds, look
+        teacher = student
+    return rounds, teacher
 
 
-def _has_signs(look: Look, learner: Learner) -> bool:
-    size, by_chance = len(learner.pool), _STRAY_SHARE + 2 * learner.garbage_that_passes(look.model)
-    least = min(_STRAYS + by_chance * size, _ALWAYS_ENOUGH * size)
-    return bool(look.verdicts.acceptable.sum() > least)
+def _has_signs(outputs: Look, learner: Learner) -> bool:
+    size = len(learner.pool)
+    by_chance = _MIN_EXCESS_SHARE + 2 * learner.false_accept_rate(outputs.model)
+    min_count = min(_MIN_EXCESS + by_chance * size, _ALWAYS_ENOUGH * size)
+    return bool(outputs.verdicts.acceptable.sum() > min_count)
 
 
-def _check_for_signs(look: Look, learner: Learner) -> None:
-    if not _has_signs(look, learner):
-        pool, count = learner.pool, look.verdicts.acceptable.sum()
+def _check_for_signs(outputs: Look, learner: Learner) -> None:
+    if not _has_signs(outputs, learner):
+        pool, count = learner.pool, outputs.verdicts.acceptable.sum()
         raise NoSignsError(
             f"Only {count} of the {len(pool)} crops in {pool.name} look like a known sign, so no "
             "model was made; give crops of single signs, and --drawings if they are unlike the "

@@ -1,4 +1,4 @@
-"""Decides which crops may be taught, as what, and in which order."""
+"""Pseudo-labels the pool, and selects the crops to train on."""
 
 import enum
 from typing import NamedTuple, Self
@@ -24,10 +24,10 @@ class Decision(enum.IntEnum):
 
 
 class PseudoLabels(NamedTuple):
-    """What a model makes of each crop.
+    """Each crop's predicted class, and the `Decision` on whether to train on it.
 
     Attributes:
-        lead: How far its class's logit is ahead of the next.
+        margin: The top logit less the second.
     """
 
     label: Int[np.ndarray, " n"]
@@ -54,17 +54,17 @@ def pseudo_label(
     threshold: float,
     min_margin: float,
 ) -> PseudoLabels:
-    """Gives the frames of a track one verdict, from their mean logits. It takes nothing yet.
+    """Gives the frames of a track one pseudo-label, from their mean logits. None is taken yet.
 
-    A frame that shows no known sign has no say, and gains nothing from its track. If most
-    tracks mix classes, as when file names only look like those of frames, none is believed.
+    A frame under the `unknown` threshold neither votes nor inherits its track's label. If most
+    tracks mix classes, as when file names only look like those of frames, tracks are ignored.
     """
-    alone = _judge_each(logits, mahalanobis, threshold, min_margin)
+    alone = _label_frames(logits, mahalanobis, threshold, min_margin)
     tracks = np.where(alone.fate == Decision.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
-    # Distance and blur make any sign strange, so the clearest frame speaks for the track.
-    least = np.full((tracks.max() + 1, mahalanobis.shape[1]), np.inf, np.float32)
-    np.minimum.at(least, tracks, mahalanobis)
-    together = _judge_each(by_track(logits, tracks), least[tracks], threshold, min_margin)
+    # Distance and blur raise any sign's Mahalanobis score, so a track takes its frames' minimum.
+    min_score = np.full((tracks.max() + 1, mahalanobis.shape[1]), np.inf, np.float32)
+    np.minimum.at(min_score, tracks, mahalanobis)
+    together = _label_frames(track_means(logits, tracks), min_score[tracks], threshold, min_margin)
     dissents = alone.acceptable & (alone.label != together.label)
     votes, against = (np.bincount(tracks, each) for each in (alone.acceptable, dissents))
     together.fate[dissents] = Decision.AGAINST_ITS_TRACK
@@ -75,7 +75,7 @@ def pseudo_label(
     return PseudoLabels(*(np.where(apart, *both) for both in zip(alone, together, strict=True)))
 
 
-def by_track(values: Float[np.ndarray, "n k"], tracks: Int[np.ndarray, " n"]) -> np.ndarray:
+def track_means(values: Float[np.ndarray, "n k"], tracks: Int[np.ndarray, " n"]) -> np.ndarray:
     """Replaces each frame's row by the mean of its track's."""
     sums = np.zeros((tracks.max() + 1, values.shape[1]), np.float32)
     np.add.at(sums, tracks, values)
@@ -85,7 +85,7 @@ def by_track(values: Float[np.ndarray, "n k"], tracks: Int[np.ndarray, " n"]) ->
 def best_of_each_class(
     verdicts: PseudoLabels, priority: Float[np.ndarray, " n"], share: float
 ) -> Bool[np.ndarray, " n"]:
-    """Marks that share of each class's acceptable crops, so that easy classes crowd none out."""
+    """Marks the top `share` of each class's acceptable crops, so easy classes crowd none out."""
     chosen = np.zeros(len(priority), bool)
     for label in np.unique(verdicts.label[verdicts.acceptable]) if share else ():
         members = verdicts.acceptable & (verdicts.label == label)
@@ -93,7 +93,7 @@ def best_of_each_class(
     return chosen
 
 
-def _judge_each(
+def _label_frames(
     logits: np.ndarray, mahalanobis: np.ndarray, threshold: float, min_margin: float
 ) -> PseudoLabels:
     label, (second, first) = logits.argmax(-1), np.partition(logits, -2)[:, -2:].T

@@ -1,4 +1,4 @@
-"""Whether two models differ by more than the choice of signs could explain."""
+"""A paired cluster bootstrap, over physical signs, of the difference between two models."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,9 +12,9 @@ _MIN_DECIDING_SIGNS = 6
 
 
 class PairedOutcomes(NamedTuple):
-    """Two models' answers on the same images of one data set."""
+    """Whether each of two models is correct, on the same images of one data set."""
 
-    right: Bool[np.ndarray, "2 n"]
+    correct: Bool[np.ndarray, "2 n"]
     groups: Int[np.ndarray, " n"]
 
 
@@ -34,16 +34,16 @@ def geometric_mean(shares: Float[np.ndarray, "n ..."]) -> Float[np.ndarray, " ..
     return np.asarray(np.prod(shares ** (1 / len(shares)), 0))
 
 
-def difference(trials: Sequence[PairedOutcomes]) -> Difference:
+def difference(outcomes: Sequence[PairedOutcomes]) -> Difference:
     """Resamples each data set's physical signs, the same ones for both models."""
     rng, accuracies, deciding = np.random.default_rng(0), [], 0
-    for right, groups in trials:
+    for correct, groups in outcomes:
         _, sign = np.unique(groups, return_inverse=True)
-        tallies = np.stack([np.bincount(sign, weights) for weights in (*right, None)], -1)
-        deciding += int(np.sum(tallies[:, 0] != tallies[:, 1]))
-        # Signs with equal tallies are interchangeable, so the work does not grow with their number.
-        kinds, counts = np.unique(tallies, axis=0, return_counts=True)
-        totals = rng.multinomial(len(tallies), counts / len(tallies), _RESAMPLES) @ kinds
+        counts = np.stack([np.bincount(sign, weights) for weights in (*correct, None)], -1)
+        deciding += int(np.sum(counts[:, 0] != counts[:, 1]))
+        # Signs with equal counts are interchangeable, so the work does not grow with their number.
+        kinds, repeats = np.unique(counts, axis=0, return_counts=True)
+        totals = rng.multinomial(len(counts), repeats / len(counts), _RESAMPLES) @ kinds
         accuracies.append(totals[:, :2] / totals[:, 2:])
     first, second = geometric_mean(np.stack(accuracies)).T
     low, high = np.quantile(first - second, [0.025, 0.975]).tolist()

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from tsr_jax.signs.comparison import bootstrap
-from tsr_jax.signs.comparison.answers import Answers
+from tsr_jax.signs.comparison.results import DatasetResults
 
 Mean = Callable[[np.ndarray], np.ndarray]
 MEANS: dict[str, Mean] = {
@@ -64,16 +64,16 @@ class Comparison:
     models: Sequence[str]
     classes: Sequence[str]
     knows: Bool[np.ndarray, "models classes"]
-    data: Sequence[Answers]
+    data: Sequence[DatasetResults]
     split: str = "test"
 
     @functools.cached_property
     def counts(self) -> Int[np.ndarray, "models data classes 2"]:
-        """How many images were named rightly and wrongly. None, where a model lacks the class."""
+        """The numbers of correct and wrong predictions. Zero where a model lacks the class."""
         counts = np.zeros((len(self.models), len(self.data), len(self.classes), 2), int)
-        for model, (place, answers) in itertools.product(range(len(counts)), enumerate(self.data)):
-            wrong = (~answers.right[model]).astype(int)
-            np.add.at(counts[model, place], (answers.labels, wrong), 1)
+        for model, (index, answers) in itertools.product(range(len(counts)), enumerate(self.data)):
+            wrong = (~answers.correct[model]).astype(int)
+            np.add.at(counts[model, index], (answers.labels, wrong), 1)
         return counts * self.knows[:, None, :, None]
 
     @functools.cached_property
@@ -104,33 +104,33 @@ class Comparison:
 
     def _pair(self, i: int, j: int) -> Pair | None:
         shared = self.knows[i] & self.knows[j]
-        trials = {
-            each.name: bootstrap.PairedOutcomes(each.right[[i, j]][:, chosen], each.groups[chosen])
-            for each in self.data
-            if (chosen := shared[each.labels]).any()
+        outcomes = {
+            x.name: bootstrap.PairedOutcomes(x.correct[[i, j]][:, chosen], x.groups[chosen])
+            for x in self.data
+            if (chosen := shared[x.labels]).any()
         }
-        if not trials:
+        if not outcomes:
             return None
-        accuracies = np.stack([trial.right.mean(1) for trial in trials.values()])
+        accuracies = np.stack([outcome.correct.mean(1) for outcome in outcomes.values()])
         images = self.counts[i].sum((0, 2)) * shared
         score, rival_score = bootstrap.geometric_mean(accuracies).tolist()
-        by_data = dict(zip(trials, map(tuple, accuracies.tolist()), strict=True))
-        difference = bootstrap.difference(list(trials.values()))
+        by_data = dict(zip(outcomes, map(tuple, accuracies.tolist()), strict=True))
+        difference = bootstrap.difference(list(outcomes.values()))
         classes = int(np.count_nonzero(images))
         return Pair(classes, int(images.sum()), score, rival_score, by_data, difference)
 
     def _by_sign(self, used: np.ndarray, mean: Mean) -> SignMatrix:
         totals = self.counts.sum(-1) * used
         accuracies = np.where(totals, self.counts[..., 0] / np.maximum(totals, 1), np.nan)
-        cells = _where_known(mean, accuracies)
+        cells = _nanmean(mean, accuracies)
         shown = np.flatnonzero(totals.any((0, 1))).tolist()
         return SignMatrix(
             {self.classes[label]: cells[:, label] for label in shown},
-            {name: _where_known(each, cells) for name, each in MEANS.items()},
+            {name: _nanmean(each, cells) for name, each in MEANS.items()},
         )
 
 
-def _where_known(mean: Mean, values: np.ndarray) -> np.ndarray:
+def _nanmean(mean: Mean, values: np.ndarray) -> np.ndarray:
     """The mean along axis 1, ignoring NaN."""
 
     def of_line(line: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""What a polynomial classifier remembers of its samples, and the model that follows from that."""
+"""A polynomial classifier's sufficient statistics, and the parameters that they solve to."""
 
 import dataclasses
 from typing import Self
@@ -15,10 +15,10 @@ from tsr_jax.signs.recipe import PolynomialRecipe
 
 @dataclasses.dataclass(frozen=True)
 class Fit:
-    """Principal axes, scaled to unit variance, and the moments of signs and of garbage on them.
+    """A PCA whitening, and the moments of signs and of garbage in that space.
 
     Attributes:
-        cut: The filter's estimate that an image is a sign must reach this.
+        cut: The threshold on the sign filter's output, under which an image is garbage.
     """
 
     mean: Float[np.ndarray, " pixels"]
@@ -29,7 +29,7 @@ class Fit:
 
     @classmethod
     def begin(cls, vectors: Float[np.ndarray, "n pixels"], components: int) -> Self:
-        """Finds the axes of these signs, and remembers no sample yet."""
+        """Fits the PCA to these signs. The moments start empty."""
         variances, axes = jnp.linalg.eigh(jnp.cov(vectors, rowvar=False))
         # Where the images span fewer dimensions than that, the other axes hold only rounding.
         spreads = np.sqrt(np.maximum(variances, 1e-4 * variances.max() + 1e-8))

@@ -30,9 +30,9 @@ class Sampling:
         self._forward = Forward(lambda _, views: views.reshape(len(views), -1), preprocessing)
 
     def real(self, data: ImageCache, labels: Int[np.ndarray, " n"]) -> Samples:
-        """A large class weighs as much as the paper's, so that later samples can still move it."""
-        _, place, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        weights = np.minimum(1, self._recipe.samples_per_class / counts[place])
+        """Caps a class's total weight at `samples_per_class`, so that later samples can move it."""
+        _, inverse, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        weights = np.minimum(1, self._recipe.samples_per_class / counts[inverse])
         return Samples(self._forward.on_data({}, data), labels, weights)
 
     def virtual(self, source: Source) -> Samples:
@@ -42,7 +42,7 @@ class Sampling:
         return Samples(self._vectors(pixels), source.labels[drawings], np.ones(len(drawings)))
 
     def garbage(self, scenes: np.ndarray, crops: ImageCache) -> Samples:
-        """Bits of scenery, and the edges of signs."""
+        """Negative samples: patches of backgrounds, and the edges of signs."""
         rng = np.random.default_rng(self._recipe.seed)
 
         def patches() -> Iterator[np.ndarray]:

@@ -6,13 +6,13 @@ from typing import NoReturn
 
 from tsr_jax.data import files
 from tsr_jax.data.boxes import coco, table
-from tsr_jax.data.boxes.layout import BoxFormat, sample
+from tsr_jax.data.boxes.file_index import FileIndex, sample
 from tsr_jax.data.tabular import tables, text_files
 from tsr_jax.errors import TsrError
 
 _JSON = (".json", ".jsonl", ".ndjson", ".manifest")
-# What gives each tool's files away, in JSON, in XML or in a table.
-_MARKS = {
+# A signature of each tool's files, in JSON, in XML or in a table.
+_SIGNATURES = {
     "Label Studio's": rb'"(rectangle|polygon|ellipse|brush)labels"',
     "VIA's": rb'"shape_attributes"|region_shape_attributes',
     "Supervisely's": rb'"exterior"|"geometryType"',
@@ -28,12 +28,12 @@ _FIRST_CELL = re.compile(r"""\s*["']?(.+?\.[A-Za-z]{3,4})["']?[\s,;]""")
 _BOX_HEADINGS = ({"bbox"}, {"bboxes"}, {"boxes"}, {"x", "y", "width"}, {"x", "y", "w"}, {"xmin"})
 
 
-def label_files(layout: BoxFormat) -> list[Path]:
+def label_files(layout: FileIndex) -> list[Path]:
     kinds = (_JSON, (".xml",), (".txt",), table.SUFFIXES)
-    return [x for kind in kinds for x in sample(layout.ending(*kind)) if _format(layout, x)]
+    return [x for kind in kinds for x in sample(layout.with_suffix(*kind)) if _format(layout, x)]
 
 
-def refuse(layout: BoxFormat, path: Path) -> NoReturn:
+def refuse(layout: FileIndex, path: Path) -> NoReturn:
     if path.suffix.lower() in table.SUFFIXES:
         raise TsrError(
             f"{path} has boxes in {_format(layout, path)} format; head them xmin, ymin, xmax and "
@@ -46,12 +46,12 @@ def refuse(layout: BoxFormat, path: Path) -> NoReturn:
     )
 
 
-def _format(layout: BoxFormat, path: Path) -> str | None:
-    start, suffix = files.start_of(path, 1 << 22), path.suffix.lower()
+def _format(layout: FileIndex, path: Path) -> str | None:
+    start, suffix = files.read_head(path, 1 << 22), path.suffix.lower()
     if coco.MODEL_LABELLED.encode() in start:
         return None
     plain = start.replace(b'""', b'"')
-    if found := next((name for name, mark in _MARKS.items() if re.search(mark, plain)), None):
+    if found := next((name for name, x in _SIGNATURES.items() if re.search(x, plain)), None):
         return found
     if suffix in table.SUFFIXES and _has_box_headings(path):
         return "an unknown table's"
@@ -61,17 +61,17 @@ def _format(layout: BoxFormat, path: Path) -> str | None:
         return None
     if (first := _FIRST_CELL.match(row)) and files.is_image(first[1]):
         return "a headerless table's"
-    if not layout.file and layout.is_of_an_image(path):
+    if not layout.file and layout.is_sidecar(path):
         return "KITTI's" if len(numbers) in (14, 15) else "an unknown text"
     return None
 
 
 def _has_box_headings(path: Path) -> bool:
-    def rate(header: list[str]) -> bool:
+    def score(header: list[str]) -> bool:
         keys = set(map(tables.heading_key, header))
         return any(x <= keys for x in _BOX_HEADINGS)
 
     try:
-        return not table.has_answers(tables.find_table(path, rate, "", of_numbers=True))
+        return not table.has_predictions(tables.find_table(path, score, "", of_numbers=True))
     except TsrError:
         return False

@@ -1,4 +1,4 @@
-"""Makes a data set's splits from its label files, however those are kept."""
+"""Builds a detection data set's splits, from a label file per image, per split, or for all."""
 
 import functools
 import logging
@@ -6,24 +6,24 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes.layout import BoxFormat
-from tsr_jax.data.boxes.pictures import AmbiguousError
+from tsr_jax.data.boxes.file_index import FileIndex
+from tsr_jax.data.boxes.image_finder import AmbiguousImageError
 from tsr_jax.data.boxes.scenes import Annotated, Annotations, Splits
 from tsr_jax.data.listing import UNDIVIDED
 from tsr_jax.data.splitting import division
 from tsr_jax.errors import TsrError
 
 # Reads a label file that covers many images.
-ReadFile = Callable[[BoxFormat, Path], Annotations]
+ReadFile = Callable[[FileIndex, Path], Annotations]
 # Reads one image's label file, and gives the image as that file names it.
 ReadOne = Callable[[Path], Annotated]
 _log = logging.getLogger(__name__)
 
 
-def of_scenes(
-    layout: BoxFormat, annotations: Annotations, elsewhere: Collection[str] = ()
+def from_annotations(
+    layout: FileIndex, annotations: Annotations, elsewhere: Collection[str] = ()
 ) -> Splits:
-    """Divides scenes that are read already. The splits `elsewhere` have files of their own."""
+    """Splits annotations that are read already. Those named in `elsewhere` have their own files."""
     images = [x.image for x in annotations.images]
     parts = divide(layout, images, [x.split for x in annotations.images], elsewhere)
     if layout.file and len(parts) == 1:
@@ -32,7 +32,7 @@ def of_scenes(
     return division.lazy_splits(parts or {UNDIVIDED: []}, annotations.images, read)
 
 
-def of_files(layout: BoxFormat, paths: Sequence[Path], read: ReadFile) -> Splits:
+def from_files(layout: FileIndex, paths: Sequence[Path], read: ReadFile) -> Splits:
     """For formats with a file for each split, or for all. The test split's is read on demand."""
     found: dict[str, Path] = {}
     for path in paths:
@@ -44,14 +44,14 @@ def of_files(layout: BoxFormat, paths: Sequence[Path], read: ReadFile) -> Splits
                 "names, or give one of them as --data."
             )
     if UNDIVIDED in found:
-        return of_scenes(layout, read(layout, found[UNDIVIDED]))
+        return from_annotations(layout, read(layout, found[UNDIVIDED]))
     splits = {name: functools.partial(read, layout, path) for name, path in found.items()}
     if "train" not in found:
         return splits
     # Lists or fields may divide the training file further.
     whole = read(layout, found["train"])
     scenes = [x._replace(split=x.split or "train") for x in whole.images]
-    parts = dict(of_scenes(layout, whole._replace(images=scenes), found.keys() - {"train"}))
+    parts = dict(from_annotations(layout, whole._replace(images=scenes), found.keys() - {"train"}))
     for name in parts.keys() & splits.keys() - {"train"}:
         count = len(parts.pop(name)().images)
         _log.warning(
@@ -60,9 +60,9 @@ def of_files(layout: BoxFormat, paths: Sequence[Path], read: ReadFile) -> Splits
     return {**splits, **parts}
 
 
-def of_sidecars(layout: BoxFormat, paths: Sequence[Path], read: ReadOne) -> Splits:
+def from_sidecars(layout: FileIndex, paths: Sequence[Path], read: ReadOne) -> Splits:
     """For formats with a file for each image. Labelling tools write none for one without a box."""
-    labels = paired({path: _image_of(layout, path, read) for path in paths})
+    labels = labels_by_image({path: _image_of(layout, path, read) for path in paths})
     folders = {image.parent: file for image, file in labels.items()}
     named = {image.with_suffix("") for image in labels}
     bare = [
@@ -70,7 +70,7 @@ def of_sidecars(layout: BoxFormat, paths: Sequence[Path], read: ReadOne) -> Spli
         for x in sorted(layout.images, key=lambda x: files.fold(x.stem))  # Fingerprints need it.
         if x.parent in folders
         and x.with_suffix("") not in named
-        and not layout.pictures.is_derived(x, folders[x.parent])
+        and not layout.finder.is_derived(x, folders[x.parent])
     ]
 
     def read_part(images: Sequence[Path]) -> Annotations:
@@ -96,8 +96,8 @@ def warn_of_missing_labels(bare: Sequence[Path]) -> None:
         _log.warning(message, len(bare), bare[0])
 
 
-def paired(images: Mapping[Path, Path]) -> dict[Path, Path]:
-    """Each image's label file, from each label file's image."""
+def labels_by_image(images: Mapping[Path, Path]) -> dict[Path, Path]:
+    """Inverts label file -> image, and refuses two different label files for one image."""
     labels: dict[Path, Path] = {}
     for file, image in images.items():
         other = labels.setdefault(image, file)
@@ -107,12 +107,12 @@ def paired(images: Mapping[Path, Path]) -> dict[Path, Path]:
 
 
 def divide(
-    layout: BoxFormat,
+    layout: FileIndex,
     images: Sequence[Path],
     labelled_as: Sequence[str | None],
     elsewhere: Collection[str] = (),
 ) -> dict[str, list[int]]:
-    """The labels' word on a split counts for more than an image's folder."""
+    """Each split's image indices. A split given in the labels overrides the image's folder."""
     split_of = functools.cache(layout.split_of)
     given = []
     for image, said in zip(images, labelled_as, strict=True):
@@ -126,15 +126,15 @@ def divide(
     )
 
 
-def _image_of(layout: BoxFormat, path: Path, read: ReadOne) -> Path:
-    """The name inside goes stale when both files are renamed, so the file's own comes first."""
+def _image_of(layout: FileIndex, path: Path, read: ReadOne) -> Path:
+    """A label file's image: by its own stem, or else by the name inside, which may be stale."""
     stem = Path(path.stem).stem if files.is_image(path.stem) else path.stem
     try:
-        if found := layout.pictures.find(path, stem):
+        if found := layout.finder.find(path, stem):
             return found
         inside = read(path).image
         stem = inside.stem
-    except AmbiguousError:
+    except AmbiguousImageError:
         inside = read(path).image
-    found = layout.pictures.find(path, stem, inside.parts[:-1], inside.suffix)
+    found = layout.finder.find(path, stem, inside.parts[:-1], inside.suffix)
     return found or path.with_name(inside.name or f"{path.stem}.jpg")

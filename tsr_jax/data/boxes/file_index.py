@@ -1,4 +1,4 @@
-"""The files of a data set, for the readers to look through."""
+"""Indexes the files of a data set, for the readers of every format to share."""
 
 import collections
 import functools
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes.pictures import Pictures
+from tsr_jax.data.boxes.image_finder import ImageFinder
 from tsr_jax.data.splitting import split_lists
 from tsr_jax.data.splitting.split_names import innermost_split
 
@@ -15,7 +15,7 @@ _MAX_DEPTH = 5
 _SAMPLE = 200
 
 
-class BoxFormat:
+class FileIndex:
     """A folder, or one label file with the folder that it lies in."""
 
     def __init__(self, given: Path) -> None:
@@ -24,7 +24,7 @@ class BoxFormat:
 
     @functools.cached_property
     def _by_suffix(self) -> dict[str, list[Path]]:
-        """Passes quickly over images, since every data set is asked whether it has boxes."""
+        """The files that are not images. It must be quick: every data set is checked for boxes."""
         found = collections.defaultdict(list)
         for folder, inner, names in os.walk(self.root, followlinks=True):
             is_deep = len(Path(folder).parts) - len(self.root.parts) >= _MAX_DEPTH
@@ -44,8 +44,8 @@ class BoxFormat:
         return frozenset(files.fold(os.path.splitext(name)[0]) for name in names)
 
     @functools.cached_property
-    def pictures(self) -> Pictures:
-        return Pictures(self.root, lambda: self.images)
+    def finder(self) -> ImageFinder:
+        return ImageFinder(self.root, lambda: self.images)
 
     @functools.cached_property
     def lists(self) -> list[split_lists.SplitList]:
@@ -53,24 +53,24 @@ class BoxFormat:
         if self.file:
             beside = (x for x in files.entries(self.root) if x != self.file and x.is_file())
             return split_lists.find(x for x in beside if x.suffix.lower() in (".txt", ".json"))
-        paths = self.ending(*split_lists.SUFFIXES)
-        return split_lists.find(x for x in paths if not self.is_of_an_image(x))
+        paths = self.with_suffix(*split_lists.SUFFIXES)
+        return split_lists.find(x for x in paths if not self.is_sidecar(x))
 
-    def ending(self, *suffixes: str) -> list[Path]:
-        """The label files with such a suffix. If the user named a file, only that one counts."""
+    def with_suffix(self, *suffixes: str) -> list[Path]:
+        """The files with one of these suffixes. If the user named a file, only that one counts."""
         if self.file:
             return [self.file] if self.file.suffix.lower() in suffixes else []
         return [path for suffix in suffixes for path in self._by_suffix[suffix]]
 
-    def is_of_an_image(self, path: Path) -> bool:
+    def is_sidecar(self, path: Path) -> bool:
         return files.fold(path.stem) in self.stems
 
     def split_of(self, path: Path) -> str | None:
-        """The split that a name on the way to it gives, as in `valid` or `train2017`."""
+        """The split that a part of the path names, such as `valid` or `train2017`."""
         inner = Path(os.path.relpath(path, self.root)).parts
         return innermost_split(inner[-2:] if inner[:1] == ("..",) else inner)
 
 
 def sample(paths: Sequence[Path]) -> Sequence[Path]:
-    """Enough to recognise a format by."""
+    """An evenly spaced sample, large enough to recognise a format by."""
     return paths[:: max(1, len(paths) // _SAMPLE)]

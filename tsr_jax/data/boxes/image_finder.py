@@ -1,4 +1,4 @@
-"""Finds the picture that labels are for, among all that have its name."""
+"""Finds the image that a label file belongs to, among all that have the same stem."""
 
 import collections
 import functools
@@ -18,16 +18,16 @@ _DERIVED_WORDS = frozenset(
 )
 
 
-class AmbiguousError(TsrError):
-    """Two pictures fit some labels equally well."""
+class AmbiguousImageError(TsrError):
+    """Two images match a label file equally well."""
 
 
-class _Folder(NamedTuple):
-    """What the names on the way to a folder say.
+class _FolderHints(NamedTuple):
+    """What the parts of a folder's path say about its content.
 
     Attributes:
         own: The names that tell it from others of its kind, such as `monday`.
-        derived: The words that mark pictures made from the scenes, such as `masks`.
+        derived: The words that mark images derived from the scenes, such as `masks`.
         kind: 1 if it is named for images, -1 if for labels, and otherwise 0.
     """
 
@@ -37,7 +37,7 @@ class _Folder(NamedTuple):
     kind: int
 
     @classmethod
-    def of(cls, names: Sequence[str]) -> "_Folder":
+    def of(cls, names: Sequence[str]) -> "_FolderHints":
         named = [x for name in names for x in split_names.words(name)]
         of_images, of_labels = split_names.IMAGE_WORDS, split_names.LABEL_WORDS
         kinds = [(x in of_images) - (x in of_labels) for x in named]
@@ -49,17 +49,17 @@ class _Folder(NamedTuple):
         )
 
 
-class Pictures:
-    """The images of a data set, which are listed only if a label's own path does not lead there."""
+class ImageFinder:
+    """Searches a data set's images. They are listed only if a label's own path does not resolve."""
 
     def __init__(self, root: Path, listed: Callable[[], Sequence[Path]]) -> None:
         self._root, self._listed, self._finder = root, listed, files.PathFinder()
         self._folder = functools.cache(
-            lambda path: _Folder.of(Path(os.path.relpath(path, root)).parts)
+            lambda path: _FolderHints.of(Path(os.path.relpath(path, root)).parts)
         )
 
-    def named_in(self, file: Path, typed: str) -> Path:
-        """The image that a file of many images' labels names, or where it should have been."""
+    def resolve(self, file: Path, typed: str) -> Path:
+        """Resolves an image path found in `file`. If none matches, gives the path as written."""
         path = PureWindowsPath(typed)
         found = self._finder.find(file.parent, typed)
         if found and (len(path.parts) > 1 or self._folder(file.parent).kind >= 0):
@@ -73,8 +73,8 @@ class Pictures:
     def find(
         self, file: Path, stem: str, hints: Sequence[str] = (), suffix: str = ""
     ) -> Path | None:
-        """The image with this stem that a label file is for. `hints` may be its folders' names."""
-        label, hinted = self._folder(file.parent), _Folder.of(hints)
+        """The best image with this stem for a label file. `hints` are likely folder names."""
+        label, hinted = self._folder(file.parent), _FolderHints.of(hints)
         own, split = label.own | hinted.own, label.split or hinted.split
         by_key, by_name = self._index
         # Where labels and images share a folder's name, no other folder's image will do.
@@ -96,20 +96,20 @@ class Pictures:
         top = max(ranks.values(), default=None)
         best = [image for image, rank in ranks.items() if rank == top]
         if other := next((x for x in best[1:] if x.read_bytes() != best[0].read_bytes()), None):
-            raise AmbiguousError(
+            raise AmbiguousImageError(
                 f"{file} could be for {best[0]} or for {other}; keep the scenes in a folder named "
                 "images, and other pictures outside it."
             )
         return next(iter(best), None)
 
     def is_derived(self, image: Path, file: Path) -> bool:
-        """Whether it is a preview or a mask, as seen from a label file."""
+        """Whether the image is a preview or a mask, by a word that the label's folder lacks."""
         in_name = _DERIVED_WORDS.intersection(split_names.words(image.stem)[-1:])
         return not self._folder(image.parent).derived | in_name <= self._folder(file.parent).derived
 
     @functools.cached_property
     def _index(self) -> tuple[dict[tuple[str, str], list[Path]], collections.Counter[str]]:
-        """The images by a folder's name and their stem, and how many each name and split has."""
+        """The images by (folder name, stem), and the image count of each folder name and split."""
         by_key, by_name = collections.defaultdict(list), collections.Counter[str]()
         for image in self._listed() or self._beside():
             folder = self._folder(image.parent)
@@ -119,7 +119,7 @@ class Pictures:
         return by_key, by_name
 
     def _beside(self) -> list[Path]:
-        """The user may have given the folder of labels, which lies beside that of the images."""
+        """The images in the parent and sibling folders, for when the root holds only labels."""
         above = files.entries(self._root / "..")
         folders = [x for x in above if x.is_dir() and split_names.is_plain(x.name)]
         return [*filter(files.is_image, above), *(x for y in folders for x in files.find_images(y))]

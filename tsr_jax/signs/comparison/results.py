@@ -1,4 +1,4 @@
-"""Has each model answer once for each distinct image of a data set."""
+"""Runs each model once on each distinct image of a data set."""
 
 import dataclasses
 import logging
@@ -14,19 +14,19 @@ from tsr_jax.data.splitting import splits
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.evaluation.copies import distinct_images
 
-# A data set is a model's own if the model has met this share of a sample of its training images.
+# A data set is in a model's domain if the model has seen this share of a sample of its train split.
 _OWN_SAMPLE, _MIN_OWN_SHARE = 200, 0.05
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
-class Answers:
+class DatasetResults:
     """One data set's distinct images of the classes that are compared.
 
     Attributes:
-        labels: Each image's place among those classes.
+        labels: Each image's index among those classes.
         groups: Equal for the pictures of one physical sign.
-        right: Whether each model named each image. It is false where the model lacks the class.
+        correct: Whether each model classified each image correctly. False where it lacks the class.
         own: Whether each model was trained on this data set.
         seen: How many of these very images each model was trained or validated on.
         repeats: How many files were left out as copies of another.
@@ -35,7 +35,7 @@ class Answers:
     name: str
     labels: Int[np.ndarray, " n"]
     groups: Int[np.ndarray, " n"]
-    right: Bool[np.ndarray, "models n"]
+    correct: Bool[np.ndarray, "models n"]
     own: Bool[np.ndarray, " models"]
     seen: Int[np.ndarray, " models"]
     repeats: int = 0
@@ -43,7 +43,7 @@ class Answers:
 
 def collect(
     models: Mapping[str, SignClassifier], dataset: Dataset, split: str, classes: Sequence[str]
-) -> Answers:
+) -> DatasetResults:
     listing = dataset.read(split)
     sizes = {model.preprocessing.stored_size for model in models.values()}
     by_size = {size: decode_all(listing, size) for size in sorted(sizes)}
@@ -53,10 +53,10 @@ def collect(
     kept = distinct & (labels >= 0)
     training = dataset.splits["train"]() if "train" in dataset.splits else listing
     sample = sample_digests(training, _OWN_SAMPLE)
-    right, own, seen = [], [], []
+    correct, own, seen = [], [], []
     for name, model in models.items():
         data = by_size[model.preprocessing.stored_size].select(kept)
-        right.append(_right(model, data))
+        correct.append(_correct(model, data))
         met = np.concatenate(list(model.stored.seen.values()))
         own.append(len(sample) > 0 and np.isin(sample, met).mean() >= _MIN_OWN_SHARE)
         seen.append(np.isin(data.digests, met).sum())
@@ -65,20 +65,20 @@ def collect(
                 "%s has met %d of the %d images of %s in training, which flatters it.",
                 *(name, seen[-1], len(data), dataset.name),
             )
-    return Answers(
+    return DatasetResults(
         dataset.name,
         labels[kept],
         splits.independent_groups(whole)[kept],
-        np.stack(right),
+        np.stack(correct),
         np.array(own),
         np.array(seen),
         repeats=int((~distinct & (labels >= 0)).sum()),
     )
 
 
-def _right(model: SignClassifier, data: ImageCache) -> Bool[np.ndarray, " n"]:
+def _correct(model: SignClassifier, data: ImageCache) -> Bool[np.ndarray, " n"]:
     truth = class_indices(data.labels, model.classes)
-    right, known = np.zeros(len(data), bool), truth >= 0
+    correct, known = np.zeros(len(data), bool), truth >= 0
     if known.any():
-        right[known] = model.logits(data.select(known)).argmax(-1) == truth[known]
-    return right
+        correct[known] = model.logits(data.select(known)).argmax(-1) == truth[known]
+    return correct

@@ -2,15 +2,15 @@
 
     python -m experiments.detection.speed --workdir=runs/speed --torch_python=PYTHON
 
-Both decode the files, run the pyramid, suppress, and name the crops. They take turns.
+Both decode the files, run the pyramid and NMS, and name the crops. They take turns.
 """
 
 import json
 import os
 import time
 from pathlib import Path
-from typing import Any
 
+import flax.linen as nn
 import numpy as np
 from absl import flags
 from flax import traverse_util
@@ -18,6 +18,7 @@ from flax import traverse_util
 import tsr_jax
 from experiments import frame, twin
 from experiments.layers import layers_of, save_layers
+from tsr_jax.arrays import Variables
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 from tsr_jax.models.compact import Compact
@@ -27,8 +28,10 @@ _MODEL = flags.DEFINE_string("model", "detector", "A compact detector with a com
 _SCENES, _PARTS = 50, ("network", "head")
 
 
-def saved(name: str, network: Any, variables: Any, shape: tuple[int, ...]) -> list[str]:
-    """The files of a model's network and of its head."""
+def save_weights(
+    name: str, network: nn.Module, variables: Variables, shape: tuple[int, ...]
+) -> list[str]:
+    """Writes a model's backbone and its head for PyTorch, and gives the two paths."""
     inner, head = ({x: y.get(part, {}) for x, y in variables.items()} for part in _PARTS)
     paths = [frame.workdir() / f"{name}_{part}.npz" for part in _PARTS]
     save_layers(paths[0], layers_of(network, inner, shape))
@@ -36,13 +39,17 @@ def saved(name: str, network: Any, variables: Any, shape: tuple[int, ...]) -> li
     return list(map(str, paths))
 
 
-def race() -> dict[str, object]:
+def benchmark() -> dict[str, object]:
     detector = tsr_jax.load(_MODEL.value)
     classifier = detector.classifier
     paths = [x.name for x in open_scenes("gtsdb").read("test").examples[:_SCENES]]
     job = {
-        "detector": saved("detector", CompactBackbone(), detector.stored.variables, (32, 32, 3)),
-        "classifier": saved("classifier", Compact(), classifier.stored.variables, (32, 32, 4)),
+        "detector": save_weights(
+            "detector", CompactBackbone(), detector.stored.variables, (32, 32, 3)
+        ),
+        "classifier": save_weights(
+            "classifier", Compact(), classifier.stored.variables, (32, 32, 4)
+        ),
         "paths": paths,
         "classes": [*classifier.classes, "unknown"],
         "threshold": DEFAULT_THRESHOLD,
@@ -67,7 +74,7 @@ def race() -> dict[str, object]:
 def main() -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
     tsr_jax.prepare_process()
-    frame.publish("detection_speed", frame.once(f"speed-{Path(_MODEL.value).name}", race))
+    frame.publish("detection_speed", frame.once(f"speed-{Path(_MODEL.value).name}", benchmark))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import json
 import statistics
 import subprocess
 import time
-from typing import Any
 
 from absl import flags
 
@@ -47,7 +46,7 @@ def main() -> None:
         command = [_OPTUNA_PYTHON.value, function.__file__, *map(str, [count, *seeds])]
         name = f"optuna-seeds{'_'.join(map(str, seeds))}"
         regrets["optuna"] = frame.once(name, lambda: json.loads(subprocess.check_output(command)))
-    results: dict[str, Any] = {
+    results: dict[str, object] = {
         "evaluations": count,
         "seeds": len(seeds),
         "slowest_suggestion_after_the_first_s": round(max(run["slowest_s"] for run in ours), 2),

@@ -8,7 +8,6 @@ workbench does. The score is on another road of the same kind, which no round se
 
 import dataclasses
 import shutil
-from typing import Any
 
 import numpy as np
 
@@ -55,17 +54,17 @@ def sealed_road(seed: int, number: int, km: float) -> Scan:
     )
 
 
-def tally(model: Segmenter, scans: list[Scan]) -> ConfusionCounts:
+def pixel_counts(model: Segmenter, scans: list[Scan]) -> ConfusionCounts:
     return sum((pixel_tally(x, model.segment(x)) for x in scans), ConfusionCounts())
 
 
-def put_right(corrected: Corrected, rows: slice) -> None:
+def correct_rows(corrected: Corrected, rows: slice) -> None:
     """As with the brush and the eraser: a wrong pixel becomes all paint or all road."""
     truth, shown = corrected.scan.paint[rows] >= HALF, corrected.coverage[rows]
     corrected.apply(Edit(Action.CHECK, rows, np.where((shown >= HALF) == truth, shown, truth)))
 
 
-def study(seed: int) -> list[dict[str, Any]]:
+def study(seed: int) -> list[dict[str, float]]:
     surveyor, config = Surveyor.of(checker=RULES), _RETRAINING[frame.BUDGET.value]
     road = sealed_road(seed, 0, _ROUNDS * _ROUND_KM)
     unseen = [sealed_road(seed, 1 + x, 2) for x in range(_TEST_KM // 2)]
@@ -76,7 +75,7 @@ def study(seed: int) -> list[dict[str, Any]]:
         if number:
             rows = slice((number - 1) * size, min(number * size, len(road.rl)))
             corrected.coverage[rows] = surveyor.segmenter.segment(road)[rows]
-            put_right(corrected, rows)
+            correct_rows(corrected, rows)
             folder = frame.workdir() / f"round{number}-{frame.BUDGET.value}-seed{seed}"
             if not retraining_folder.result(folder):
                 shutil.rmtree(folder, ignore_errors=True)
@@ -84,7 +83,7 @@ def study(seed: int) -> list[dict[str, Any]]:
                 retraining.run(folder)
             model = load_segmenter(retraining_folder.new_model(folder, PAINT))
             surveyor = dataclasses.replace(surveyor, segmenter=model)
-        new, old = (tally(surveyor.segmenter, x) for x in (unseen, original))
+        new, old = (pixel_counts(surveyor.segmenter, x) for x in (unseen, original))
         results.append(
             {
                 "checked_km": number * _ROUND_KM,

@@ -13,7 +13,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
@@ -24,21 +23,21 @@ from experiments.command import simulated_scan, tsr
 _KM, _TURNS = 437, 20
 _READY = "#strips[aria-busy=false]"
 _TIMED = """async ([kind, row]) => {
-  const [act, { moveTo }, { state }, { inTurn }] = await Promise.all(
-    ["scan/actions", "scan/camera", "scan/shared", "server"].map((x) => import(`./view/${x}.js`)));
+  const [act, { moveTo }, { state }, { enqueue }] = await Promise.all(
+    ["scan/actions", "scan/camera", "scan/store", "server"].map((x) => import(`./view/${x}.js`)));
   const frame = () => new Promise(requestAnimationFrame);
   const pixels = Array.from({ length: 40 }, (_, i) => [row + (i >> 2), 2 + (i % 4)]);
   const [began, before] = [performance.now(), state.revision];
   await {
     jump: () => moveTo(row),
     brush: () => act.edit("brush", { pixels, erase: false }),
-    undo: () => act.step(true),
+    undo: () => act.undoOrRedo(true),
     next_alarm: () => act.nextAlarm(1),
     dismiss: () => act.dismiss(),
     set_type: () => act.setType("UNK"),
     check: () => act.check(true),
   }[kind]();
-  await inTurn(() => {});
+  await enqueue(() => {});
   do await frame(); while (document.getElementById("strips").ariaBusy === "true");
   if (state.revision === before && !["jump", "next_alarm"].includes(kind)) throw new Error(kind);
   return performance.now() - began;
@@ -46,8 +45,8 @@ _TIMED = """async ([kind, row]) => {
 _KINDS = ("jump", "brush", "undo", "next_alarm", "dismiss", "set_type", "check")
 
 
-def answers_ms(page: Page, seed: int) -> dict[str, Any]:
-    rows = page.evaluate("fetch('api/outline').then((x) => x.json()).then((x) => x.rows)")
+def latencies_ms(page: Page, seed: int) -> dict[str, object]:
+    rows = page.evaluate("fetch('api/metadata').then((x) => x.json()).then((x) => x.rows)")
     places = np.random.default_rng(seed).integers(rows - 20_000, size=_TURNS).tolist()
     times = np.array([[page.evaluate(_TIMED, [kind, x]) for kind in _KINDS] for x in places])
     return {
@@ -56,7 +55,7 @@ def answers_ms(page: Page, seed: int) -> dict[str, Any]:
     }
 
 
-def measure(page: Page, scan: Path, seed: int) -> dict[str, Any]:
+def measure(page: Page, scan: Path, seed: int) -> dict[str, object]:
     with tempfile.TemporaryDirectory(dir=frame.workdir()) as scratch:
         tsr("survey", str(scan), f"--out={scratch}/report")
         command = [sys.executable, "-m", "tsr_jax", "review", scan, f"--corrections={scratch}"]
@@ -67,7 +66,7 @@ def measure(page: Page, scan: Path, seed: int) -> dict[str, Any]:
                 page.goto(server.stdout.readline().split()[-1])
                 page.wait_for_selector(_READY)
                 usable_s = round(time.perf_counter() - began, 2)
-                return {"usable_s": usable_s, "ms": answers_ms(page, seed)}
+                return {"usable_s": usable_s, "ms": latencies_ms(page, seed)}
             finally:
                 server.send_signal(signal.SIGINT)
 

@@ -9,8 +9,8 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from tests import roads
-from tsr_jax.review.controller.guard import Guard
-from tsr_jax.review.opening import opened
+from tsr_jax.review.controller.security import SecurityMiddleware
+from tsr_jax.review.opening import open_app
 
 expect.set_options(timeout=30_000)
 
@@ -28,8 +28,8 @@ def workbench():
 
     @contextlib.contextmanager
     def open_(path, **options):
-        with opened(path, **options) as app:
-            yield TestClient(Guard(app, "key"), "http://127.0.0.1:8000/key/api/")
+        with open_app(path, **options) as app:
+            yield TestClient(SecurityMiddleware(app, "key"), "http://127.0.0.1:8000/key/api/")
 
     return open_
 
@@ -40,7 +40,7 @@ def served():
     with contextlib.ExitStack() as stack:
 
         def serve(path, **options):
-            app = Guard(stack.enter_context(opened(path, **options)), "key")
+            app = SecurityMiddleware(stack.enter_context(open_app(path, **options)), "key")
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
             thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

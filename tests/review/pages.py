@@ -67,6 +67,6 @@ def cut(page, path="**", *, after_saving=False):
 @contextlib.contextmanager
 def behind(page):
     """The page does not hear of what other tabs do."""
-    with cut(page, "pulse"):
+    with cut(page, "heartbeat"):
         expect(page.locator("#banner")).to_be_visible()
         yield

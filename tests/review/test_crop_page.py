@@ -199,12 +199,12 @@ def test_a_cut_connection_loses_and_doubles_no_decision(crops, tab, after_saving
 
 def test_a_crop_whose_picture_was_cut_off_is_not_decided_until_it_comes(crops, tab):
     page = tab()
-    picture = card(page, 119).locator("img")
+    jpeg_response = card(page, 119).locator("img")
     with cut(page):
         expect(page.locator("#banner")).to_be_visible()
         card(page, 119).click()
-        expect(picture).to_have_js_property("complete", True)
+        expect(jpeg_response).to_have_js_property("complete", True)
         press(page, "a")
         expect_told(page, "nothing was decided")
-    expect(picture).to_have_js_property("naturalWidth", 8)
+    expect(jpeg_response).to_have_js_property("naturalWidth", 8)
     assert edits(page, crops) == []

@@ -29,7 +29,7 @@ def test_decisions_become_labels_that_training_reads(tmp_path, workbench):
         decide(api, "relabel", 2, label="=Überholverbot", by_track=True)
         state = decide(api, "relabel", 4, label=" Give_Way ").json()
         assert labels(crops)["3_0"] == "give_way"
-        api.post("step", json={"back": True, "seen": state["revision"]})
+        api.post("undo_or_redo", json={"undo": True, "revision": state["revision"]})
     assert labels(crops) == {"1_0": "stop", "2_0": "=Überholverbot", "2_1": "=Überholverbot"}
     assert "'=Über" in (crops / "labels.csv").read_text(encoding="utf-8")
     assert tsr_jax.evaluate("signs", crops).to_dict()["count"] == 1
@@ -62,7 +62,7 @@ def test_a_rejected_crop_leaves_the_pool_until_that_is_undone(tmp_path, workbenc
         decide(api, "accept", 0)
         state = decide(api, "reject", 2).json()
         assert whole - pool(crops) == whole - pool(crops / "crops.csv") == {"1_1", "2_0"}
-        api.post("step", json={"back": True, "seen": state["revision"]})
+        api.post("undo_or_redo", json={"undo": True, "revision": state["revision"]})
     assert whole - pool(crops) == {"1_1"}
 
 

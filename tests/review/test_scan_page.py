@@ -203,7 +203,7 @@ def test_an_edit_or_an_undo_whose_answer_is_lost_is_applied_once(scan, tab):
     expect(page.locator("#selection")).to_contain_text("T3, set by hand")
     expect(page.locator("#alarms")).to_have_text(other.locator("#alarms").text_content())
     expect_saved(page)
-    with cut(page, "step", after_saving=True):
+    with cut(page, "undo_or_redo", after_saving=True):
         press(page, "Control+z")
         expect(page.locator("#saved")).to_have_text("1 edit not saved yet")
     expect_saved(page)

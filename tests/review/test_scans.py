@@ -15,7 +15,7 @@ from tsr_jax.markings.corrections.dismissal import Dismissal
 from tsr_jax.markings.corrections.overview import Overview
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.review.model.photos import place_photos
-from tsr_jax.review.model.scan_bench import ScanBench
+from tsr_jax.review.model.scan_review import ScanReview
 
 
 def row(metres):
@@ -52,9 +52,9 @@ def alarms(state):
 
 
 def finished(api):
-    while "doing" in (errand := api.get("pulse").json()["errand"]):
+    while "running" in (job := api.get("heartbeat").json()["job"]):
         time.sleep(0.02)
-    return errand
+    return job
 
 
 def column(scan, name, **options):
@@ -68,12 +68,12 @@ def test_consistency_follows_edits_and_so_does_the_survey(scan, workbench):
         assert alarms(post(api, "brush", **dash(83, 86))) == []
         state = post(api, "fill", **pixel(32), **span(0, 90), erase=True, by_daylight=False)
         assert alarms(state) == [44]
-        assert alarms(post(api, "step", back=True, seen=state["revision"])) == []
-        assert "Another tab" in refusal(api, "step", back=True, seen=state["revision"])
+        assert alarms(post(api, "undo_or_redo", undo=True, revision=state["revision"])) == []
+        assert "Another tab" in refusal(api, "undo_or_redo", undo=True, revision=state["revision"])
     assert column(scan, "consistent") == [True] * 26
     with workbench(scan) as api:
         state = api.get("state").json()
-        assert alarms(post(api, "step", back=False, seen=state["revision"])) == [44]
+        assert alarms(post(api, "undo_or_redo", undo=False, revision=state["revision"])) == [44]
     assert scan.read_bytes() == before
 
 
@@ -145,7 +145,7 @@ def test_a_changed_scan_is_noticed_and_one_saved_again_is_not(scan, workbench):
         post(api, "brush", **dash(83, 86))
         lines = scan.read_text().splitlines()
         scan.write_text("\r\n".join(lines).replace(",", ";"))
-        assert api.get("pulse").json()["has_changed"]
+        assert api.get("heartbeat").json()["has_changed"]
     assert all(column(scan, "consistent"))
 
     scan.write_text("\n".join(lines[:1] + lines[30:]))
@@ -210,7 +210,7 @@ def test_a_stored_dismissal_covers_its_alarm_and_no_other(scan, workbench, forma
     assert column(scan, "consistent")[2] is False
     with workbench(scan) as api:
         assert alarms(state := api.get("state").json()) == [31]
-        assert alarms(post(api, "step", back=True, seen=state["revision"])) == []
+        assert alarms(post(api, "undo_or_redo", undo=True, revision=state["revision"])) == []
     assert column(scan, "review")[2] == "dismissed"
     with contextlib.closing(sqlite3.connect(folder / "corrections.db")) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (2,)
@@ -263,21 +263,21 @@ def test_exports_hold_the_corrections(scan, workbench):
         post(api, "type_range", **span(170, 225), kind="T2")
         post(api, "check", **span(50, 240), is_checked=True)
         post(api, "export_report", interval_m=50, pixels=True)
-        assert "pixels.csv" in finished(api)["made"]["files"]
+        assert "pixels.csv" in finished(api)["result"]["files"]
         assert len(api.get("exported/intervals.csv").text.splitlines()) == 1 + 8
         assert api.get("exported/segments.csv").text.count('"T2"') == 12
         post(api, "export_stretches")
-        folder = finished(api)["made"]["folder"]
+        folder = finished(api)["result"]["folder"]
     scores = tsr_jax.evaluate("markings", folder).to_dict()
     assert (scores["km"], scores["pixel_f1"]) == (0.19, pytest.approx(1, abs=0.01))
     assert scores["confusion"]["T2"]["T3"] == 12
 
 
-def test_looking_again_near_each_edit_equals_looking_at_everything(tmp_path):
+def test_incremental_updates_equal_a_full_recomputation(tmp_path):
     rng, path = np.random.default_rng(0), tsr_jax.simulate(tmp_path, km=4, seed=1, fault_share=0.1)
-    bench = ScanBench(Surveyor.of(), Place(path))
+    review = ScanReview(Surveyor.of(), Place(path))
     for turn in range(16):
-        rows, channels = np.nonzero(bench.overview.kinds % 255)
+        rows, channels = np.nonzero(review.overview.kinds % 255)
         y, x = rng.choice(np.stack([rows, channels], -1)).tolist()
         edits = [
             lambda tools, y=y, x=x: tools.fill(
@@ -289,13 +289,13 @@ def test_looking_again_near_each_edit_equals_looking_at_everything(tmp_path):
             ),
         ]
         if turn % 4 == 3:
-            bench.step(back=True, seen=bench.history.revision)
+            review.undo_or_redo(undo=True, revision=review.history.revision)
         else:
-            bench.edit(edits[turn % 4])
-    whole = Overview.of(bench.corrected, bench.corrected.findings(bench.surveyor.checker), {})
-    bench.close()
-    assert bench.overview.alarms == whole.alarms
-    np.testing.assert_array_equal(bench.overview.kinds, whole.kinds)
+            review.edit(edits[turn % 4])
+    whole = Overview.of(review.corrected, review.corrected.findings(review.surveyor.checker), {})
+    review.close()
+    assert review.overview.alarms == whole.alarms
+    np.testing.assert_array_equal(review.overview.kinds, whole.kinds)
 
 
 def test_only_its_own_page_is_answered(scan, workbench, tmp_path):

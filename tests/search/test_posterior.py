@@ -44,12 +44,12 @@ def test_the_posterior_and_expected_improvement_agree_with_numpy(seed, count):
     assert not jax.config.jax_enable_x64
 
 
-def test_padding_leaves_the_evidence_as_it_is():
+def test_padding_does_not_change_the_marginal_likelihood():
     points, values = noisy(0, 7, noise=0.1)
     hyper = gaussian_process.Hyperparameters(np.array([0.3, 30.0]), 1.7, 0.2)
-    seen = gaussian_process.Observations.padded(points, values)
+    observations = gaussian_process.Observations.padded(points, values)
     with jax.enable_x64():
-        ours = float(jax.jit(gaussian_process.log_evidence)(hyper, seen))
+        ours = float(jax.jit(gaussian_process.log_marginal_likelihood)(hyper, observations))
     plain = stats.multivariate_normal(cov=covariance(points, hyper)).logpdf(values)
     assert ours == pytest.approx(plain, abs=1e-6)
 
@@ -61,13 +61,13 @@ def test_it_learns_the_noise_and_which_axis_matters():
     assert across > 4 * along
 
 
-def test_the_leader_is_not_the_luckiest_trial():
+def test_the_incumbent_is_not_the_luckiest_trial():
     points, values = noisy(4, 60, noise=0.3)
     lucky = np.argmin(abs(points[:, 0] - 0.55))
     values[lucky] = values.min() - 0.05
-    leader = Posterior(points, values).leader
-    assert leader != lucky
-    assert points[leader, 0] == pytest.approx(np.pi / 4, abs=0.08)
+    incumbent = Posterior(points, values).incumbent
+    assert incumbent != lucky
+    assert points[incumbent, 0] == pytest.approx(np.pi / 4, abs=0.08)
 
 
 def test_expected_improvement_keeps_its_value_and_its_slope_in_the_tails():

@@ -35,13 +35,11 @@ def run(values: flags.FlagValues, *paths: str) -> int:
         raise flags.Error("Give one scan, or one folder of crops")
     runtime.collect_seldom()
     from tsr_jax.review.controller.app import serve
-    from tsr_jax.review.opening import opened
+    from tsr_jax.review.opening import open_app
 
     def announce(address: str) -> None:
-        print(
-            f"The workbench is at {address}\nCtrl-C stops it. Edits are saved as you go.",
-            flush=True,
-        )
+        print(f"The workbench is at {address}")
+        print("Ctrl-C stops it. Edits are saved as you go.", flush=True)
 
     # Retraining is another process, which needs its share of a GPU.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -49,7 +47,7 @@ def run(values: flags.FlagValues, *paths: str) -> int:
     options = settings.given(values, "photos", "keep_corrections", *survey.SCAN_FLAGS)
     options |= settings.given_settings(values, Surveying(), Retraining())
     with (
-        opened(Path(paths[0]).expanduser(), **options) as app,
+        open_app(Path(paths[0]).expanduser(), **options) as app,
         contextlib.suppress(KeyboardInterrupt),
     ):
         serve(app, values.port, announce)

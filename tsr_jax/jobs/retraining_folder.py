@@ -1,10 +1,11 @@
-"""The folder of a retraining: the examples that the workbench puts in, and what comes out."""
+"""The folder of a retraining: the workbench writes its examples, and reads its results."""
 
 import json
 import os
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+from jaxtyping import Bool
 from scipy import ndimage
 
 from tsr_jax import storage
@@ -21,14 +22,14 @@ from tsr_jax.training.workdir import Workdir
 # Every fourth block is held out. That goes by distance alone, so no later round tests on what an
 # earlier one learnt. A checker needs longer blocks, since it reads eight segments at once.
 _BLOCK_M, _HELD_OUT_EVERY = {PAINT: 40, CHECKER: 400}, 4
-_ENOUGH_M = _BLOCK_M[PAINT] * _HELD_OUT_EVERY
+_MIN_CHECKED_M = _BLOCK_M[PAINT] * _HELD_OUT_EVERY
 # The rows on either side of a type or a dismissed alarm, which the checker learns with it.
 _AROUND_ROWS = 400
 REQUEST, RESULT = "request.json", "result.json"
 
 
 def prepare(folder: Path, surveyor: Surveyor, corrected: Corrected, config: Retraining) -> None:
-    """Writes the examples and the starting models of whichever has something to learn."""
+    """Writes the examples and the starting models for each model that has something to learn."""
     models = {PAINT: surveyor.segmenter, CHECKER: surveyor.checker}
     causes = {
         name: write(folder / name, corrected, surveyor.checker)
@@ -45,31 +46,31 @@ def prepare(folder: Path, surveyor: Surveyor, corrected: Corrected, config: Retr
     storage.write_text(folder / REQUEST, json.dumps(request))
 
 
-def _splits(corrected: Corrected, name: str) -> dict[str, Any]:
+def _splits(corrected: Corrected, name: str) -> dict[str, Bool[np.ndarray, " rows"]]:
     is_held = corrected.scan.distance_m // _BLOCK_M[name] % _HELD_OUT_EVERY == 2
     return {"train": ~is_held, "validation": is_held}
 
 
 def _write_paint(folder: Path, corrected: Corrected, checker: Checker | None) -> str:
-    """Says why, if there is too little."""
+    """Returns why there is too little to learn from, or an empty string."""
     written = [
         write_stretches(folder / split, corrected, checker, corrected.is_checked, is_labelled=rows)
         for split, rows in _splits(corrected, PAINT).items()
     ]
-    return "" if all(written) else f"Mark a stretch of at least {_ENOUGH_M} m as checked."
+    return "" if all(written) else f"Mark a stretch of at least {_MIN_CHECKED_M} m as checked."
 
 
 def _write_sequences(folder: Path, corrected: Corrected, checker: Checker | None) -> str:
     if not checker:
         return "No learnt checker is in use."
-    is_noted = (corrected.typed > 0).any(1) | corrected.is_dismissed.any(1)
+    is_annotated = (corrected.typed > 0).any(1) | corrected.is_dismissed.any(1)
     splits = _splits(corrected, CHECKER)
-    if not (is_noted & splits["train"]).any():
-        cause = "All that you set so far is held out for testing. " * bool(is_noted.any())
+    if not (is_annotated & splits["train"]).any():
+        cause = "All that you set so far is held out for testing. " * bool(is_annotated.any())
         return f"{cause}To teach the checker, set more types or dismiss more alarms."
-    is_known = ndimage.maximum_filter1d(is_noted, 2 * _AROUND_ROWS) | corrected.is_checked
+    is_known = ndimage.maximum_filter1d(is_annotated, 2 * _AROUND_ROWS) | corrected.is_checked
     for split, rows in splits.items():
-        write_stretches(folder / split, corrected, checker, is_known & rows, settle=False)
+        write_stretches(folder / split, corrected, checker, is_known & rows, binarise=False)
     return ""
 
 
@@ -81,8 +82,8 @@ def progress(folder: Path) -> float:
     return float(steps / (len(logs) * request["config"]["retrain_steps"]))
 
 
-def result(folder: Path) -> dict[str, Any] | None:
-    """For each model, its figures before and after, `held_out` and `usual`; or why it has none."""
+def result(folder: Path) -> dict[str, object] | None:
+    """For each model, its scores before and after retraining, or why it was skipped."""
     path = folder / RESULT
     return json.loads(path.read_bytes()) if path.exists() else None
 

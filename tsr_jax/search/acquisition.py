@@ -12,7 +12,7 @@ from tsr_jax.search.gaussian_process import Hyperparameters, Observations, poste
 
 # Below this many standard deviations, five terms of the series are good to 1e-9.
 _TAIL = -20.0
-_SPREAD_OUT, _NEARBY, _CLIMBS = 1024, 256, 6
+_GLOBAL_SAMPLES, _LOCAL_SAMPLES, _RESTARTS = 1024, 256, 6
 
 
 def log_expected_improvement(
@@ -21,7 +21,7 @@ def log_expected_improvement(
     """The logarithm of `E[max(best - f, 0)]`, for a normal `f`.
 
     The plain form, `stddev * (pdf(z) + z * cdf(z))`, is zero from z = -38 on and gives a search no
-    slope to follow. In the tail we take `pdf(z) * (1/z^2 - 3/z^4 + 15/z^6 - ...)` in logarithms.
+    gradient to follow. In the tail we take `pdf(z) * (1/z^2 - 3/z^4 + 15/z^6 - ...)` in logarithms.
     """
     z = (best - mean) / stddev
     near, far = jnp.maximum(z, _TAIL), jnp.minimum(z, _TAIL)
@@ -32,42 +32,45 @@ def log_expected_improvement(
 
 @jax.jit
 def log_acquisition(
-    points: Float[Array, "k d"], hyper: Hyperparameters, seen: Observations, best: ScalarLike
+    points: Float[Array, "k d"],
+    hyper: Hyperparameters,
+    observations: Observations,
+    best: ScalarLike,
 ) -> Float[Array, " k"]:
-    mean, stddev = posterior(hyper, seen, points)
+    mean, stddev = posterior(hyper, observations, points)
     return log_expected_improvement(mean, stddev, best)
 
 
 @jax.jit
 @jax.value_and_grad
-def _negative_total(points: Array, *belief: object) -> Scalar:
-    return -log_acquisition(points, *belief).sum()
+def _negative_acquisition(points: Float[Array, "k d"], *arguments: object) -> Scalar:
+    return -log_acquisition(points, *arguments).sum()
 
 
 def ranked_candidates(
     hyper: Hyperparameters,
-    seen: Observations,
+    observations: Observations,
     best: float,
-    leader: Float[np.ndarray, " d"],
+    incumbent: Float[np.ndarray, " d"],
     rng: np.random.Generator,
 ) -> Float[np.ndarray, "k d"]:
-    """Points of the unit cube, highest acquisition first, led by the peaks that L-BFGS-B finds."""
-    reach = 10 ** rng.uniform(-3, -0.7, (_NEARBY, 1))
-    nearby = np.clip(leader + reach * rng.standard_normal((_NEARBY, len(leader))), 0, 1)
-    points = np.concatenate([qmc.Sobol(len(leader), seed=rng).random(_SPREAD_OUT), nearby])
-    heights = np.asarray(log_acquisition(points, hyper, seen, best))
-    # The leader's own hill would otherwise take every climb.
-    far, close = np.argsort(-heights[:_SPREAD_OUT]), np.argsort(-heights[_SPREAD_OUT:])
-    starts = np.concatenate([points[far[: _CLIMBS - 1]], nearby[close[:1]]])
+    """Points of the unit cube, highest acquisition first: samples, and L-BFGS-B's maxima."""
+    radius = 10 ** rng.uniform(-3, -0.7, (_LOCAL_SAMPLES, 1))
+    offsets = radius * rng.standard_normal((_LOCAL_SAMPLES, len(incumbent)))
+    nearby = np.clip(incumbent + offsets, 0, 1)
+    points = np.concatenate([qmc.Sobol(len(incumbent), seed=rng).random(_GLOBAL_SAMPLES), nearby])
+    scores = np.asarray(log_acquisition(points, hyper, observations, best))
+    # Only one restart is local, or all would converge on the peak beside the incumbent.
+    far, close = np.argsort(-scores[:_GLOBAL_SAMPLES]), np.argsort(-scores[_GLOBAL_SAMPLES:])
+    starts = np.concatenate([points[far[: _RESTARTS - 1]], nearby[close[:1]]])
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope = jax.device_get(
-            _negative_total(flat.reshape(starts.shape), hyper, seen, best)
-        )
-        return value, slope.ravel()
+        points = flat.reshape(starts.shape)
+        value, gradient = jax.device_get(_negative_acquisition(points, hyper, observations, best))
+        return value, gradient.ravel()
 
     peaks = optimize.minimize(
         cost, starts.ravel(), jac=True, bounds=optimize.Bounds(0, 1), options={"maxfun": 80}
     ).x.reshape(starts.shape)
-    heights = np.concatenate([log_acquisition(peaks, hyper, seen, best), heights])
-    return np.concatenate([peaks, points])[np.argsort(-heights, kind="stable")]
+    scores = np.concatenate([log_acquisition(peaks, hyper, observations, best), scores])
+    return np.concatenate([peaks, points])[np.argsort(-scores, kind="stable")]

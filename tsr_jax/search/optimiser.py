@@ -1,4 +1,4 @@
-"""Ask for a point, and tell what the function gave there. Lower is better."""
+"""Random and Bayesian minimisation, behind an ask-and-tell interface."""
 
 import functools
 import itertools
@@ -39,10 +39,10 @@ class RandomSearch:
     ) -> None:
         self.space, self._seed, self._first = space, seed, first
         self._pending: dict[int, Point] = {}
-        self._told: dict[int, tuple[Point, float]] = {}
+        self._results: dict[int, tuple[Point, float]] = {}
 
     def ask(self) -> Suggestion:
-        taken = self._told.keys() | self._pending.keys()
+        taken = self._results.keys() | self._pending.keys()
         number = next(n for n in itertools.count(1) if n not in taken)
         if number == 1 and self._first is not None:
             inside = {each.name: each.clip(self._first[each.name]) for each in self.space.ranges}
@@ -55,33 +55,31 @@ class RandomSearch:
     def tell(self, suggestion: Suggestion, value: float) -> None:
         """A value that is not finite says that the trial failed."""
         self._pending.pop(suggestion.number, None)
-        self._told[suggestion.number] = dict(suggestion.point), value
+        self._results[suggestion.number] = dict(suggestion.point), value
 
     def best(self) -> Suggestion | None:
         """The trial to use, unless none has succeeded."""
         if not self._successes():
             return None
-        number = sorted(self._told)[self._leader()]
-        return Suggestion(number, dict(self._told[number][0]))
+        number = sorted(self._results)[self._incumbent()]
+        return Suggestion(number, dict(self._results[number][0]))
 
     def posterior(self) -> "Posterior":
         """The Gaussian process of the trials, at least one of which must have succeeded."""
         from tsr_jax.search.posterior import Posterior  # GPJax takes seconds to import.
 
-        return Posterior(self.space.to_unit(self._points()), self._values())
+        points = [self._results[number][0] for number in sorted(self._results)]
+        return Posterior(self.space.to_unit(points), self._values())
 
     def _propose(self, number: int, rng: np.random.Generator) -> np.ndarray:
         return rng.random(len(self.space))
 
-    def _leader(self) -> int:
+    def _incumbent(self) -> int:
         values = self._values()
         return int(np.argmin(np.where(np.isfinite(values), values, np.inf)))
 
-    def _points(self) -> list[Point]:
-        return [self._told[number][0] for number in sorted(self._told)]
-
     def _values(self) -> np.ndarray:
-        return np.array([self._told[number][1] for number in sorted(self._told)], np.float64)
+        return np.array([self._results[number][1] for number in sorted(self._results)], np.float64)
 
     def _successes(self) -> int:
         return int(np.isfinite(self._values()).sum())
@@ -91,7 +89,7 @@ class BayesianSearch(RandomSearch):
     """Starts with a Sobol sequence, follows expected improvement, and chooses by posterior mean."""
 
     def ask(self) -> Suggestion:
-        _rehearse(len(self.space))
+        _warm_up(len(self.space))
         return super().ask()
 
     def _propose(self, number: int, rng: np.random.Generator) -> np.ndarray:
@@ -101,16 +99,16 @@ class BayesianSearch(RandomSearch):
         waiting = list(self._pending.values())
         candidates = self.posterior().candidates(self.space.to_unit(waiting), rng)
         # A point that failed would fail again, and one that is running will soon be known.
-        failed = [point for point, value in self._told.values() if not math.isfinite(value)]
+        failed = [point for point, value in self._results.values() if not math.isfinite(value)]
         free = (x for x in candidates if self.space.from_unit(x) not in waiting + failed)
         return next(free, candidates[0])
 
-    def _leader(self) -> int:
-        return self.posterior().leader
+    def _incumbent(self) -> int:
+        return self.posterior().incumbent
 
 
 @functools.cache
-def _rehearse(dimensions: int) -> None:
+def _warm_up(dimensions: int) -> None:
     """Compiles for the first suggestion, so that no later one keeps a device waiting."""
     from tsr_jax.search.posterior import Posterior
 

@@ -1,4 +1,4 @@
-"""What the trials so far say about the function, in its own units."""
+"""The Gaussian process posterior of the trials so far, in the function's own units."""
 
 import jax
 import numpy as np
@@ -16,51 +16,52 @@ class Posterior:
         values: What it gave. One that is not finite counts as the worst of the others.
 
     Attributes:
-        leader: The place of the finite trial with the lowest posterior mean. The lowest value
-            would mostly pick the luckiest.
+        incumbent: The index of the finite trial with the lowest posterior mean. The lowest
+            observed value would mostly pick the luckiest.
     """
 
     def __init__(self, points: Float[np.ndarray, "n d"], values: Float[np.ndarray, " n"]) -> None:
         finite = np.isfinite(values)
         values = np.where(finite, values, values[finite].max())
-        self._centre, self._spread = values.mean(), values.std() if np.ptp(values) else 1.0
-        self._points, self._values = points, (values - self._centre) / self._spread
-        self._seen = Observations.padded(points, self._values)
+        self._mean, self._stddev = values.mean(), values.std() if np.ptp(values) else 1.0
+        self._points, self._values = points, (values - self._mean) / self._stddev
+        self._observations = Observations.padded(points, self._values)
         with jax.enable_x64():
-            self.hyperparameters = gaussian_process.fit(self._seen)
-        means = self._posterior(self._seen.points)[0][: len(points)]
-        self.leader = int(np.argmin(np.where(finite, means, np.inf)))
-        self._best = float(means[self.leader])
+            self.hyperparameters = gaussian_process.fit(self._observations)
+        means = self._posterior(self._observations.points)[0][: len(points)]
+        self.incumbent = int(np.argmin(np.where(finite, means, np.inf)))
+        self._best = float(means[self.incumbent])
 
     @property
     def noise(self) -> float:
-        return float(self.hyperparameters.noise_stddev * self._spread)
+        return float(self.hyperparameters.noise_stddev * self._stddev)
 
     def predict(self, points: Float[np.ndarray, "k d"]) -> tuple[np.ndarray, np.ndarray]:
         """The function's mean and standard deviation."""
         mean, stddev = self._posterior(points)
-        return self._centre + self._spread * mean, self._spread * stddev
+        return self._mean + self._stddev * mean, self._stddev * stddev
 
     def expected_improvement(self, points: Float[np.ndarray, "k d"]) -> Float[np.ndarray, " k"]:
-        """Over the leader's posterior mean."""
+        """The improvement is over the incumbent's posterior mean."""
         with jax.enable_x64():
-            logs = acquisition.log_acquisition(points, self.hyperparameters, self._seen, self._best)
-        return self._spread * np.exp(np.asarray(logs))
+            logs = acquisition.log_acquisition(
+                points, self.hyperparameters, self._observations, self._best
+            )
+        return self._stddev * np.exp(np.asarray(logs))
 
     def candidates(
         self, pending: Float[np.ndarray, "p d"], rng: np.random.Generator
     ) -> Float[np.ndarray, "k d"]:
-        """The best first. Pending points are taken to give the mean value, which repels others."""
+        """Points to try, best first. Pending points count as the mean value (a constant liar)."""
         points = np.concatenate([self._points, pending])
         values = np.pad(self._values, (0, len(pending)))
-        seen = Observations.padded(points, values)
+        observations = Observations.padded(points, values)
         with jax.enable_x64():
             return acquisition.ranked_candidates(
-                self.hyperparameters, seen, self._best, points[self.leader], rng
+                self.hyperparameters, observations, self._best, points[self.incumbent], rng
             )
 
     def _posterior(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with jax.enable_x64():
-            return jax.device_get(
-                gaussian_process.posterior(self.hyperparameters, self._seen, points)
-            )
+            moments = gaussian_process.posterior(self.hyperparameters, self._observations, points)
+            return jax.device_get(moments)

@@ -49,15 +49,15 @@ class Range:
         scale = math.log if self.log else float
         return (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low))
 
-    def along(self, unit: Float[np.ndarray, "*n"]) -> Float[np.ndarray, "*n"]:
-        """The inverse of `to_unit`."""
+    def interpolate(self, unit: Float[np.ndarray, "*n"]) -> Float[np.ndarray, "*n"]:
+        """The inverse of `to_unit`, without rounding."""
         if self.log:
             return self.low * (self.high / self.low) ** unit
         return self.low + (self.high - self.low) * unit
 
     def from_unit(self, unit: float) -> float:
-        """The nearest value that may be tried."""
-        value = float(self.along(np.asarray(unit)))
+        """Interpolates, and rounds to a value that may be tried."""
+        value = float(self.interpolate(np.asarray(unit)))
         if self.multiple_of:
             return round(self.clip(value) / self.multiple_of) * self.multiple_of
         scale = value if self.log else self.high - self.low

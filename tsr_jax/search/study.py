@@ -6,6 +6,9 @@ import math
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+from jaxtyping import Float
+
 from tsr_jax import storage
 from tsr_jax.search.space import Point, Range, Space
 
@@ -33,25 +36,21 @@ class Trial:
 
     @property
     def cost(self) -> float:
-        """The log of the error, or a few broken trials would flatten all the good ones."""
+        """What is minimised: the log error, so that broken trials do not flatten good ones."""
         if self.score is None:
             return math.nan
         loss = self.loss or 0.0
         return math.log(1 - self.score + _ERROR_FLOOR + _TIE_BREAK * loss / (1 + abs(loss)))
 
 
-def score_at(cost: Any) -> Any:
-    """The inverse of `Trial.cost`, for a number or an array."""
+def score_at(cost: Float[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
+    """The inverse of `Trial.cost`."""
     return 1 + _ERROR_FLOOR - math.e**cost
 
 
 @dataclasses.dataclass(frozen=True)
 class Study:
-    """A search's record.
-
-    Attributes:
-        terms: All else that must be the same for trials to be comparable, by name.
-    """
+    """A search's record. `terms` are the settings that must match for trials to be comparable."""
 
     space: Space
     terms: dict[str, Any]

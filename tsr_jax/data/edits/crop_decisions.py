@@ -1,4 +1,4 @@
-"""What a person decided of crops in the workbench. Each edit lists names, digests and labels."""
+"""Reads the workbench's decisions on crops. An edit lists each one's name, digest and label."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ def digest(path: Path) -> str:
 
 
 def rejected(place: Path) -> set[str]:
-    """The real paths of the crops that stand rejected in a folder, or in that of a table."""
+    """The real paths of the rejected crops. `place` is their folder, or a table in it."""
     folder, finder = place if place.is_dir() else place.parent, files.PathFinder()
     log = edit_log.existing_log(folder)
     rows = (row for entry in (log.done() if log else ()) for row in entry.fields.get(CROPS, ()))

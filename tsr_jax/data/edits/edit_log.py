@@ -1,4 +1,4 @@
-"""A person's edits, in order, in an SQLite file. Each is on disk when its method returns."""
+"""The log of a person's edits, in SQLite. Each change is on disk when its method returns."""
 
 import contextlib
 import datetime
@@ -7,7 +7,7 @@ import sqlite3
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tsr_jax.errors import TsrError
 
@@ -24,6 +24,7 @@ _TABLES = (
     _SET_VERSION,
 )
 _DROP_UNDONE = "UPDATE edits SET state = 'dropped' WHERE state = 'undone'"
+EditState = Literal["done", "undone"]
 
 
 class LoggedEdit(NamedTuple):
@@ -46,26 +47,26 @@ class EditLog:
             for statement in () if version else _TABLES:
                 database.execute(statement)
 
-    def recall(self, name: str) -> Any:
-        with self._transaction() as database:
-            row = database.execute("SELECT value FROM about WHERE name = ?", [name]).fetchone()
-        return row and json.loads(row[0])
+    def get_metadata(self, name: str) -> Any:
+        rows = self._execute("SELECT value FROM about WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else None
 
-    def remember(self, name: str, value: Any) -> None:
-        with self._transaction() as database:
-            database.execute("REPLACE INTO about VALUES (?, ?)", [name, json.dumps(value)])
+    def set_metadata(self, name: str, value: object) -> None:
+        self._execute("REPLACE INTO about VALUES (?, ?)", name, json.dumps(value))
 
     def done(self) -> list[LoggedEdit]:
-        with self._transaction() as database:
-            query = "SELECT id, fields, data FROM edits WHERE state = 'done' ORDER BY number"
-            return [LoggedEdit(x, json.loads(y), z) for x, y, z in database.execute(query)]
+        return self._select("state = 'done' ORDER BY number")
 
-    def has(self, state: str) -> bool:
-        with self._transaction() as database:
-            query = "SELECT 1 FROM edits WHERE state = ? LIMIT 1"
-            return bool(database.execute(query, [state]).fetchone())
+    def last_done(self) -> LoggedEdit | None:
+        return next(iter(self._select("state = 'done' ORDER BY number DESC LIMIT 1")), None)
 
-    def add(self, fields: Mapping[str, Any], data: bytes = b"") -> LoggedEdit:
+    def first_undone(self) -> LoggedEdit | None:
+        return next(iter(self._select("state = 'undone' ORDER BY number LIMIT 1")), None)
+
+    def has(self, state: EditState) -> bool:
+        return bool(self._execute("SELECT 1 FROM edits WHERE state = ? LIMIT 1", state))
+
+    def add(self, fields: Mapping[str, object], data: bytes = b"") -> LoggedEdit:
         entry, now = LoggedEdit(uuid.uuid4().hex, fields, data), datetime.datetime.now(datetime.UTC)
         values = entry.id, now.isoformat(timespec="seconds"), json.dumps(fields), data
         with self._transaction() as database:
@@ -75,24 +76,18 @@ class EditLog:
         return entry
 
     def drop_undone(self) -> None:
+        self._execute(_DROP_UNDONE)
+
+    def set_state(self, entry: LoggedEdit, state: EditState) -> None:
+        self._execute("UPDATE edits SET state = ? WHERE id = ?", state, entry.id)
+
+    def _select(self, where: str) -> list[LoggedEdit]:
+        rows = self._execute(f"SELECT id, fields, data FROM edits WHERE {where}")
+        return [LoggedEdit(id_, json.loads(fields), data) for id_, fields, data in rows]
+
+    def _execute(self, statement: str, *parameters: str) -> list[tuple[Any, ...]]:
         with self._transaction() as database:
-            database.execute(_DROP_UNDONE)
-
-    def last_done(self) -> LoggedEdit | None:
-        return self._one("state = 'done' ORDER BY number DESC")
-
-    def first_undone(self) -> LoggedEdit | None:
-        return self._one("state = 'undone' ORDER BY number")
-
-    def mark(self, entry: LoggedEdit, state: str) -> None:
-        with self._transaction() as database:
-            database.execute("UPDATE edits SET state = ? WHERE id = ?", [state, entry.id])
-
-    def _one(self, which: str) -> LoggedEdit | None:
-        with self._transaction() as database:
-            query = f"SELECT id, fields, data FROM edits WHERE {which} LIMIT 1"
-            row = database.execute(query).fetchone()
-        return LoggedEdit(row[0], json.loads(row[1]), row[2]) if row else None
+            return database.execute(statement, parameters).fetchall()
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -1,33 +1,31 @@
-"""The plain rule check, which also puts into words what was expected at a fault."""
+"""The rule-based consistency check, which also words what was expected at each fault."""
 
 from collections.abc import Sequence
 
 from tsr_jax.markings.country import CONTINUOUS, UNKNOWN, Country, Rules
 from tsr_jax.markings.identification.segments import Gap, Segment
 
-Run = list[int]
 # Some of an announcement may have merged with an arrow, or worn away.
 _MIN_ANNOUNCED = 0.7
 _MIXED_WITHIN_M = 15
 
 
 def faults(segments: Sequence[Segment], country: Country) -> dict[int, str]:
-    """What was expected, by the number of each segment at fault."""
+    """Maps the index of each segment at fault to what was expected there."""
     found: dict[int, str] = {}
+    kinds = country.types[:-1]
     for side in (0, -1, 1):
-        line = [
-            i for i, x in enumerate(segments) if x.side == side and x.kind in country.types[:-1]
-        ]
-        found |= _successions(_runs(line, segments), segments, country)
+        line = [i for i, x in enumerate(segments) if x.side == side and x.kind in kinds]
+        found |= _transition_faults(_runs(line, segments), segments, country)
         for previous, number in zip([None, *line], line, strict=False):
             after_standard = previous is None or segments[previous].is_standard
-            if expected := _dimensions(segments[number], country, after_standard=after_standard):
+            if expected := _length_fault(segments[number], country, after_standard=after_standard):
                 found[number] = expected
     return found
 
 
 def expectation(segment: Segment, country: Country) -> str:
-    """For a fault that a learnt checker sees and no rule names."""
+    """The wording for a fault that the learnt checker finds and no rule explains."""
     if segment.before and segment.gap.is_known:
         return f"a line that follows on from {country.describe(segment.before)}"
     if segment.kind == UNKNOWN:
@@ -35,7 +33,7 @@ def expectation(segment: Segment, country: Country) -> str:
     return f"a regular run of {country.describe(segment.kind)}"
 
 
-def _dimensions(segment: Segment, country: Country, *, after_standard: bool) -> str:
+def _length_fault(segment: Segment, country: Country, *, after_standard: bool) -> str:
     line, length_m = country.lines.get(segment.kind), segment.end_m - segment.start_m
     if segment.is_unlisted:
         return ""
@@ -54,8 +52,8 @@ def _dimensions(segment: Segment, country: Country, *, after_standard: bool) -> 
     return f"a {segment.kind} gap of {line.gap_m:g} m before it, not {segment.gap_m:.1f} m{lost}"
 
 
-def _runs(line: Sequence[int], segments: Sequence[Segment]) -> list[Run]:
-    runs: list[Run] = []
+def _runs(line: Sequence[int], segments: Sequence[Segment]) -> list[list[int]]:
+    runs: list[list[int]] = []
     for number in line:
         if not runs or segments[number].gap not in (Gap.USUAL, Gap.ODD):
             runs.append([])
@@ -63,8 +61,8 @@ def _runs(line: Sequence[int], segments: Sequence[Segment]) -> list[Run]:
     return runs
 
 
-def _successions(
-    runs: Sequence[Run], segments: Sequence[Segment], country: Country
+def _transition_faults(
+    runs: Sequence[list[int]], segments: Sequence[Segment], country: Country
 ) -> dict[int, str]:
     rules = country.rules or Rules()
     found: dict[int, str] = {}
@@ -77,20 +75,18 @@ def _successions(
         line, before = country.lines.get(first.kind), country.describe(first.before)
         after = next((x.kind for x in firsts[index + 1 : index + 2] if x.gap is Gap.CHANGE), None)
         announces = after == CONTINUOUS and first.kind in rules.announcers
-        if (
-            line
-            and len(run) < line.fewest_dashes
-            and after not in (None, UNKNOWN)
-            and not announces
-        ):
+        is_short = line and len(run) < line.fewest_dashes
+        if is_short and after not in (None, UNKNOWN) and not announces:
             found |= dict.fromkeys(run, f"{before} to go on, not a stray {first.kind}")
             after_stray = True
         elif first.kind == CONTINUOUS:
             previous = [segments[x] for x in runs[index - 1]]
             if not _begins_mixed(run[0], segments):
-                found |= dict.fromkeys(run[:1] * _is_sudden(previous, first, rules), _notice(rules))
+                found |= dict.fromkeys(
+                    run[:1] * _is_unannounced(previous, first, rules), _expected_announcement(rules)
+                )
         elif not rules.allows(first.before, first.kind):
-            found[run[0]] = f"{_either(rules.next[first.before])} after {first.before}"
+            found[run[0]] = f"{_join_with_or(rules.next[first.before])} after {first.before}"
     return found
 
 
@@ -103,7 +99,7 @@ def _begins_mixed(number: int, segments: Sequence[Segment]) -> bool:
     )
 
 
-def _is_sudden(previous: Sequence[Segment], continuous: Segment, rules: Rules) -> bool:
+def _is_unannounced(previous: Sequence[Segment], continuous: Segment, rules: Rules) -> bool:
     first = previous[0]
     if first.kind not in rules.announcers or first.gap is not Gap.CHANGE:
         return not rules.allows(first.kind, CONTINUOUS)
@@ -111,12 +107,12 @@ def _is_sudden(previous: Sequence[Segment], continuous: Segment, rules: Rules) -
     return is_short and not rules.allows(first.before, CONTINUOUS)
 
 
-def _notice(rules: Rules) -> str:
+def _expected_announcement(rules: Rules) -> str:
     if not rules.announcers:
         return "a line that may lead to a continuous one, before it"
     length = f"at least {rules.announcement_m:g} m of " if rules.announcement_m else ""
-    return f"{length}{_either(rules.announcers)} before a continuous line"
+    return f"{length}{_join_with_or(rules.announcers)} before a continuous line"
 
 
-def _either(kinds: Sequence[str]) -> str:
+def _join_with_or(kinds: Sequence[str]) -> str:
     return " or ".join(filter(None, [", ".join(kinds[:-1]), *kinds[-1:]])) or "nothing"

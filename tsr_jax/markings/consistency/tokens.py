@@ -1,9 +1,9 @@
 """The paper's vocabulary: tokens for lengths of mark and kinds of gap, on three channels."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from jaxtyping import Int
 
 from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN, Country
 from tsr_jax.markings.identification.segments import Gap, Segment
@@ -14,7 +14,7 @@ _LEFT, _CENTRE, _RIGHT = range(3)
 
 
 def vocabulary(country: Country) -> list[str]:
-    """The first token fills the channels that have nothing."""
+    """The tokens by id. The first is the padding for an empty channel."""
     kinds = country.types[:-1]
     marks = sorted({x.dash_m for x in country.lines.values()})
     return [
@@ -32,29 +32,29 @@ def as_learnt(country: Country, tokens: Sequence[str]) -> Country:
     return country.with_only([x for x in country.lines if f"BG_{x}" in tokens])
 
 
-def lines_among(segments: Sequence[Segment], country: Country) -> Any:
-    """The numbers of the segments that get tokens. Arrows and other patterns do not."""
+def lines_among(segments: Sequence[Segment], country: Country) -> Int[np.ndarray, " lines"]:
+    """The indices of the segments that get tokens. Arrows and other patterns do not."""
     kinds = set(country.types) - {ARROW}
     return np.flatnonzero([x.kind in kinds and not x.is_unlisted for x in segments])
 
 
-def encode(segments: Sequence[Segment], country: Country) -> Any:
-    """Gives `lines 2 3`: for each, its gap and then its mark, on the three channels."""
-    number = {token: index for index, token in enumerate(vocabulary(country))}
+def encode(segments: Sequence[Segment], country: Country) -> Int[np.ndarray, "lines 2 3"]:
+    """Each segment's gap token and then its mark token, on the three channels."""
+    ids = {token: index for index, token in enumerate(vocabulary(country))}
     lines = [segments[x] for x in lines_among(segments, country)]
-    unknown = number[f"BG_{CONTINUOUS}"]  # As where nothing is known of what came before.
+    unknown = ids[f"BG_{CONTINUOUS}"]  # As where nothing is known of what came before.
     tokens = np.zeros((len(lines), 2, 3), np.int32)
     for pair, segment in zip(tokens, lines, strict=True):
         if segment.is_beside_continuous:
-            pair[:, _CENTRE] = number[CONTINUOUS]
+            pair[:, _CENTRE] = ids[CONTINUOUS]
         is_central = segment.kind == CONTINUOUS and not segment.side
         channel = _CENTRE if is_central else _RIGHT if segment.side > 0 else _LEFT
-        pair[:, channel] = number.get(_gap(segment), unknown), number[_mark(segment, country)]
+        pair[:, channel] = ids.get(_gap(segment), unknown), ids[_mark(segment, country)]
     return tokens
 
 
-def windows(pairs: Any, starts: Any) -> Any:
-    """Gives `n 16 3`. What lies beyond either end is empty."""
+def windows(pairs: Int[np.ndarray, "lines 2 3"], starts: np.ndarray) -> Int[np.ndarray, "n 16 3"]:
+    """The sequence at each start, padded beyond either end with the empty token."""
     padded = np.pad(pairs, [(SEQUENCE, SEQUENCE), (0, 0), (0, 0)])
     return padded[SEQUENCE + starts[:, None] + np.arange(SEQUENCE)].reshape(-1, 2 * SEQUENCE, 3)
 

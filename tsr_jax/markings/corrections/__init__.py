@@ -1,1 +1,1 @@
-"""What an operator has put right in a scan."""
+"""An operator's corrections to a scan."""

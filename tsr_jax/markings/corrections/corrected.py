@@ -1,12 +1,13 @@
-"""A scan's paint with an operator's edits laid over it, and what is then found in it."""
+"""Applies an operator's edits to a scan's predicted paint, and finds segments in the result."""
 
 import copy
 import dataclasses
 import itertools
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from jaxtyping import Bool, Float, UInt8
 
 from tsr_jax.data import spill
 from tsr_jax.errors import TsrError
@@ -23,11 +24,11 @@ CONTEXT_ROWS = 800
 
 
 class Findings(NamedTuple):
-    """The segments of some rows, with what was expected at each alarm.
+    """The segments and alarms in a range of rows.
 
     Attributes:
-        scan: Those rows, the first of which is `first_row` of the whole.
-        alarms: `None` if the country has no rules.
+        scan: Those rows, which begin at `first_row` of the whole scan.
+        alarms: What was expected, by segment index. `None` if the country has no rules.
         dismissed: The segments that had an alarm dismissed, and have no other.
     """
 
@@ -39,39 +40,37 @@ class Findings(NamedTuple):
 
     @property
     def faults(self) -> dict[int, str] | None:
-        if self.alarms is None:
-            return None
-        return {x: text for x, text in self.alarms.items() if x not in self.dismissed}
+        """The alarms that are not dismissed."""
+        return self.alarms and {x: y for x, y in self.alarms.items() if x not in self.dismissed}
 
 
 @dataclasses.dataclass(frozen=True)
 class Corrected:
-    """Its arrays change as edits are applied.
+    """A scan's paint and annotations, which `apply` changes in place.
 
     Attributes:
+        coverage: Each pixel's share of paint.
         typed: For each pixel, 1 more than the index of the type that it was given, or 0.
-        is_dismissed: For each pixel.
-        is_checked: For each row.
         dismissals: By the row and channel of each pixel that `is_dismissed`.
-        inferred: The alarms of the dismissals that do not name theirs, by the edit's id.
+        inferred: What each format-1 dismissal is taken to be about, by the edit's id.
     """
 
     scan: Scan
     country: Country
-    coverage: Any
-    typed: Any
-    is_dismissed: Any
-    is_checked: Any
-    dismissals: dict[tuple[int, int], frozenset[Dismissal]] = dataclasses.field(
-        default_factory=dict
-    )
-    inferred: dict[str, frozenset[Dismissal]] = dataclasses.field(default_factory=dict)
+    coverage: Float[np.ndarray, "rows channels"]
+    typed: UInt8[np.ndarray, "rows channels"]
+    is_dismissed: Bool[np.ndarray, "rows channels"]
+    is_checked: Bool[np.ndarray, " rows"]
+    dismissals: dict[tuple[int, int], frozenset[Dismissal]]
+    inferred: dict[str, frozenset[Dismissal]]
 
     @classmethod
-    def of(cls, scan: Scan, country: Country, coverage: Any, edits: Iterable[Edit] = ()) -> Self:
+    def of(
+        cls, scan: Scan, country: Country, coverage: np.ndarray, edits: Iterable[Edit] = ()
+    ) -> Self:
         """Changes `coverage` in place."""
         blank = spill.zeros(coverage.shape, np.uint8), spill.zeros(coverage.shape, bool)
-        corrected = cls(scan, country, coverage, *blank, np.zeros(len(coverage), bool))
+        corrected = cls(scan, country, coverage, *blank, np.zeros(len(coverage), bool), {}, {})
         for edit in edits:
             corrected.apply(edit)
         return corrected
@@ -88,12 +87,12 @@ class Corrected:
         shares = edit.shares[rows.start - edit.rows.start : rows.stop - edit.rows.start]
         is_touched, is_paint = np.isfinite(shares), shares >= HALF
         self.coverage[rows][is_touched] = shares[is_touched]
-        for note in (self.typed, self.is_dismissed):
-            note[rows][is_touched & ~is_paint] = 0
+        for annotation in (self.typed, self.is_dismissed):
+            annotation[rows][is_touched & ~is_paint] = 0
         if edit.action is Action.TYPE:
             self.typed[rows][is_paint] = self.type_number(edit.kind)
         elif edit.action is Action.DISMISS:
-            alarms = self._alarms_of(edit)
+            alarms = self._dismissals_of(edit)
             for row, channel in (np.argwhere(is_paint) + np.array([rows.start, 0])).tolist():
                 earlier = self.dismissals[row, channel] if self.is_dismissed[row, channel] else ()
                 self.dismissals[row, channel] = alarms.union(earlier)
@@ -104,15 +103,15 @@ class Corrected:
             self.is_checked[rows] |= is_touched.any(1)
 
     def snapshot(self) -> Self:
-        """What later edits will not change."""
-        changing = (x for x in vars(self).items() if isinstance(x[1], np.ndarray | dict))
-        copies: dict[str, Any] = {name: copy.copy(x) for name, x in changing}
-        return dataclasses.replace(self, **copies)
+        """A copy that later edits will not change."""
+        mutable = (name for name, x in vars(self).items() if isinstance(x, np.ndarray | dict))
+        return dataclasses.replace(self, **{x: copy.copy(getattr(self, x)) for x in mutable})
 
-    def redo_rows(self, rows: slice, predicted: Any, edits: Iterable[Edit]) -> None:
+    def replay(self, rows: slice, predicted: np.ndarray, edits: Iterable[Edit]) -> None:
+        """Resets those rows to the prediction, and applies the edits to them again."""
         self.coverage[rows] = predicted[rows]
-        for note in (self.typed, self.is_dismissed, self.is_checked):
-            note[rows] = 0
+        for annotation in (self.typed, self.is_dismissed, self.is_checked):
+            annotation[rows] = 0
         for edit in edits:
             self.apply(edit, rows)
 
@@ -124,7 +123,7 @@ class Corrected:
             )
         return ("", *self.country.types).index(kind)
 
-    def around(self, rows: slice, margin: int = CONTEXT_ROWS) -> slice:
+    def expand(self, rows: slice, margin: int = CONTEXT_ROWS) -> slice:
         return slice(max(rows.start - margin, 0), min(rows.stop + margin, len(self.coverage)))
 
     def findings(self, checker: Checker | None, rows: slice | None = None) -> Findings:
@@ -151,19 +150,18 @@ class Corrected:
             if number not in alarms or dismissal.covers(found.segments[number].kind, alarms[number])
         )
 
-    def _alarms_of(self, edit: Edit) -> frozenset[Dismissal]:
-        """One that names no alarm is about that which the edits before it leave on its segment."""
+    def _dismissals_of(self, edit: Edit) -> frozenset[Dismissal]:
+        """Format 1 names no alarm, so it is the one that earlier edits leave on the segment."""
         if edit.expected:
             return frozenset([Dismissal(edit.kind, edit.expected)])
         if edit.id not in self.inferred:
-            _, first_row, found, alarms, _ = self.findings(None, self.around(edit.rows))
+            _, first_row, found, alarms, _ = self.findings(None, self.expand(edit.rows))
             is_own = np.zeros(found.pieces.pixel_rows.shape, bool)
             rows = first_row + found.pieces.pixel_rows - edit.rows.start
             within = (rows >= 0) & (rows < len(edit.shares))
             is_own[within] = edit.shares[rows[within], found.pieces.pixel_channels[within]] >= HALF
-            own = {
-                x: found.segments[x] for x in found.segment_of_pixel()[is_own].tolist() if x >= 0
-            }
+            numbers = found.segment_of_pixel()[is_own].tolist()
+            own = {x: found.segments[x] for x in numbers if x >= 0}
             self.inferred[edit.id] = frozenset(
                 Dismissal(x.kind, (alarms or {}).get(number) or rules.expectation(x, self.country))
                 for number, x in own.items()

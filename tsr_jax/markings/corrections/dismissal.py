@@ -17,7 +17,7 @@ class Dismissal(NamedTuple):
     expected: str
 
     def covers(self, kind: str, expected: str) -> bool:
-        """The words are the same, and the lengths in them about the same."""
+        """Whether an alarm has the same type and words, and about the same lengths."""
         ours, theirs = _LENGTH.split(self.expected), _LENGTH.split(expected)
         return (self.kind, ours[::2]) == (kind, theirs[::2]) and all(
             abs(float(x) - float(y)) <= _SAME_WITHIN_M

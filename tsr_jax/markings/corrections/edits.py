@@ -3,9 +3,10 @@
 import enum
 import io
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from tsr_jax.data.edits.edit_log import LoggedEdit
 from tsr_jax.markings.scans.scan import PITCH_M, Scan
@@ -21,23 +22,23 @@ class Action(enum.StrEnum):
 
 
 class Edit(NamedTuple):
-    """Every action but `UNCHECK` fixes the paint that it was about, as the operator saw or drew it.
+    """Every action but `UNCHECK` also pins its pixels' paint, as the operator saw or drew it.
 
     Attributes:
-        shares: `rows channels`, with NaN for a pixel that the edit leaves alone.
-        kind: For `TYPE`, where it is empty to have the type worked out again, and for `DISMISS`.
+        shares: Each pixel's share of paint, or NaN where the edit leaves it alone.
+        kind: The segment's type, for `DISMISS` and `TYPE`. An empty one restores automatic typing.
         expected: For `DISMISS`, what the alarm said. Format 1 did not store it.
-        id: That of its entry in the log, once it has one.
+        id: The id of its entry in the log, once it has one.
     """
 
     action: Action
     rows: slice
-    shares: Any
+    shares: Float[np.ndarray, "rows channels"]
     kind: str = ""
     expected: str = ""
     id: str = ""
 
-    def stored(self, scan: Scan) -> tuple[Mapping[str, str], bytes]:
+    def serialise(self, scan: Scan) -> tuple[Mapping[str, str], bytes]:
         file, shares = io.BytesIO(), self.shares.astype(np.float16)
         np.savez_compressed(file, distance_m=scan.distance_m[self.rows], shares=shares)
         alarm = {"expected": self.expected} if self.expected else {}
@@ -45,7 +46,7 @@ class Edit(NamedTuple):
 
     @classmethod
     def of(cls, entry: LoggedEdit, scan: Scan) -> Self:
-        """The scan may have been cut, lengthened or resampled since."""
+        """Maps a logged edit onto the scan, which may since have been cut or resampled."""
         with np.load(io.BytesIO(entry.data), allow_pickle=False) as arrays:
             along_m, shares = scan.to_along(arrays["distance_m"]), arrays["shares"]
         if along_m[0] > along_m[-1]:
@@ -60,7 +61,7 @@ class Edit(NamedTuple):
         return cls(action, slice(first, last + 1), shares, kind, expected, entry.id)
 
 
-def _nearest(ordered: Any, values: Any) -> Any:
+def _nearest(ordered: np.ndarray, values: Float[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
     after = np.searchsorted(ordered, values).clip(0, len(ordered) - 1)
     before = np.maximum(after - 1, 0)
     return np.where(values - ordered[before] < ordered[after] - values, before, after)

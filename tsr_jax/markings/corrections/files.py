@@ -1,4 +1,4 @@
-"""Where a scan's corrections are kept, and whether they are still about that scan."""
+"""Where a scan's corrections are kept, and whether they still belong to that scan."""
 
 import contextlib
 import hashlib
@@ -13,12 +13,12 @@ from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans.scan import Readings
 
-DIGEST = "readings_sha256"
+DIGEST_KEY = "readings_sha256"
 _BLOCK_ROWS = 1 << 14  # Part of format 1: the digest depends on it.
 
 
 def review_folder(scan: Path, corrections: str | os.PathLike[str] | None) -> Path:
-    """`corrections` is the folder that holds it, or the folder itself."""
+    """The scan's NAME.review. `corrections` may be that folder or its parent."""
     name, home = f"{scan.stem}.review", Path(corrections or scan.parent).expanduser()
     return home if corrections and home.name == name else home / name
 
@@ -33,28 +33,32 @@ def digest(readings: Readings) -> str:
     return content.hexdigest()
 
 
-def check_not_renamed(folder: Path, scan: Path, digest_now: str) -> None:
-    """Refuses to pass over corrections of these very readings that have lost their scan."""
+def check_not_renamed(folder: Path, scan: Path, scan_digest: str) -> None:
+    """Raises if corrections of these same readings lie under a name that no scan has."""
     if (folder / edit_log.FILE_NAME).exists():
         return
     stems = {x.stem for x in scan.parent.iterdir() if x.suffix.lower() in tables.TABLE_SUFFIXES}
     for other in (folder.parent, *folder.parent.glob("*.review")):
-        if other.suffix == ".review" and other.stem not in stems and _is_about(other, digest_now):
+        if (
+            other.suffix == ".review"
+            and other.stem not in stems
+            and _belongs_to(other, scan_digest)
+        ):
             raise TsrError(
                 f"{scan} was corrected under another name; rename {other} to {folder.name}, "
                 "or move it away to do without those corrections."
             )
 
 
-def _is_about(folder: Path, digest_now: str) -> bool:
+def _belongs_to(folder: Path, scan_digest: str) -> bool:
     with contextlib.suppress(TsrError):  # Another scan's damaged file is no reason to stop.
         log = edit_log.existing_log(folder)
-        return bool(log and log.has("done") and log.recall(DIGEST) == digest_now)
+        return bool(log and log.has("done") and log.get_metadata(DIGEST_KEY) == scan_digest)
     return False
 
 
-def check_unchanged(log: EditLog, scan: Path, digest_now: str) -> None:
-    if log.has("done") and log.recall(DIGEST) != digest_now:
+def check_unchanged(log: EditLog, scan: Path, scan_digest: str) -> None:
+    if log.has("done") and log.get_metadata(DIGEST_KEY) != scan_digest:
         raise TsrError(
             f"{scan} has changed since the corrections in {log.path.parent} were made, or they "
             "are of another scan of that name. Restore it, move that folder away or, if its "

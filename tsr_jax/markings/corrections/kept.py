@@ -1,4 +1,4 @@
-"""Keeps what a survey worked out in the cache, so that the workbench opens a long scan at once."""
+"""Caches a survey's scan, paint and overview, so that the workbench opens a long scan at once."""
 
 import contextlib
 import dataclasses
@@ -9,6 +9,7 @@ from importlib import metadata
 from typing import Any, TypeVar
 
 import numpy as np
+from jaxtyping import Float
 
 from tsr_jax import cache, storage
 from tsr_jax.errors import TsrError
@@ -16,8 +17,9 @@ from tsr_jax.markings.corrections.overview import Alarm, Overview
 from tsr_jax.markings.scans.scan import Scan
 
 T = TypeVar("T")
-# Making room looks at the whole cache, so of the short scans only one in 64 does, by its hash.
-_LONG_BYTES, _SOME_NAMES = 1 << 22, "04"
+# Eviction walks the whole cache, so after a small write only one entry in 64 runs it: those whose
+# hexadecimal names sort below this prefix.
+_LARGE_BYTES, _EVICTING_PREFIX = 1 << 22, "04"
 
 
 def _key(*terms: object) -> str:
@@ -27,66 +29,66 @@ def _key(*terms: object) -> str:
 class ScanCache:
     """A cache that cannot be written, or has been damaged, costs only time."""
 
-    def __init__(self, scan: object, model: object, judge: object) -> None:
-        """Each argument changes when that part does: the files, the U-Net, the rules."""
+    def __init__(self, scan: object, model: object, checker: object) -> None:
+        """The arguments are fingerprints: of the files, the U-Net, and the checker and rules."""
         self._entry = None
         with contextlib.suppress(TsrError, OSError):
             self._entry = cache.CacheEntry("surveys", _key(metadata.version("tsr_jax"), scan))
-        self._paint, self._overview = _key(model), _key(model, judge)
+        self._paint, self._overview = _key(model), _key(model, checker)
 
-    def scan(self, name: str) -> tuple[Scan, str] | None:
-        """With the digest of its readings."""
+    def load_scan(self, name: str) -> tuple[Scan, str] | None:
+        """The scan under that name, and the digest of its readings."""
 
         def build(digest: str, **fields: Any) -> tuple[Scan, str]:
             return dataclasses.replace(Scan(**fields), name=name), digest
 
         return self._read("scan", build)
 
-    def coverage(self) -> Any:
+    def coverage(self) -> Float[np.ndarray, "rows channels"] | None:
         return self._read(self._paint, lambda coverage: coverage)
 
-    def overview(self) -> Overview | None:
-        def build(kinds: Any, alarms: list[Any], edits: dict[str, Any]) -> Overview:
-            return Overview(kinds, [Alarm(*x) for x in alarms], edits)
-
-        return self._read(self._overview, build)
+    def load_overview(self) -> Overview | None:
+        return self._read(
+            self._overview,
+            lambda kinds, alarms, edits: Overview(kinds, [Alarm(*x) for x in alarms], edits),
+        )
 
     def keep_scan(self, scan: Scan, digest: str) -> None:
         fields = {x.name: getattr(scan, x.name) for x in dataclasses.fields(scan)}
         self._write("scan", digest=digest, **fields)
 
-    def keep_coverage(self, coverage: Any) -> None:
+    def keep_coverage(self, coverage: Float[np.ndarray, "rows channels"]) -> None:
         self._write(self._paint, coverage=coverage)
 
     def keep_overview(self, overview: Overview) -> None:
         self._write(self._overview, **vars(overview))
 
     def _read(self, part: str, build: Callable[..., T]) -> T | None:
-        """Arrays are mapped, and changes to them stay in memory."""
+        """Calls `build` with the stored fields. Arrays are memory-mapped, copy-on-write."""
         if not self._entry:
             return None
         folder = self._entry.path / part
         with contextlib.suppress(OSError, ValueError, TypeError, EOFError):
             fields = json.loads((folder / "fields.json").read_bytes())
-            arrays = {
-                x: np.asarray(np.load(folder / f"{x}.npy", "c")) for x in fields.pop("arrays")
-            }
+            names = fields.pop("arrays")
+            arrays = {x: np.asarray(np.load(folder / f"{x}.npy", "c")) for x in names}
             for array in arrays.values():
                 self._entry.keep_for(array)
             return build(**fields, **arrays)
         return None
 
-    def _write(self, part: str, **fields: Any) -> None:
+    def _write(self, part: str, **fields: object) -> None:
         if not self._entry:
             return
         folder = self._entry.path / part
-        arrays = [name for name, x in fields.items() if isinstance(x, np.ndarray)]
-        is_long = sum(fields[name].nbytes for name in arrays) > _LONG_BYTES
+        arrays = {name: x for name, x in fields.items() if isinstance(x, np.ndarray)}
+        others = {name: x for name, x in fields.items() if name not in arrays}
         with contextlib.suppress(OSError):
             (folder / "fields.json").unlink(missing_ok=True)
-            for name in arrays:
+            for name, array in arrays.items():
                 with storage.replacing(folder / f"{name}.npy") as path, path.open("wb") as file:
-                    np.save(file, fields.pop(name))
-            storage.write_text(folder / "fields.json", json.dumps(fields | {"arrays": arrays}))
-            if is_long or self._entry.path.name < _SOME_NAMES:
+                    np.save(file, array)
+            storage.write_text(folder / "fields.json", json.dumps(others | {"arrays": [*arrays]}))
+            is_large = sum(x.nbytes for x in arrays.values()) > _LARGE_BYTES
+            if is_large or self._entry.path.name < _EVICTING_PREFIX:
                 self._entry.make_room()

@@ -2,19 +2,20 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from jaxtyping import UInt8
 
 from tsr_jax.data import spill
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.corrections.corrected import Corrected, Findings
 from tsr_jax.markings.corrections.edits import Edit
-from tsr_jax.markings.corrections.stretches import runs
+from tsr_jax.markings.corrections.stretches import true_runs
 
 # A pixel holds 0 for road, 1 more than its type's index, or this for paint that is no segment.
 SPECK = 255
-# An alarm is about the start of its segment, however long that is.
+# An alarm covers at most this many rows, from the start of its segment.
 ALARM_ROWS = 40
 
 
@@ -31,34 +32,34 @@ class Alarm(NamedTuple):
 
 @dataclasses.dataclass
 class Overview:
-    """`edits` has the first and the end row of each edit that it reflects, by its id."""
+    """`edits` has the first and the end row of each edit that it includes, by the edit's id."""
 
-    kinds: Any
+    kinds: UInt8[np.ndarray, "rows channels"]
     alarms: list[Alarm]
     edits: dict[str, tuple[int, int]]
 
     @classmethod
     def of(cls, corrected: Corrected, whole: Findings, edits: Mapping[str, Edit]) -> Self:
-        return cls(*_drawn(corrected, whole), _spans(edits))
+        return cls(*_rasterise(corrected, whole), _spans(edits))
 
-    def follow(
+    def update(
         self, corrected: Corrected, checker: Checker | None, edits: Mapping[str, Edit]
     ) -> None:
-        """Looks again around the edits that have come or gone."""
+        """Recomputes the rows around each edit that was added or removed."""
         spans, is_stale = _spans(edits), np.zeros(len(self.kinds), bool)
-        either = self.edits | spans
+        all_spans = self.edits | spans
         for name in self.edits.keys() ^ spans.keys():
-            is_stale[corrected.around(slice(*either[name]))] = True
-        for rows in runs(is_stale):
+            is_stale[corrected.expand(slice(*all_spans[name]))] = True
+        for rows in true_runs(is_stale):
             while True:
-                findings = corrected.findings(checker, corrected.around(rows))
-                kinds, alarms = _drawn(corrected, findings)
+                findings = corrected.findings(checker, corrected.expand(rows))
+                kinds, alarms = _rasterise(corrected, findings)
                 kinds = kinds[rows.start - findings.first_row : rows.stop - findings.first_row]
                 # A change that reaches an end, as along a continuous line, goes on beyond it.
                 ends = [0] * (rows.start > 0) + [-1] * (rows.stop < len(self.kinds))
                 if (kinds[ends] == self.kinds[rows][ends]).all():
                     break
-                rows = corrected.around(rows, rows.stop - rows.start)
+                rows = corrected.expand(rows, rows.stop - rows.start)
             self.kinds[rows] = kinds
             self.alarms = sorted(
                 [x for x in self.alarms if not rows.start <= x.row < rows.stop]
@@ -71,7 +72,7 @@ def _spans(edits: Mapping[str, Edit]) -> dict[str, tuple[int, int]]:
     return {name: (x.rows.start, x.rows.stop) for name, x in edits.items()}
 
 
-def _drawn(corrected: Corrected, findings: Findings) -> tuple[Any, list[Alarm]]:
+def _rasterise(corrected: Corrected, findings: Findings) -> tuple[np.ndarray, list[Alarm]]:
     segments, pieces = findings.found.segments, findings.found.pieces
     numbers = {kind: corrected.type_number(kind) for kind in corrected.country.types}
     of_segment = np.array([numbers[x.kind] for x in segments] + [SPECK], np.uint8)

@@ -1,6 +1,5 @@
-"""The accepted models and the exports in a scan's review folder. None is ever written over."""
+"""Stores accepted models and exports in a review folder, numbered so that none is overwritten."""
 
-import itertools
 import shutil
 from pathlib import Path
 
@@ -16,18 +15,17 @@ def latest_model(folder: Path, name: str) -> Path | None:
 
 
 def add_model(folder: Path, name: str, model: Path) -> Path:
-    path = _next(folder / "models", name, ".safetensors")
+    path = _next_path(folder / "models", name, ".safetensors")
     with storage.replacing(path) as scratch:
         shutil.copyfile(model, scratch)
     return path
 
 
 def next_export(folder: Path, name: str) -> Path:
-    return _next(folder / "exports", name, "")
+    return _next_path(folder / "exports", name, "")
 
 
-def _next(folder: Path, name: str, suffix: str) -> Path:
-    """Numbered above all that are there."""
+def _next_path(folder: Path, name: str, suffix: str) -> Path:
     numbers = (x.stem.rpartition("_")[2] for x in folder.glob(f"{name}_*{suffix}"))
-    last = max(itertools.chain([0], (int(x) for x in numbers if x.isdecimal())))
+    last = max((int(x) for x in numbers if x.isdecimal()), default=0)
     return folder / f"{name}_{last + 1}{suffix}"

@@ -1,4 +1,4 @@
-"""Where the labels of scans are kept."""
+"""Names and finds the label files that lie beside a scan."""
 
 import os
 from pathlib import Path
@@ -29,9 +29,8 @@ def has_labelled_scans(data: str | os.PathLike[str]) -> bool:
         return False
     if path.is_file():
         return beside(path, PAINT_SUFFIX).exists()
-    return any(
-        is_paint(x) for each in (path, *splits_in(path).values()) for x in files.entries(each)
-    )
+    folders = path, *splits_in(path).values()
+    return any(is_paint(x) for folder in folders for x in files.entries(folder))
 
 
 def is_paint(path: Path) -> bool:

@@ -1,9 +1,10 @@
 """The labels of a scan, in two tables beside it: its paint, and its segments."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float, Shaped
 
 from tsr_jax.data.tabular import tables
 from tsr_jax.data.tabular.number_tables import NumberTable, as_table, write_numbers
@@ -13,50 +14,35 @@ from tsr_jax.markings.scans import columns, files
 from tsr_jax.markings.scans.scan import Readings
 
 _SAME_ROW_M = 0.02
-_HEADINGS = {
-    "start_m": ["startm"],
-    "end_m": ["endm"],
-    "type": ["type"],
-    "offset_m": ["offsetm"],
-    "rl_mean": ["rlmean"],
-    "consistent": ["consistent"],
-}
-_IS_FAULT = {
-    "false": True,
-    "no": True,
-    "0": True,
-    "true": False,
-    "yes": False,
-    "1": False,
-    "": False,
-}
+_SEGMENT_COLUMNS = ("start_m", "end_m", "type", "offset_m", "rl_mean", "consistent")
+_HEADINGS = {name: [tables.heading_key(name)] for name in _SEGMENT_COLUMNS}
+_INCONSISTENT, _CONSISTENT = ("false", "no", "0"), ("true", "yes", "1", "")
+_IS_FAULT = dict.fromkeys(_INCONSISTENT, True) | dict.fromkeys(_CONSISTENT, False)
 
 
 class Truth(NamedTuple):
-    """Parallel arrays of segments, in a scan's own distance. What is not known is NaN."""
+    """Ground-truth segments as parallel arrays, in a scan's own distance. Unknowns are NaN."""
 
-    start_m: Any
-    end_m: Any
-    kind: Any
-    offset_m: Any
-    rl: Any
-    is_fault: Any
+    start_m: Float[np.ndarray, " segments"]
+    end_m: Float[np.ndarray, " segments"]
+    kind: Shaped[np.ndarray, " segments"]
+    offset_m: Float[np.ndarray, " segments"]
+    rl: Float[np.ndarray, " segments"]
+    is_fault: Bool[np.ndarray, " segments"]
 
 
 def write_labels(scan: Path, readings: Readings, truth: Truth) -> None:
     # Rounding down keeps each pixel on its side of a half.
     shares = files.numbered("paint", np.floor(readings.paint * 100) / 100)
-    write_numbers(
-        beside(scan, PAINT_SUFFIX), as_table({"distance_m": readings.distance_m} | shares)
-    )
+    paint = as_table({"distance_m": readings.distance_m} | shares)
+    write_numbers(beside(scan, PAINT_SUFFIX), paint)
     values = [x.round(2) if x.dtype == float else x for x in truth[:-1]] + [~truth.is_fault]
-    write_numbers(
-        beside(scan, SEGMENTS_SUFFIX), as_table(dict(zip(_HEADINGS, values, strict=True)))
-    )
+    segments = as_table(dict(zip(_SEGMENT_COLUMNS, values, strict=True)))
+    write_numbers(beside(scan, SEGMENTS_SUFFIX), segments)
 
 
-def read_paint(path: Path, readings: Readings) -> Any:
-    """The shares for each of the readings, with NaN where the table has no row or cell."""
+def read_paint(path: Path, readings: Readings) -> Float[np.ndarray, "rows channels"]:
+    """Each pixel's share of paint, with NaN where the table has no row or cell."""
 
     def rate(header: list[str]) -> int:
         return sum(tables.heading_key(x).startswith("paint") for x in header)
@@ -86,10 +72,9 @@ def read_truth(path: Path) -> Truth:
     rows = []
     for line, cells in tables.read_table(path, _HEADINGS, required=("start_m", "end_m", "type")):
         try:
-            start_m, end_m = sorted(float(cells[x].replace(",", ".")) for x in ("start_m", "end_m"))
-            more = [
-                float(cells.get(x, "").replace(",", ".") or "nan") for x in ("offset_m", "rl_mean")
-            ]
+            numbers = {x: cells.get(x, "").replace(",", ".") or "nan" for x in _SEGMENT_COLUMNS}
+            start_m, end_m = sorted(float(numbers[x]) for x in ("start_m", "end_m"))
+            offset_m, rl = float(numbers["offset_m"]), float(numbers["rl_mean"])
             if not np.isfinite([start_m, end_m]).all():
                 raise ValueError
             is_fault = _IS_FAULT[cells.get("consistent", "").lower()]
@@ -97,6 +82,6 @@ def read_truth(path: Path) -> Truth:
             raise TsrError(
                 f"{path}, line {line}: lengths must be numbers, and consistent true or false."
             ) from error
-        rows.append((start_m, end_m, cells["type"].replace("\u2019", "'"), *more, is_fault))
-    kinds = float, float, str, float, float, bool
-    return Truth(*(np.array([row[i] for row in sorted(rows)], x) for i, x in enumerate(kinds)))
+        rows.append((start_m, end_m, cells["type"].replace("\u2019", "'"), offset_m, rl, is_fault))
+    dtypes = float, float, str, float, float, bool
+    return Truth(*(np.array([row[i] for row in sorted(rows)], x) for i, x in enumerate(dtypes)))

@@ -6,22 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import UInt64
 
 from tsr_jax.data import files
 from tsr_jax.data.readers import locate
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.country import Country
-from tsr_jax.markings.datasets import labels
-from tsr_jax.markings.datasets.label_files import (
-    PAINT_SUFFIX,
-    SEGMENTS_SUFFIX,
-    SPLITS,
-    beside,
-    is_paint,
-    mapping_beside,
-    splits_in,
-)
+from tsr_jax.markings.datasets import label_files, labels
+from tsr_jax.markings.datasets.label_files import PAINT_SUFFIX, SEGMENTS_SUFFIX, SPLITS
 from tsr_jax.markings.datasets.labels import Truth
 from tsr_jax.markings.recipe import Simulation
 from tsr_jax.markings.scans.columns import Columns
@@ -34,7 +27,7 @@ _NIGHT_SHARE = 0.15
 
 
 class Route(NamedTuple):
-    """A scan whose `paint` is known, with its segments if they are too."""
+    """A scan with ground-truth `paint`, and its ground-truth segments if it has any."""
 
     scan: Scan
     truth: Truth | None
@@ -49,9 +42,9 @@ def simulated(
     fault_share: float = Simulation().fault_share,
     with_optics: bool = True,
 ) -> Iterator[Route]:
-    """Each route has another instrument. In training, some have another pitch too.
+    """Simulates routes, each with a random instrument and, in training, sometimes another pitch.
 
-    Each split has its own random numbers. Those of `tsr simulate` come after them.
+    Each split has its own random stream, and `tsr simulate` uses yet another.
     """
     if split not in SPLITS:
         raise TsrError(f"There is no split {split}; choose from {', '.join(SPLITS)}.")
@@ -69,12 +62,12 @@ def simulated(
 def read_routes(data: str | os.PathLike[str], split: str) -> Iterator[Route]:
     """Reads a scan, or a folder of them. One without folders of splits serves as any split."""
     path = locate(os.fspath(data))
-    if splits := splits_in(path):
+    if splits := label_files.splits_in(path):
         if split not in splits:
             raise TsrError(f"{data} has no split {split}, only {', '.join(splits)}.")
         path = splits[split]
-    one = [beside(path, PAINT_SUFFIX)] if path.is_file() else None
-    paints = one or list(files.find_files(path, is_paint))
+    single = [label_files.beside(path, PAINT_SUFFIX)] if path.is_file() else None
+    paints = single or list(files.find_files(path, label_files.is_paint))
     if not (paints and paints[0].exists()):
         raise TsrError(
             f"{data} holds no labelled scan, which is NAME.csv with NAME{PAINT_SUFFIX} beside it; "
@@ -83,14 +76,14 @@ def read_routes(data: str | os.PathLike[str], split: str) -> Iterator[Route]:
     finder = files.PathFinder()
     for paint in paints:
         stem = paint.name[: -len(PAINT_SUFFIX)]
-        beside_it = (finder.find(paint.parent, stem + x) for x in tables.TABLE_SUFFIXES)
-        scan = path if one else next(filter(None, beside_it), paint.with_name(f"{stem}.csv"))
-        readings = read_readings(scan, Columns.read(mapping_beside(scan)))
+        candidates = (finder.find(paint.parent, stem + x) for x in tables.TABLE_SUFFIXES)
+        scan = path if single else next(filter(None, candidates), paint.with_name(f"{stem}.csv"))
+        readings = read_readings(scan, Columns.read(label_files.mapping_beside(scan)))
         readings = readings._replace(paint=labels.read_paint(paint, readings))
         segments = finder.find(paint.parent, stem + SEGMENTS_SUFFIX)
         yield Route(make_regular(stem, readings), labels.read_truth(segments) if segments else None)
 
 
-def digests(routes: Iterable[Route]) -> np.ndarray:
+def digests(routes: Iterable[Route]) -> UInt64[np.ndarray, " routes"]:
     hashes = (hashlib.sha256(x.scan.rl.tobytes()).digest()[:8] for x in routes)
     return np.frombuffer(b"".join(hashes), np.uint64)

@@ -1,33 +1,35 @@
-"""Counts of hits and misses, which add up over routes."""
+"""Confusion counts of a binary decision, which add up over routes."""
 
 import dataclasses
-from typing import Any, Self
+import operator
+from typing import Self
 
 import numpy as np
+from jaxtyping import Bool
 
 
 @dataclasses.dataclass(frozen=True)
 class ConfusionCounts:
+    """The numbers of true, of predicted and of actual positives."""
+
     hits: int = 0
-    claimed: int = 0
+    predicted: int = 0
     actual: int = 0
 
     @classmethod
-    def of(cls, claimed: Any, actual: Any) -> Self:
-        return cls(*(int(np.count_nonzero(x)) for x in (claimed & actual, claimed, actual)))
+    def of(cls, predicted: Bool[np.ndarray, "*n"], actual: Bool[np.ndarray, "*n"]) -> Self:
+        return cls(*(int(np.count_nonzero(x)) for x in (predicted & actual, predicted, actual)))
 
-    def __add__(self, other: Self) -> "ConfusionCounts":
-        return ConfusionCounts(
-            self.hits + other.hits, self.claimed + other.claimed, self.actual + other.actual
-        )
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(operator.add, dataclasses.astuple(self), dataclasses.astuple(other)))
 
     @property
     def mistakes(self) -> int:
-        return self.claimed + self.actual - 2 * self.hits
+        return self.predicted + self.actual - 2 * self.hits
 
     @property
     def precision(self) -> float | None:
-        return self.hits / self.claimed if self.claimed else None
+        return self.hits / self.predicted if self.predicted else None
 
     @property
     def recall(self) -> float | None:
@@ -35,7 +37,8 @@ class ConfusionCounts:
 
     @property
     def f1(self) -> float | None:
-        return 2 * self.hits / (self.claimed + self.actual) if self.claimed + self.actual else None
+        total = self.predicted + self.actual
+        return 2 * self.hits / total if total else None
 
     def to_dict(self, name: str) -> dict[str, float | None]:
         return {f"{name}_{x}": getattr(self, x) for x in ("precision", "recall", "f1")}

@@ -1,1 +1,1 @@
-"""Turns the requests of the page into calls of the model."""
+"""The HTTP API, which turns the page's requests into calls of the model."""

@@ -1,4 +1,4 @@
-"""What both pages share: their files, their errors, and the server."""
+"""What both pages share: static files, error responses and the server."""
 
 import io
 import secrets
@@ -17,27 +17,27 @@ from pydantic import BaseModel
 from tsr_jax import storage
 from tsr_jax.data.media import images
 from tsr_jax.errors import TsrError
-from tsr_jax.review.controller.guard import Guard
+from tsr_jax.review.controller.security import SecurityMiddleware
 
 _VIEW = Path(__file__).parent.with_name("view")
 
 
-class Step(BaseModel):
-    """`seen` is the revision that the tab shows."""
+class UndoRequest(BaseModel):
+    """An undo, or else a redo, from a tab that shows that revision."""
 
-    back: bool
-    seen: int
+    undo: bool
+    revision: int
 
 
 def make_app(page: str, api: APIRouter) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.tabs = {}  # For `IdempotentRoute`.
 
-    def refuse(_: Request, error: Exception) -> Response:
+    def error_response(_: Request, error: Exception) -> Response:
         return JSONResponse({"detail": storage.as_text(error)}, 400)
 
     for kind in (TsrError, OSError):
-        app.add_exception_handler(kind, refuse)
+        app.add_exception_handler(kind, error_response)
     html = jinja2.Environment(loader=jinja2.FileSystemLoader(_VIEW)).get_template(page).render()
     app.get("/")(lambda: HTMLResponse(html))
     app.include_router(api, prefix="/api")
@@ -45,8 +45,8 @@ def make_app(page: str, api: APIRouter) -> FastAPI:
     return app
 
 
-def picture(path: Path, longest_px: int) -> Response:
-    """Only decoded pixels leave, so a browser sees what a model does, and no file as it is."""
+def jpeg_response(path: Path, longest_px: int) -> Response:
+    """Re-encodes the image, so that a browser sees what a model does and no file is served raw."""
     image, file = Image.fromarray(images.decode(path)), io.BytesIO()
     image.thumbnail((longest_px, longest_px))
     image.save(file, "JPEG", quality=92)
@@ -56,7 +56,9 @@ def picture(path: Path, longest_px: int) -> Response:
 def serve(app: FastAPI, port: int, announce: Callable[[str], None]) -> None:
     """Runs until Ctrl-C. Port 0 is any free one."""
     key = secrets.token_hex(12)
-    config = uvicorn.Config(Guard(app, key), log_level="warning", lifespan="off", ws="none")
+    config = uvicorn.Config(
+        SecurityMiddleware(app, key), log_level="warning", lifespan="off", ws="none"
+    )
     with socket.socket(proto=socket.IPPROTO_TCP) as listener:  # So asyncio turns Nagle's delay off.
         try:
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

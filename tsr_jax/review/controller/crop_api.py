@@ -1,11 +1,11 @@
-"""The requests of the page of crops."""
+"""The HTTP routes of the crop page."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from tsr_jax.review.controller.app import Step, picture
+from tsr_jax.review.controller.app import UndoRequest, jpeg_response
 from tsr_jax.review.controller.idempotency import IdempotentRoute
 from tsr_jax.review.model.crop_bench import CropBench
 
@@ -20,31 +20,25 @@ class DecisionRequest(BaseModel):
     seen: dict[int, str | None] = {}
 
 
-def crop_api(bench: CropBench) -> APIRouter:
+def crop_api(review: CropBench) -> APIRouter:
     api = APIRouter(route_class=IdempotentRoute)
+    api.get("/state")(review.state)
+    api.get("/group")(review.group)
 
-    @api.get("/state")
-    def state() -> Any:
-        return bench.state()
-
-    @api.get("/pulse")
-    def pulse() -> Any:
-        return {"revision": bench.history.revision}
-
-    @api.get("/group")
-    def group(proposed: str, count: int) -> Any:
-        return bench.group(proposed, count)
+    @api.get("/heartbeat")
+    def heartbeat() -> dict[str, object]:
+        return {"revision": review.history.revision}
 
     @api.get("/crop/{number}")
     def crop(number: int) -> Response:
-        return picture(bench.file(number), _CROP_PX)
+        return jpeg_response(review.file(number), _CROP_PX)
 
     @api.post("/decide")
-    def decide(x: DecisionRequest) -> Any:
-        return bench.decide(x.numbers, x.verdict, x.label, by_track=x.by_track, seen=x.seen)
+    def decide(x: DecisionRequest) -> dict[str, object]:
+        return review.decide(x.numbers, x.verdict, x.label, by_track=x.by_track, seen=x.seen)
 
-    @api.post("/step")
-    def step(x: Step) -> Any:
-        return bench.step(back=x.back, seen=x.seen)
+    @api.post("/undo_or_redo")
+    def undo_or_redo(x: UndoRequest) -> dict[str, object]:
+        return review.undo_or_redo(undo=x.undo, revision=x.revision)
 
     return api

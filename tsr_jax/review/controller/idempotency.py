@@ -1,4 +1,4 @@
-"""Applies a request once, however often a cut connection makes the page send it."""
+"""Applies a request once, however often the page retries it."""
 
 import asyncio
 import dataclasses
@@ -13,7 +13,7 @@ Handler = Callable[[Request], Coroutine[None, None, Response]]
 
 
 @dataclasses.dataclass
-class _Tab:
+class _TabState:
     """A tab sends its changes one at a time, so only its last answer can have been lost."""
 
     lock: asyncio.Lock = dataclasses.field(default_factory=asyncio.Lock)
@@ -27,13 +27,13 @@ class IdempotentRoute(APIRoute):
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
 
-        async def once(request: Request) -> Response:
+        async def handle_once(request: Request) -> Response:
             name, _, number = request.headers.get("idempotency-key", "").partition(":")
             if not number.isdecimal():
                 return await handle(request)
             # Before the lock, which a request that was cut off halfway would hold for ever.
             await request.body()
-            tab = request.app.state.tabs.setdefault(name, _Tab())
+            tab = request.app.state.tabs.setdefault(name, _TabState())
             async with tab.lock:
                 if int(number) > tab.number:
                     tab.answer, tab.number = await handle(request), int(number)
@@ -41,4 +41,4 @@ class IdempotentRoute(APIRoute):
                     raise TsrError("A later change has overtaken this one.")
                 return tab.answer
 
-        return once
+        return handle_once

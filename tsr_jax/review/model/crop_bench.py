@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tsr_jax import storage
 from tsr_jax.data import class_names, files
@@ -21,12 +21,12 @@ HARVESTED, ADAPTED, LABELS = "crops.csv", "pool.csv", "labels.csv"
 _COLUMNS = {
     "path": ["path"],
     "proposed": ["proposed"],
-    "certainty": ["confidence", "lead"],
+    "confidence": ["confidence", "lead"],
     "track": ["track"],
     "label": ["label"],
     "fate": ["fate"],
 }
-_WRITTEN = "labels_sha256"
+_LABELS_DIGESTS = "labels_sha256"
 # The crops that were selected, where an edit has those of their tracks too. Not in format 1.
 _CHOSEN = "chosen"
 _log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class ReviewCrop(NamedTuple):
 
     name: str
     proposed: str
-    certainty: float
+    confidence: float
     track: str
     label: str
     fate: str
@@ -47,9 +47,8 @@ def crop_table(path: Path) -> Path | None:
     """The table of a folder from `harvest` or `adapt`."""
     if not path.is_dir():
         return path if files.fold(path.name) in (HARVESTED, ADAPTED) and path.exists() else None
-    return next(
-        filter(None, (files.PathFinder().find(path, x) for x in (HARVESTED, ADAPTED))), None
-    )
+    found = (files.PathFinder().find(path, x) for x in (HARVESTED, ADAPTED))
+    return next(filter(None, found), None)
 
 
 class CropBench:
@@ -61,14 +60,12 @@ class CropBench:
         self._root = None if files.fold(table.name) == ADAPTED else self.folder.resolve()
         self.crops = _read_crops(table)
         self._number = {x.name: number for number, x in enumerate(self.crops)}
-        self._by_track, self._by_class = (
-            collections.defaultdict(list),
-            collections.defaultdict(list),
-        )
-        for number, crop in sorted(enumerate(self.crops), key=lambda x: x[1].certainty):
+        self._by_track = collections.defaultdict(list)
+        self._by_class = collections.defaultdict(list)
+        for number, crop in sorted(enumerate(self.crops), key=lambda x: x[1].confidence):
             self._by_track[crop.track].append(number)
             self._by_class[crop.proposed].append(number)
-        self._entries = {x.id: self._decided_by(x) for x in history.log.done()}
+        self._entries = {x.id: self._decisions_in(x) for x in history.log.done()}
         self.decisions = self._write_labels(self._entries.values())
 
     def decide(
@@ -79,15 +76,11 @@ class CropBench:
         *,
         by_track: bool,
         seen: Mapping[int, str | None],
-    ) -> dict[str, Any]:
-        """Gives the state after it. What is so already is not logged.
+    ) -> dict[str, object]:
+        """Labels or rejects crops, and returns the new state. A no-op is not logged.
 
-        Args:
-            numbers: The chosen crops.
-            verdict: Accept, reject or relabel.
-            label: For relabel.
-            by_track: A track takes its chosen crop's class.
-            seen: The decisions that the page showed. No other is written over.
+        `verdict` is accept, reject, or relabel as `label`. `by_track` extends it to each crop's
+        track. `seen` holds the decisions that the page showed, and no other is overwritten.
         """
         if verdict == "relabel" and not (label.strip() and label.isprintable()):
             raise TsrError("Type the name of a class.")
@@ -99,7 +92,7 @@ class CropBench:
                 given = {"accept": crop.proposed, "reject": "", "relabel": label}[verdict]
                 so_far = self.decisions.get(number)
                 if so_far not in (None, given, seen.get(number, so_far)):
-                    other = self._in_words({number: so_far or ""})
+                    other = self._describe({number: so_far or ""})
                     raise TsrError(f"Another tab was first, in {other}. That is left as it is.")
                 members = self._by_track[crop.track] if by_track and crop.track else [number]
                 decided |= {x: given for x in members if not self._was_decided_apart(x, number)}
@@ -113,16 +106,17 @@ class CropBench:
             self.history.advance()
             return self.state() | {"edit": entry.id}
 
-    def step(self, *, back: bool, seen: int) -> dict[str, Any]:
-        """Undoes or redoes. Gives the state after it, with the edit and where its crops are."""
+    def undo_or_redo(self, *, undo: bool, revision: int) -> dict[str, object]:
+        """Returns the new state, with the edit's id and its crops' places in their group."""
         with self.history.lock:
-            entry, entries = self.history.next_step(back=back, seen=seen), dict(self._entries)
-            if back:
+            entry = self.history.next_entry(undo=undo, revision=revision)
+            entries = dict(self._entries)
+            if undo:
                 decided = entries.pop(entry.id)
             else:
-                decided = entries[entry.id] = self._decided_by(entry)
+                decided = entries[entry.id] = self._decisions_in(entry)
             decisions = self._write_labels(entries.values())
-            self.history.step(entry, self._in_words(decided), back=back)
+            self.history.undo_or_redo(entry, self._describe(decided), undo=undo)
             self._entries, self.decisions = entries, decisions
             names = set(entry.fields.get(_CHOSEN, ()))
             chosen = {x for x in decided if self.crops[x].name in names} or set(decided)
@@ -135,7 +129,7 @@ class CropBench:
         known = class_names.GTSRB + class_names.BTSC + class_names.TSRD
         return list(class_names.distinct_classes(own + [x for x in known if x not in own]))
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, object]:
         with self.history.lock:
             groups = [
                 {"name": name, "count": len(x), "left": sum(y not in self.decisions for y in x)}
@@ -150,8 +144,8 @@ class CropBench:
                 "rejected": len(self.decisions) - labelled,
             }
 
-    def group(self, proposed: str, count: int) -> list[dict[str, Any]]:
-        """The least certain first."""
+    def group(self, proposed: str, count: int) -> list[dict[str, object]]:
+        """The first `count` crops of a proposed class, least confident first."""
         with self.history.lock:
             return [
                 self.crops[x]._asdict()
@@ -179,7 +173,7 @@ class CropBench:
         except TsrError:
             return None
 
-    def _decided_by(self, entry: LoggedEdit) -> dict[int, str]:
+    def _decisions_in(self, entry: LoggedEdit) -> dict[int, str]:
         decided = {}
         for name, digest, label in entry.fields[crop_decisions.CROPS]:
             if name in self._number and self._digest(self._number[name]) == digest:
@@ -189,7 +183,8 @@ class CropBench:
         return decided
 
     def _check_labels_are_ours(self) -> None:
-        path, ours = self._finder.find(self.folder, LABELS), self.history.log.recall(_WRITTEN)
+        path = self._finder.find(self.folder, LABELS)
+        ours = self.history.log.get_metadata(_LABELS_DIGESTS)
         if path and hashlib.sha256(path.read_bytes()).hexdigest() not in (ours or ()):
             raise TsrError(
                 f"{path} holds labels that were not made here, and would be written over; "
@@ -203,7 +198,7 @@ class CropBench:
         is_alike = self.decisions[number] == self.decisions.get(chosen)
         return not is_alike or (number in last) != (chosen in last)
 
-    def _in_words(self, decided: Mapping[int, str]) -> str:
+    def _describe(self, decided: Mapping[int, str]) -> str:
         if not decided:
             return "a decision on crops that have changed or gone since"
         what = f"{len(decided):,} crops" if len(decided) > 1 else self.crops[min(decided)].name
@@ -211,7 +206,7 @@ class CropBench:
         return f"labelling {what} as {', '.join(labels)}" if any(labels) else f"rejecting {what}"
 
     def _write_labels(self, edits: Iterable[dict[int, str]]) -> dict[int, str]:
-        """Gives the decisions after those edits. It comes before the log, as it may be refused."""
+        """Returns the decisions after those edits. It may raise, so call it before logging one."""
         self._check_labels_are_ours()
         decisions = {number: x.label for number, x in enumerate(self.crops) if x.label}
         for decided in edits:
@@ -220,9 +215,10 @@ class CropBench:
         rows = [(x.name, label, x.track) for x, label in labelled]
         path, text = self.folder / LABELS, tables.table_text([("path", "label", "track"), *rows])
         if rows or os.path.exists(path):
-            # Noted first, so that the file is known for ours whichever a crash leaves.
+            # Both digests are stored first, so that either file is recognised after a crash.
             versions = [text.encode(), *([path.read_bytes()] if path.exists() else [])]
-            self.history.log.remember(_WRITTEN, [hashlib.sha256(x).hexdigest() for x in versions])
+            digests = [hashlib.sha256(x).hexdigest() for x in versions]
+            self.history.log.set_metadata(_LABELS_DIGESTS, digests)
             with storage.replacing(path) as scratch:
                 scratch.write_bytes(versions[0])
         return decisions
@@ -231,7 +227,7 @@ class CropBench:
 def _read_crops(table: Path) -> list[ReviewCrop]:
     crops = {}
     for line, cells in tables.read_table(table, _COLUMNS, required=("path", "proposed")):
-        text = cells.get("certainty", "").replace(",", ".") or "0"
+        text = cells.get("confidence", "").replace(",", ".") or "0"
         if not re.fullmatch(r"-?\d{1,9}(\.\d*)?([eE]-\d+)?", text):
             raise TsrError(f"{table}, line {line}: the confidence must be a number.")
         if not files.is_image(Path(cells["path"])):
@@ -239,9 +235,8 @@ def _read_crops(table: Path) -> list[ReviewCrop]:
                 f"{table}, line {line}: {cells['path']!r} is no picture; delete the row."
             )
         more = (cells.get(x, "") for x in ("track", "label", "fate"))
-        crops[cells["path"]] = ReviewCrop(
-            cells["path"], cells["proposed"] or "unknown", float(text), *more
-        )
+        name, proposed = cells["path"], cells["proposed"] or "unknown"
+        crops[name] = ReviewCrop(name, proposed, float(text), *more)
     if not crops:
         raise TsrError(f"{table} lists no crops.")
     return list(crops.values())

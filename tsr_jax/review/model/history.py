@@ -1,8 +1,7 @@
-"""The edits of one workbench, which any number of tabs share."""
+"""The undo history of one workbench, which any number of tabs share."""
 
 import threading
 from pathlib import Path
-from typing import Any
 
 import filelock
 
@@ -13,7 +12,7 @@ from tsr_jax.errors import TsrError
 class History:
     """`revision` counts the changes, so that a tab can tell when it is behind.
 
-    If the last one was an undo or a redo, `news` says of what.
+    If the last one was an undo or a redo, `news` describes it.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -26,26 +25,26 @@ class History:
                 f"Another `tsr review` has {folder} open; use its address, or stop it."
             ) from None
         self.log, self.lock, self.revision = EditLog(folder), threading.RLock(), 0
-        self.news = ""
+        self.notice = ""
 
-    def next_step(self, *, back: bool, seen: int) -> LoggedEdit:
-        """What would be undone or redone, unless the tab has yet to see that."""
-        if seen != self.revision:
+    def next_entry(self, *, undo: bool, revision: int) -> LoggedEdit:
+        """The edit to undo or redo. A tab that shows an earlier `revision` is refused."""
+        if revision != self.revision:
             raise TsrError("Another tab has made a change, so nothing was done. Try again.")
-        if not (entry := self.log.last_done() if back else self.log.first_undone()):
-            raise TsrError(f"There is nothing to {'undo' if back else 'redo'}.")
+        if not (entry := self.log.last_done() if undo else self.log.first_undone()):
+            raise TsrError(f"There is nothing to {'undo' if undo else 'redo'}.")
         return entry
 
-    def step(self, entry: LoggedEdit, what: str, *, back: bool) -> None:
-        self.log.mark(entry, "undone" if back else "done")
-        self.advance(f"{'Undone' if back else 'Redone'}: {what}.")
+    def undo_or_redo(self, entry: LoggedEdit, what: str, *, undo: bool) -> None:
+        self.log.set_state(entry, "undone" if undo else "done")
+        self.advance(f"{'Undone' if undo else 'Redone'}: {what}.")
 
-    def advance(self, news: str = "") -> None:
-        self.revision, self.news = self.revision + 1, news
+    def advance(self, notice: str = "") -> None:
+        self.revision, self.notice = self.revision + 1, notice
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, object]:
         can = {"can_undo": self.log.has("done"), "can_redo": self.log.has("undone")}
-        return {"revision": self.revision, "news": self.news, **can}
+        return {"revision": self.revision, "notice": self.notice, **can}
 
     def close(self) -> None:
         self._file_lock.release()

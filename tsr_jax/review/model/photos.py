@@ -3,9 +3,10 @@
 import logging
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 from scipy import spatial
 
 from tsr_jax.data import files
@@ -20,7 +21,7 @@ TABLE = "photos.csv"
 _HEADINGS = {"path": ("path", "file", "photo"), "distance_m": ("distancem", "distance")}
 _IN_METRES = re.compile(r"(?:.*[^\d.,+])?(\d{1,8}(?:[.,]\d{1,2})?) ?m", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"(\d{1,8}(?:[.,]\d{1,2})?)")
-_FARTHEST_M = 100
+_MAX_DISTANCE_M = 100
 _log = logging.getLogger(__name__)
 
 
@@ -42,12 +43,12 @@ def place_photos(folder: Path, scan: Scan) -> list[Photo]:
         for guess in (lambda: _from_gps(paths, scan), lambda: _from_plain_names(paths)):
             distances_m = guess() if np.isnan(distances_m).all() else distances_m
     along_m = scan.to_along(distances_m)
-    is_near = (along_m > -_FARTHEST_M) & (along_m < scan.along_m[-1] + _FARTHEST_M)
+    is_near = (along_m > -_MAX_DISTANCE_M) & (along_m < scan.along_m[-1] + _MAX_DISTANCE_M)
     if not is_near.any():
         raise TsrError(
             f"No photo in {folder} can be placed on the scan. Name each for its distance, as in "
             f"1250m.jpg, or add {TABLE} with path and distance_m. GPS tags count only within "
-            f"{_FARTHEST_M} m of the route."
+            f"{_MAX_DISTANCE_M} m of the route."
         )
     if not is_near.all():
         _log.warning("%s: %d photos cannot be placed on the scan.", folder, (~is_near).sum())
@@ -55,7 +56,7 @@ def place_photos(folder: Path, scan: Scan) -> list[Photo]:
     return sorted(Photo(rows[x], paths[x]) for x in np.flatnonzero(is_near))
 
 
-def _from_table(table: Path, paths: list[Path]) -> Any:
+def _from_table(table: Path, paths: list[Path]) -> Float[np.ndarray, " photos"]:
     finder, given = files.PathFinder(), {}
     for line, cells in tables.read_table(table, _HEADINGS, required=_HEADINGS):
         distance_m = read_chainage(cells["distance_m"], f"{table}, line {line}")
@@ -63,19 +64,19 @@ def _from_table(table: Path, paths: list[Path]) -> Any:
     return np.array([given.get(x) for x in paths], float)
 
 
-def _from_names(paths: list[Path], pattern: re.Pattern[str]) -> Any:
+def _from_names(paths: list[Path], pattern: re.Pattern[str]) -> Float[np.ndarray, " photos"]:
     matches = (pattern.fullmatch(x.stem) for x in paths)
     return np.array([float(x[1].replace(",", ".")) if x else np.nan for x in matches])
 
 
-def _from_plain_names(paths: list[Path]) -> Any:
+def _from_plain_names(paths: list[Path]) -> Float[np.ndarray, " photos"]:
     """Numbers that mostly go up by one count the frames, and say nothing of distance."""
     numbers = _from_names(paths, _BARE_NUMBER)
     steps = np.diff(np.sort(numbers[np.isfinite(numbers)]))
     return numbers * np.nan if len(steps) and np.median(steps) == 1 else numbers
 
 
-def _from_gps(paths: list[Path], scan: Scan) -> Any:
+def _from_gps(paths: list[Path], scan: Scan) -> Float[np.ndarray, " photos"]:
     distances_m = np.full(len(paths), np.nan)
     if scan.position is None:
         return distances_m
@@ -83,13 +84,13 @@ def _from_gps(paths: list[Path], scan: Scan) -> Any:
     tagged, rows = (np.flatnonzero(np.isfinite(x[:, 0])) for x in (fixes, scan.position))
     if len(tagged):
         rows = rows[::5]
-        tree = spatial.KDTree(_on_a_sphere(scan.position[rows]))
-        nearest = rows[tree.query(_on_a_sphere(fixes[tagged]))[1]]
-        is_near = lengths_m(scan.position[nearest], fixes[tagged]) < _FARTHEST_M
+        tree = spatial.KDTree(_unit_vectors(scan.position[rows]))
+        nearest = rows[tree.query(_unit_vectors(fixes[tagged]))[1]]
+        is_near = lengths_m(scan.position[nearest], fixes[tagged]) < _MAX_DISTANCE_M
         distances_m[tagged] = np.where(is_near, scan.distance_m[nearest], -np.inf)
     return distances_m
 
 
-def _on_a_sphere(positions: Any) -> Any:
+def _unit_vectors(positions: Float[np.ndarray, "n 2"]) -> Float[np.ndarray, "n 3"]:
     north, east = np.radians(positions).T
     return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], -1)

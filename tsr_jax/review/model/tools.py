@@ -1,9 +1,10 @@
 """Turns what an operator points at into an edit."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Int
 from scipy import ndimage
 
 from tsr_jax.errors import TsrError
@@ -16,20 +17,21 @@ from tsr_jax.markings.identification.segments import Segment
 from tsr_jax.markings.photometry.sampling import sample
 from tsr_jax.markings.photometry.statistics import by_segment
 from tsr_jax.markings.scans.scan import HALF
-from tsr_jax.review.model import filling
+from tsr_jax.review.model import flood_fill
 
-_TOUCHING = np.ones((3, 3), bool)
+_EIGHT_CONNECTED = np.ones((3, 3), bool)
 
 
-class Tools(NamedTuple):
-    """A tool gives `None` if what it is asked for is so already."""
+class EditTools(NamedTuple):
+    """A tool returns `None` if its edit would change nothing."""
 
     corrected: Corrected
     alarms: Sequence[Alarm]
 
-    def brush(self, pixels: Any, *, erase: bool) -> Edit:
+    def brush(self, pixels: Int[np.ndarray, "n 2"] | list[tuple[int, int]], *, erase: bool) -> Edit:
         """A pixel is its row and its channel."""
-        rows, channels = self._checked(*np.transpose(pixels))
+        rows, channels = np.transpose(pixels)
+        self._check_bounds(rows, channels)
         span = slice(int(rows.min()), int(rows.max()) + 1)
         shares = np.full_like(self.corrected.coverage[span], np.nan)
         shares[rows - span.start, channels] = not erase
@@ -40,13 +42,13 @@ class Tools(NamedTuple):
     ) -> Edit | None:
         """Wipes a piece of paint, or else closes a hole in one or paints a bright region."""
         scan, within = self.corrected.scan, self._rows(within)
-        self._checked(row, channel)
+        self._check_bounds(row, channel)
         within = slice(min(within.start, row), max(within.stop, row + 1))
         is_paint, seed = self.corrected.coverage[within] >= HALF, (row - within.start, channel)
         if is_paint[seed] != erase:
             return None
         image = scan.luminance if by_daylight and scan.luminance is not None else scan.rl
-        rows, channels = np.nonzero(filling.region(image[within], is_paint, seed))
+        rows, channels = np.nonzero(flood_fill.region(image[within], is_paint, seed))
         return self.brush(np.stack([within.start + rows, channels], -1), erase=erase)
 
     def check(self, rows: slice, *, is_checked: bool) -> Edit:
@@ -54,19 +56,22 @@ class Tools(NamedTuple):
         return Edit(action, rows, self.corrected.coverage[rows])
 
     def type_of_segment(self, row: int, channel: int, kind: str) -> Edit:
-        return self._typing(slice(row, row + 1), kind, lambda x: [self._at(x, row, channel)])
+        rows = slice(row, row + 1)
+        return self._type_edit(rows, kind, lambda x: [self._segment_at(x, row, channel)])
 
     def type_of_range(self, rows: slice, kind: str) -> Edit:
         rows = self._rows(rows)
         ends_m = self.corrected.scan.distance_m[[rows.start, rows.stop - 1]]
-        return self._typing(
-            rows, kind, lambda x: _meant(x.found.segments, x.scan.to_along(ends_m), kind)
+        return self._type_edit(
+            rows,
+            kind,
+            lambda x: _segments_in_range(x.found.segments, x.scan.to_along(ends_m), kind),
         )
 
     def dismiss(self, row: int, channel: int, *, is_false: bool, seen: str = "") -> Edit | None:
         """`seen` is what the alarm said when the operator judged it."""
-        findings = self._near(slice(row, row + 1))
-        pixels = findings.found.segment_of_pixel() == self._at(findings, row, channel)
+        findings = self._findings_near(slice(row, row + 1))
+        pixels = findings.found.segment_of_pixel() == self._segment_at(findings, row, channel)
         if not (alarm := self._alarm_on(findings, pixels)):
             raise TsrError("That segment has no alarm.")
         if seen and not Dismissal(alarm.kind, seen).covers(alarm.kind, alarm.expected):
@@ -76,22 +81,20 @@ class Tools(NamedTuple):
         if alarm.is_dismissed == is_false:
             return None
         if not is_false:
-            return self._about(Action.RESTORE, findings, pixels)
+            return self._pinning_edit(Action.RESTORE, findings, pixels)
         rows = findings.found.pieces.pixel_rows
         pixels &= rows < rows[pixels].min() + ALARM_ROWS
-        edit = self._about(Action.DISMISS, findings, pixels, alarm.kind)
+        edit = self._pinning_edit(Action.DISMISS, findings, pixels, alarm.kind)
         return edit._replace(expected=alarm.expected)
 
-    def describe(self, row: int, channel: int) -> dict[str, Any]:
-        findings = self._near(slice(row, row + 1))
-        number = self._at(findings, row, channel)
+    def describe(self, row: int, channel: int) -> dict[str, object]:
+        findings = self._findings_near(slice(row, row + 1))
+        number = self._segment_at(findings, row, channel)
         found, segment = findings.found, findings.found.segments[number]
         sampled = sample(findings.scan, found, self.corrected.country)
         figures, own = by_segment(sampled, len(found.segments)), found.segment_of_pixel() == number
-        rows, channels = (
-            findings.first_row + found.pieces.pixel_rows[own],
-            found.pieces.pixel_channels[own],
-        )
+        rows = findings.first_row + found.pieces.pixel_rows[own]
+        channels = found.pieces.pixel_channels[own]
         rl, contrast = (float(x[number]) for x in (figures.rl_mean, figures.rl_paint_over_road))
         return {
             "rows": (int(rows.min()), int(rows.max()) + 1),
@@ -99,21 +102,21 @@ class Tools(NamedTuple):
             "kind": segment.kind,
             "is_typed": bool(found.pieces.given[segment.pieces[0]] >= 0),
             "length_m": float(segment.end_m - segment.start_m),
-            "is_longer": self._runs_out(findings, number),
+            "is_longer": self._is_truncated(findings, number),
             "rl_mean": rl if np.isfinite(rl) else None,
             "contrast": contrast if np.isfinite(contrast) else None,
             "alarm": alarm._asdict() if (alarm := self._alarm_on(findings, own)) else None,
         }
 
-    def _alarm_on(self, findings: Findings, pixels: Any) -> Alarm | None:
+    def _alarm_on(self, findings: Findings, pixels: np.ndarray) -> Alarm | None:
         pieces, first = findings.found.pieces, pixels.argmax()
         start = findings.first_row + pieces.pixel_rows[first], pieces.pixel_channels[first]
         return next((x for x in self.alarms if x[:2] == start), None)
 
-    def _near(self, rows: slice, margin: int = CONTEXT_ROWS) -> Findings:
-        return self.corrected.findings(None, self.corrected.around(self._rows(rows), margin))
+    def _findings_near(self, rows: slice, margin: int = CONTEXT_ROWS) -> Findings:
+        return self.corrected.findings(None, self.corrected.expand(self._rows(rows), margin))
 
-    def _at(self, findings: Findings, row: int, channel: int) -> int:
+    def _segment_at(self, findings: Findings, row: int, channel: int) -> int:
         pieces, owners = findings.found.pieces, findings.found.segment_of_pixel()
         is_there = (pieces.pixel_rows == row - findings.first_row) & (owners >= 0)
         apart = abs(pieces.pixel_channels[is_there] - channel)
@@ -121,17 +124,17 @@ class Tools(NamedTuple):
             raise TsrError("There is no segment there.")
         return int(owners[is_there][apart.argmin()])
 
-    def _typing(self, rows: slice, kind: str, choose: Callable[[Findings], list[int]]) -> Edit:
-        """Looks further until it has seen the whole of each chosen segment."""
+    def _type_edit(self, rows: slice, kind: str, choose: Callable[[Findings], list[int]]) -> Edit:
+        """Widens the context until it holds the whole of each chosen segment."""
         margin = CONTEXT_ROWS
         while True:
-            chosen = choose(findings := self._near(rows, margin))
-            if not any(self._runs_out(findings, x) for x in chosen):
+            chosen = choose(findings := self._findings_near(rows, margin))
+            if not any(self._is_truncated(findings, x) for x in chosen):
                 pixels = np.isin(findings.found.segment_of_pixel(), chosen)
-                return self._about(Action.TYPE, findings, pixels, kind)
+                return self._pinning_edit(Action.TYPE, findings, pixels, kind)
             margin *= 4
 
-    def _runs_out(self, findings: Findings, number: int) -> bool:
+    def _is_truncated(self, findings: Findings, number: int) -> bool:
         """Whether the segment may go on beyond the rows that were looked at."""
         segment, first = findings.found.segments[number], findings.first_row
         is_short_of_the_end = first + len(findings.scan.rl) < len(self.corrected.coverage)
@@ -140,46 +143,47 @@ class Tools(NamedTuple):
             or (is_short_of_the_end and segment.end_m > findings.scan.along_m[-1] - 5)
         )
 
-    def _about(self, action: Action, findings: Findings, pixels: Any, kind: str = "") -> Edit:
-        """Fixes those pixels and the road around them, so that they stay a segment of their own."""
+    def _pinning_edit(
+        self, action: Action, findings: Findings, pixels: np.ndarray, kind: str = ""
+    ) -> Edit:
+        """Pins those pixels and the road around them, so that they stay a segment of their own."""
         self.corrected.type_number(kind)
         rows = findings.first_row + findings.found.pieces.pixel_rows[pixels]
-        span = self.corrected.around(slice(int(rows.min()), int(rows.max()) + 1), 1)
+        span = self.corrected.expand(slice(int(rows.min()), int(rows.max()) + 1), 1)
         coverage = self.corrected.coverage[span]
         is_own = np.zeros(coverage.shape, bool)
         is_own[rows - span.start, findings.found.pieces.pixel_channels[pixels]] = True
-        is_fixed = is_own | (ndimage.binary_dilation(is_own, _TOUCHING) & (coverage < HALF))
+        is_fixed = is_own | (ndimage.binary_dilation(is_own, _EIGHT_CONNECTED) & (coverage < HALF))
         return Edit(action, span, np.where(is_fixed, coverage, np.nan), kind)
 
     def _rows(self, rows: slice) -> slice:
-        rows = self.corrected.around(rows, 0)
+        rows = self.corrected.expand(rows, 0)
         if rows.start >= rows.stop:
             raise TsrError("That range is outside the scan.")
         return rows
 
-    def _checked(self, rows: Any, channels: Any) -> tuple[Any, Any]:
+    def _check_bounds(self, rows: np.ndarray | int, channels: np.ndarray | int) -> None:
         for places, count in zip((rows, channels), self.corrected.coverage.shape, strict=True):
             if np.min(places) < 0 or np.max(places) >= count:
                 raise TsrError("That is outside the scan.")
-        return rows, channels
 
 
-def _meant(segments: Sequence[Segment], range_m: Any, kind: str) -> list[int]:
-    """Those that lie mostly in a range, but no arrow, and not the other half of a mixed line."""
+def _segments_in_range(segments: Sequence[Segment], range_m: np.ndarray, kind: str) -> list[int]:
+    """Those that lie mostly in a range, except arrows and the other half of a mixed line."""
     low_m, high_m = range_m
-    guests_m = sorted(
+    mixed_dashes_m = sorted(
         x.start_m for x in segments if x.is_beside_continuous and x.kind != CONTINUOUS
     )
 
-    def is_meant(segment: Segment) -> bool:
+    def is_included(segment: Segment) -> bool:
         if not kind:
             return segment.end_m > low_m and segment.start_m < high_m
         if not low_m <= (segment.start_m + segment.end_m) / 2 <= high_m:
             return False
         if segment.kind == CONTINUOUS:
-            return not np.ptp(np.searchsorted(guests_m, segment[:2]))
+            return not np.ptp(np.searchsorted(mixed_dashes_m, segment[:2]))
         return segment.kind != ARROW and not (kind == CONTINUOUS and segment.is_beside_continuous)
 
-    if not (chosen := [number for number, x in enumerate(segments) if is_meant(x)]):
+    if not (chosen := [number for number, x in enumerate(segments) if is_included(x)]):
         raise TsrError("No segment lies mostly in that range. Click one to set its type.")
     return chosen

@@ -22,12 +22,12 @@ export function toast(text) {
 }
 
 // Sizes a canvas for the screen's pixels, and gives a cleared context that counts in CSS ones.
-export function fitted(canvas) {
+export function fitCanvas(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = `12px ${getComputedStyle(canvas).fontFamily}`;
-  return { pen, width, height };
+  const ctx = canvas.getContext("2d");
+  ctx.scale(devicePixelRatio, devicePixelRatio);
+  ctx.font = `12px ${getComputedStyle(canvas).fontFamily}`;
+  return { ctx, width, height };
 }

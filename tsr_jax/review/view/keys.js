@@ -38,7 +38,7 @@ export function bind(shortcuts) {
   }
 }
 
-export const undoing = (step) => [
-  [["Ctrl+Z"], "Undo", () => step(true), "undo"],
-  [["Ctrl+Y", "Ctrl+Shift+Z"], "Redo", () => step(false), "redo"],
+export const undoShortcuts = (undoOrRedo) => [
+  [["Ctrl+Z"], "Undo", () => undoOrRedo(true), "undo"],
+  [["Ctrl+Y", "Ctrl+Shift+Z"], "Redo", () => undoOrRedo(false), "redo"],
 ];

@@ -2,10 +2,10 @@
 
 import { $, toast } from "./dom.js";
 
-const CUT =
+const OFFLINE_TEXT =
   "The workbench does not answer. Keep this tab open, and its edits will be sent when it does. " +
   "If it has stopped, start it again, open the address that it prints, and repeat what is not saved.";
-const [PATIENCE_MS, RETRY_MS, PULSE_MS] = [30_000, 500, 1000];
+const [TIMEOUT_MS, RETRY_MS, HEARTBEAT_MS] = [30_000, 500, 1000];
 const tab = crypto.randomUUID();
 const ownEdits = new Set();
 let queue = Promise.resolve();
@@ -13,21 +13,21 @@ let queue = Promise.resolve();
 let [sent, waiting, retrying] = [0, 0, 0];
 let failure = "";
 
-export class Refusal extends Error {}
+export class UserError extends Error {}
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-// A cut connection leaves it unknown whether the request arrived, so it is sent until it is answered.
-async function answered(path, options) {
+// A lost connection leaves it unknown whether the request arrived, so it is sent until it is answered.
+async function fetchWithRetry(path, options) {
   for (let tries = 0; ; tries++) {
     try {
-      const response = await fetch(`api/${path}`, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
+      const response = await fetch(`api/${path}`, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
       const bytes = await response.arrayBuffer();
       if (tries) retrying--;
       return { response, bytes };
     } catch {
       if (!tries) retrying++;
-      banner(CUT);
+      banner(OFFLINE_TEXT);
       showSaving();
       await pause(RETRY_MS);
     }
@@ -35,10 +35,10 @@ async function answered(path, options) {
 }
 
 async function request(path, options) {
-  const { response, bytes } = await answered(path, options);
+  const { response, bytes } = await fetchWithRetry(path, options);
   if (response.ok) return bytes;
   const { detail } = await parse(bytes).catch(() => ({}));
-  if (typeof detail === "string") throw new Refusal(detail);
+  if (typeof detail === "string") throw new UserError(detail);
   if (response.status === 403) throw new Error("The workbench was started again. Open the address that it printed.");
   throw new Error(`The request failed (${response.status}).`);
 }
@@ -49,22 +49,22 @@ export const getBytes = request;
 
 export const get = (path, query) => request(query ? `${path}?${new URLSearchParams(query)}` : path).then(parse);
 
-// Call it only in turn. The key has the workbench apply it once, however often it is sent.
+// Call it only through `enqueue`. The key makes the server apply it once, however often it is sent.
 export async function post(path, body = {}) {
   const headers = { "Content-Type": "application/json", "Idempotency-Key": `${tab}:${++sent}` };
   const answer = await parse(await request(path, { method: "POST", headers, body: JSON.stringify(body) }));
-  if (answer?.edit && path !== "step") ownEdits.add(answer.edit);
+  if (answer?.edit && path !== "undo_or_redo") ownEdits.add(answer.edit);
   return answer;
 }
 
-export const isCut = () => retrying > 0;
+export const isOffline = () => retrying > 0;
 
 export const isOwn = (edit) => ownEdits.has(edit);
 
 // Undoes or redoes, and says what. All tabs share one history.
-export async function postStep(back, seen) {
-  const answer = await post("step", { back, seen });
-  toast(answer.news + (isOwn(answer.edit) ? "" : " That edit was made in another tab, or earlier."));
+export async function postUndoOrRedo(undo, revision) {
+  const answer = await post("undo_or_redo", { undo, revision });
+  toast(answer.notice + (isOwn(answer.edit) ? "" : " That edit was made in another tab, or earlier."));
   return answer;
 }
 
@@ -75,7 +75,7 @@ function showSaving() {
 }
 
 // Runs edits, and whatever else changes the page's state, one after another.
-export function inTurn(work) {
+export function enqueue(work) {
   const result = queue.then(work);
   queue = result.catch(() => {});
   return result;
@@ -88,45 +88,45 @@ export function save(work) {
     failure = "";
   }
   showSaving();
-  return inTurn(async () => {
+  return enqueue(async () => {
     try {
       await work();
     } catch (error) {
-      failure = error instanceof Refusal ? "No change made" : "Last edit not saved";
+      failure = error instanceof UserError ? "No change made" : "Last edit not saved";
       toast(error.message);
-      await catchUp().catch(() => {});
+      await syncState().catch(() => {});
     }
     waiting--;
     showSaving();
   });
 }
 
-let follower;
+let subscriber;
 
-async function catchUp() {
+async function syncState() {
   const next = await get("state");
-  if (next.revision <= follower.revision()) return;
-  await follower.adopt(next);
-  if (next.news && !failure) toast(`In another tab: ${next.news}`);
+  if (next.revision <= subscriber.revision()) return;
+  await subscriber.applyState(next);
+  if (next.notice && !failure) toast(`In another tab: ${next.notice}`);
 }
 
-// Asks every second what has changed, as another tab may have done. `revision` gives that which the
-// page shows, and `adopt` shows a later state. `onReturn` is for the end of a cut.
-export async function watch({ revision, adopt, onPulse, onReturn }) {
-  follower = { revision, adopt };
+// Polls every second for changes, which another tab may have made. `revision` returns the one that
+// the page shows, `applyState` shows a later state, and `onReconnect` runs when the connection is back.
+export async function poll({ revision, applyState, onHeartbeat, onReconnect }) {
+  subscriber = { revision, applyState };
   for (;;) {
     try {
-      const pulse = await get("pulse");
+      const heartbeat = await get("heartbeat");
       if (!retrying && !$("banner").hidden) {
         $("banner").hidden = true;
-        onReturn?.();
+        onReconnect?.();
       }
-      onPulse?.(pulse);
-      await inTurn(() => pulse.revision > revision() && catchUp());
+      onHeartbeat?.(heartbeat);
+      await enqueue(() => heartbeat.revision > revision() && syncState());
     } catch (error) {
       banner(error.message);
     }
-    await pause(PULSE_MS);
+    await pause(HEARTBEAT_MS);
   }
 }
 

@@ -1,7 +1,7 @@
 // The grid of one proposed class, least certain first: its cards, what is in view, and the selection.
 
 import { $, clamp, el, number } from "../dom.js";
-import { get, isCut } from "../server.js";
+import { get, isOffline } from "../server.js";
 
 const PAGE = 120;
 // `cursor`, `chosen` and `changed` are places in the grid. `changed` is what an undo or redo touched.
@@ -16,9 +16,9 @@ export const openPlaces = () => [...grid.crops.keys()].filter((x) => isOpen(grid
 
 const isMissing = (picture) => picture.complete && !picture.naturalWidth;
 
-// By the middle of its picture. One that is missing for another cause than a cut can be rejected.
+// By the middle of its picture. One that is missing for a cause other than a lost connection can be rejected.
 export function isInView(place) {
-  if (isCut() && isMissing(cards()[place].firstChild)) return false;
+  if (isOffline() && isMissing(cards()[place].firstChild)) return false;
   const [frame, picture] = [$("grid"), cards()[place].firstChild].map((x) => x.getBoundingClientRect());
   const middle = picture.top + picture.height / 2;
   return middle > frame.top && middle < Math.min(frame.bottom, innerHeight);
@@ -27,7 +27,7 @@ export function isInView(place) {
 function card(crop, place) {
   const picture = el("img", { src: `api/crop/${crop.number}`, alt: crop.name, loading: "lazy" });
   const track = crop.frames > 1 ? `track ${crop.track}, ${crop.frames} crops` : "";
-  const facts = el("small", {}, el("span", {}, number(crop.certainty, 2)), el("span", {}, track));
+  const facts = el("small", {}, el("span", {}, number(crop.confidence, 2)), el("span", {}, track));
   const properties = { className: "card", title: crop.name, onclick: (event) => pick(place, event) };
   return el("button", properties, picture, el("b"), facts);
 }
@@ -72,13 +72,13 @@ export function pick(place, { shiftKey, ctrlKey, metaKey } = {}) {
 // `turnsPage` brings it to the top if it is out of view, so that a screen of undecided crops follows.
 export function pickOpen(from, turnsPage = false) {
   const open = openPlaces();
-  const place = open.find((x) => x >= from) ?? (isWhole() ? open[0] : undefined);
+  const place = open.find((x) => x >= from) ?? (isFullyLoaded() ? open[0] : undefined);
   if (place === undefined) return choose([]);
   if (turnsPage && !isInView(place)) cards()[place].scrollIntoView({ block: "start" });
   pick(place);
 }
 
-const isWhole = () => grid.crops.length < grid.count;
+const isFullyLoaded = () => grid.crops.length < grid.count;
 
 export async function refresh() {
   grid.crops = await get("group", { proposed: grid.group, count: grid.count });
@@ -98,13 +98,13 @@ export function open(group, upTo = 0) {
 // Until there is more than a screen to come, and an undecided crop after the cursor.
 export async function loadMore() {
   const isNearTheEnd = () => $("grid").scrollTop + 2 * $("grid").clientHeight > $("grid").scrollHeight;
-  while (!isWhole() && (isNearTheEnd() || !(openPlaces().at(-1) >= grid.cursor))) {
+  while (!isFullyLoaded() && (isNearTheEnd() || !(openPlaces().at(-1) >= grid.cursor))) {
     grid.count += PAGE;
     await refresh();
   }
 }
 
-// A picture that a cut connection kept from coming.
+// Reloads the pictures that failed while the connection was lost.
 export function reloadMissing() {
   for (const picture of $("grid").querySelectorAll("img")) {
     if (isMissing(picture)) picture.src = picture.getAttribute("src");

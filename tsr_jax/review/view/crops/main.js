@@ -1,8 +1,8 @@
 // The page of crops: the classes, the decisions, and their keys.
 
 import { $, el, number, toast } from "../dom.js";
-import { bind, once, undoing } from "../keys.js";
-import { get, inTurn, isOwn, post, postStep, save, watch } from "../server.js";
+import { bind, once, undoShortcuts } from "../keys.js";
+import { get, enqueue, isOwn, post, postUndoOrRedo, save, poll } from "../server.js";
 import * as sheet from "./grid.js";
 import { grid, pending } from "./grid.js";
 
@@ -10,9 +10,9 @@ let state = await get("state");
 let isOpening = 0;
 let [newClass, lastClass] = ["", ""];
 // Where this tab's decisions were, so that Undo can select their crops before it is answered.
-const made = [];
+const ownDecisions = [];
 
-async function adopt(next = state) {
+async function applyState(next = state) {
   await sheet.refresh();
   state = next;
   $("undo").disabled = !state.can_undo;
@@ -34,10 +34,10 @@ const showGroup = () => $("groups").querySelector(".current").scrollIntoView({ b
 function openGroup(name) {
   $("grid").ariaBusy = ++isOpening > 0;
   clearTyped();
-  inTurn(async () => {
+  enqueue(async () => {
     sheet.open(name);
     grid.cursor = 0;
-    await adopt();
+    await applyState();
     await sheet.loadMore();
     showGroup();
     sheet.pickOpen(0);
@@ -56,7 +56,7 @@ function decide(verdict, label = "") {
   const body = { numbers: chosen.map((x) => x.number), verdict, label, by_track: byTrack, seen };
   const isAbout = (x) => chosen.some((y) => x.number === y.number || (byTrack && x.track && x.track === y.track));
   const own = { group: grid.group, places };
-  made.push(own);
+  ownDecisions.push(own);
   pending.add(isAbout);
   sheet.pickOpen(places[0], places.length > 1);
   if (label && label !== "unknown") lastClass = label;
@@ -65,9 +65,9 @@ function decide(verdict, label = "") {
   save(async () => {
     let answer;
     try {
-      await adopt((answer = await post("decide", body)));
+      await applyState((answer = await post("decide", body)));
     } finally {
-      if (!answer?.edit && made.includes(own)) made.splice(made.indexOf(own), 1);
+      if (!answer?.edit && ownDecisions.includes(own)) ownDecisions.splice(ownDecisions.indexOf(own), 1);
       pending.delete(isAbout);
       sheet.show();
     }
@@ -87,8 +87,8 @@ function chooseAgain(unseen) {
 }
 
 // After an undo its crops are selected, so the next key decides them afresh.
-function step(back) {
-  const guess = back ? made.pop() : null;
+function undoOrRedo(undo) {
+  const guess = undo ? ownDecisions.pop() : null;
   const isGuessed = guess?.group === grid.group;
   sheet.choose(isGuessed ? guess.places : []);
   sheet.scrollTo([...grid.chosen]);
@@ -96,21 +96,21 @@ function step(back) {
   save(async () => {
     let answer;
     try {
-      answer = await postStep(back, state.revision);
+      answer = await postUndoOrRedo(undo, state.revision);
     } finally {
-      if (guess && !isOwn(answer?.edit)) made.push(guess);
+      if (guess && !isOwn(answer?.edit)) ownDecisions.push(guess);
     }
     const { group, places } = answer;
-    if (!back && isOwn(answer.edit)) made.push({ group, places });
+    if (!undo && isOwn(answer.edit)) ownDecisions.push({ group, places });
     // If the operator has gone on from the right crops, the selection stays where they expect it.
-    const hasGoneOn = () => grid.chosen !== left && isOwn(answer.edit) && isGuessed;
-    if (places.length && !hasGoneOn()) sheet.open(group, places.at(-1));
-    await adopt(answer);
-    if (!places.length || hasGoneOn()) return;
+    const hasMovedOn = () => grid.chosen !== left && isOwn(answer.edit) && isGuessed;
+    if (places.length && !hasMovedOn()) sheet.open(group, places.at(-1));
+    await applyState(answer);
+    if (!places.length || hasMovedOn()) return;
     showGroup();
     sheet.scrollTo(places);
     const next = sheet.openPlaces().filter((x) => x > places[0] && sheet.isInView(x));
-    sheet.choose(back ? places : next.slice(0, 1), places);
+    sheet.choose(undo ? places : next.slice(0, 1), places);
   });
 }
 
@@ -135,7 +135,7 @@ function accept() {
   if (decide("relabel", label) && isNew) toast(`${label} is a new class.`);
 }
 
-function turn(by) {
+function switchGroup(by) {
   const place = state.groups.findIndex((x) => x.name === grid.group) + by;
   openGroup(state.groups.at(place % state.groups.length).name);
 }
@@ -153,8 +153,8 @@ bind([
   [["U"], "Not a sign: teach it as unknown", once(() => decide("relabel", "unknown")), "no-sign"],
   [["X"], "Reject: leave it out of the labels", once(() => decide("reject")), "reject"],
   [["T"], "Decide for whole tracks, or for single crops", once(() => $("by-track").click())],
-  [["N", "P"], "Next class, previous class", (key) => turn(key === "N" ? 1 : -1)],
-  ...undoing(step),
+  [["N", "P"], "Next class, previous class", (key) => switchGroup(key === "N" ? 1 : -1)],
+  ...undoShortcuts(undoOrRedo),
 ]);
 
 $("relabel").onsubmit = (event) => {
@@ -167,8 +167,8 @@ $("relabel").onsubmit = (event) => {
 };
 $("label").oninput = showTyped;
 $("label").addEventListener("keydown", ({ key }) => key === "Escape" && clearTyped());
-$("grid").onscroll = () => inTurn(sheet.loadMore);
+$("grid").onscroll = () => enqueue(sheet.loadMore);
 document.title = `${state.name} · tsr review`;
 $("name").textContent = state.name;
 openGroup((state.groups.find((x) => x.name === sessionStorage.group) ?? state.groups[0]).name);
-watch({ revision: () => state.revision, adopt, onReturn: sheet.reloadMissing });
+poll({ revision: () => state.revision, applyState, onReconnect: sheet.reloadMissing });

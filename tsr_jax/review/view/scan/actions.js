@@ -1,21 +1,21 @@
 // What the operator can do: select, edit, and go somewhere.
 
 import { toast } from "../dom.js";
-import { Refusal, get, inTurn, post, postStep, save } from "../server.js";
+import { UserError, get, enqueue, post, postUndoOrRedo, save } from "../server.js";
 import { camera, inView, isSelectionInView, moveTo, overlap, redraw, selectedRows } from "./camera.js";
 import { showSelection, showState } from "./panels.js";
-import { choice, state } from "./shared.js";
-import { sketch } from "./strips.js";
+import { choice, state } from "./store.js";
+import { transient } from "./strips.js";
 import * as tiles from "./tiles.js";
 
 const OUT_OF_VIEW = "The selection is out of view, so nothing was changed. Go back to it, or select something here.";
 let lastAlarmRow = null;
 // A segment that is selected, and not yet described.
-let arriving = null;
+let pendingSelection = null;
 
-export async function adopt(next) {
+export async function applyState(next) {
   Object.assign(state, next);
-  tiles.forgetKinds();
+  tiles.invalidateKinds();
   const { start, stop } = inView();
   const { pixel } = choice.segment ?? {};
   const again = pixel && describe(pixel).then((x) => choice.segment?.pixel === pixel && (choice.segment = x));
@@ -26,8 +26,8 @@ export async function adopt(next) {
 }
 
 export function edit(path, body) {
-  sketch.changed = null;
-  return save(async () => adopt(await post(path, body)));
+  transient.changed = null;
+  return save(async () => applyState(await post(path, body)));
 }
 
 const describe = (pixel) => get("segment", pixel).then((x) => ({ ...x, pixel }), () => null);
@@ -35,35 +35,35 @@ const describe = (pixel) => get("segment", pixel).then((x) => ({ ...x, pixel }),
 export function select(segment = null, range = null) {
   Object.assign(choice, { segment, range });
   choice.shown = overlap(selectedRows() ?? [0, 0]);
-  arriving = sketch.changed = null;
+  pendingSelection = transient.changed = null;
   showSelection();
   redraw();
 }
 
 export function selectAt({ row, channel }) {
   select();
-  const own = (arriving = { pixel: { row, channel } });
-  inTurn(() => describe(own.pixel)).then((segment) => arriving === own && select(segment));
+  const own = (pendingSelection = { pixel: { row, channel } });
+  enqueue(() => describe(own.pixel)).then((segment) => pendingSelection === own && select(segment));
 }
 
-const isInView = () => (arriving ? overlap([arriving.pixel.row, arriving.pixel.row + 1]) > 0 : isSelectionInView());
+const isInView = () => (pendingSelection ? overlap([pendingSelection.pixel.row, pendingSelection.pixel.row + 1]) > 0 : isSelectionInView());
 
 export function setType(kind) {
-  const pixel = arriving?.pixel ?? choice.segment?.pixel;
+  const pixel = pendingSelection?.pixel ?? choice.segment?.pixel;
   if (!pixel && !choice.range) toast("Click a segment, or drag over a range, first.");
   else if (!isInView()) toast(OUT_OF_VIEW);
   else edit(pixel ? "type_segment" : "type_range", { ...(pixel ?? choice.range), kind });
 }
 
-// It is about the alarm that the page shows. With none yet, it is about that which the edits before it raise.
+// Applies to the alarm that the page shows or, if it shows none yet, to the one that the queued edits raise.
 export function dismiss(isFalse = true) {
-  const [pixel, shown, view] = [arriving?.pixel ?? choice.segment?.pixel, choice.segment?.alarm, inView()];
+  const [pixel, shown, view] = [pendingSelection?.pixel ?? choice.segment?.pixel, choice.segment?.alarm, inView()];
   if (pixel && !isInView()) return toast(OUT_OF_VIEW);
   save(async () => {
     const alarm = shown ?? (pixel && (await describe(pixel)))?.alarm;
-    if (!alarm) throw new Refusal("Select a segment with an alarm first. N goes to the next.");
-    if (!overlap([alarm.row, alarm.end_row], view)) throw new Refusal("Its alarm is out of view, at the segment's start.");
-    await adopt(await post("dismiss", { ...pixel, is_false: isFalse, seen: alarm.expected }));
+    if (!alarm) throw new UserError("Select a segment with an alarm first. N goes to the next.");
+    if (!overlap([alarm.row, alarm.end_row], view)) throw new UserError("Its alarm is out of view, at the segment's start.");
+    await applyState(await post("dismiss", { ...pixel, is_false: isFalse, seen: alarm.expected }));
   });
 }
 
@@ -71,18 +71,18 @@ export function dismiss(isFalse = true) {
 export function check(isChecked) {
   const [view, isRange] = [inView(), choice.range && overlap(selectedRows())];
   if (isRange && !isSelectionInView()) toast(OUT_OF_VIEW);
-  else if (!isRange && !tiles.hasCome(view.start, view.stop)) toast("This stretch is not drawn yet, so nothing was changed.");
+  else if (!isRange && !tiles.isLoaded(view.start, view.stop)) toast("This stretch is not drawn yet, so nothing was changed.");
   else edit("check", { ...(isRange ? choice.range : view), is_checked: isChecked });
 }
 
-export const step = (back) =>
+export const undoOrRedo = (undo) =>
   save(async () => {
-    const next = await postStep(back, state.revision);
+    const next = await postUndoOrRedo(undo, state.revision);
     const [[first, end], { start, stop }] = [next.rows, inView()];
-    const most = Math.min(end - first, stop - start);
-    if (overlap(next.rows) < 0.9 * most) moveTo(first + most / 2);
-    sketch.changed = next.rows;
-    await adopt(next);
+    const visibleRows = Math.min(end - first, stop - start);
+    if (overlap(next.rows) < 0.9 * visibleRows) moveTo(first + visibleRows / 2);
+    transient.changed = next.rows;
+    await applyState(next);
   });
 
 export function goToAlarm(alarm) {
@@ -106,6 +106,6 @@ export const goToChainage = (chainage) =>
   get("row", { chainage }).then(moveTo, (error) => toast(error.message));
 
 // A reload comes back to the same place.
-export function remember() {
+export function savePosition() {
   sessionStorage.camera = Math.round(camera.middle);
 }

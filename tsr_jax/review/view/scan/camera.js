@@ -1,7 +1,7 @@
 // Which rows are in view, and where on the canvas each pixel of the scan lies.
 
 import { $, clamp } from "../dom.js";
-import { choice, outline } from "./shared.js";
+import { choice, metadata } from "./store.js";
 
 export const HEADER = 30;
 export const RULER = 70;
@@ -33,8 +33,8 @@ export function redraw() {
 }
 
 export function moveTo(middle, { glide = false } = {}) {
-  const half = Math.min((height() / 2 - 12) / target.scale, outline.rows / 2);
-  target.middle = clamp(middle, half, outline.rows - half);
+  const half = Math.min((height() / 2 - 12) / target.scale, metadata.rows / 2);
+  target.middle = clamp(middle, half, metadata.rows - half);
   if (!glide) camera.middle = target.middle;
   redraw();
 }
@@ -53,7 +53,7 @@ const rowAt = (y) => camera.middle + (HEADER + height() / 2 - y) / camera.scale;
 
 export const inView = () => ({
   start: Math.max(Math.ceil(rowAt(HEADER + height())), 0),
-  stop: Math.min(Math.floor(rowAt(HEADER)), outline.rows),
+  stop: Math.min(Math.floor(rowAt(HEADER)), metadata.rows),
 });
 
 export const overlap = ([start, stop], view = inView()) =>
@@ -69,16 +69,16 @@ export function isSelectionInView() {
 }
 
 export function columns() {
-  const layers = ["rl", ...(outline.has_l ? ["l"] : []), "result"];
+  const layers = ["rl", ...(metadata.has_l ? ["l"] : []), "result"];
   const room = $("strips").clientWidth - RULER - NOTES - SCROLLBAR;
   const width = Math.min(room / layers.length - GAP, 320);
-  const step = width / outline.channels;
+  const step = width / metadata.channels;
   return layers.map((layer, i) => ({ layer, x: RULER + i * (width + GAP), width, step }));
 }
 
 // A drag stays in the column where it began.
 export function pixelAt(x, y, column = columns().find((c) => x >= c.x && x < c.x + c.width)) {
-  const row = clamp(Math.floor(rowAt(y)), 0, outline.rows - 1);
-  const channel = column && clamp(Math.floor((x - column.x) / column.step), 0, outline.channels - 1);
+  const row = clamp(Math.floor(rowAt(y)), 0, metadata.rows - 1);
+  const channel = column && clamp(Math.floor((x - column.x) / column.step), 0, metadata.channels - 1);
   return { row, channel, column };
 }

@@ -1,25 +1,25 @@
 // Puts a scan's page together.
 
 import { $, clamp, el } from "../dom.js";
-import { bind, undoing } from "../keys.js";
-import { banner, watch } from "../server.js";
+import { bind, undoShortcuts } from "../keys.js";
+import { banner, poll } from "../server.js";
 import * as act from "./actions.js";
 import { moveTo, onMove, redraw, scroll, zoom } from "./camera.js";
-import { showErrand } from "./errands.js";
+import { showJob } from "./jobs.js";
 import { drawMap } from "./map.js";
 import { followView, showSelection, showState } from "./panels.js";
 import "./pointer.js";
-import { choice, outline, state } from "./shared.js";
+import { choice, metadata, state } from "./store.js";
 import { draw } from "./strips.js";
 import { setBrightest } from "./tiles.js";
 
 const TOOLS = ["select", "brush", "eraser", "fill"];
-const DIGITS = [..."1234567890"].slice(0, outline.types.length);
+const DIGITS = [..."1234567890"].slice(0, metadata.types.length);
 
 function choose(changes) {
   Object.assign(choice, changes);
   choice.size = $("size").value = clamp(choice.size, 1, 16);
-  $("size-text").textContent = `${Math.round((100 * choice.size * outline.width_m) / outline.channels)} cm`;
+  $("size-text").textContent = `${Math.round((100 * choice.size * metadata.width_m) / metadata.channels)} cm`;
   $("overlay").checked = choice.overlay;
   for (const tool of TOOLS) $(tool).ariaPressed = tool === choice.tool;
   redraw();
@@ -39,29 +39,29 @@ bind([
   [["E"], "Eraser", () => choose({ tool: "eraser" }), "eraser"],
   [["F"], "Fill a bright region or a hole, or wipe a piece of paint", () => choose({ tool: "fill" }), "fill"],
   [["[", "]"], "Narrower, wider", (key) => choose({ size: choice.size + (key === "]" ? 1 : -1) })],
-  [DIGITS, "Set the selection's type", (key) => act.setType(outline.types[DIGITS.indexOf(key)].name)],
+  [DIGITS, "Set the selection's type", (key) => act.setType(metadata.types[DIGITS.indexOf(key)].name)],
   [["A"], "Have its type worked out again", () => act.setType(""), "automatic"],
   [["D"], "Dismiss a false alarm", () => act.dismiss(), "dismiss"],
   [["R"], "Restore a dismissed alarm", () => act.dismiss(false), "restore"],
   [["C"], "Mark the range, or else the view, as checked", () => act.check(true), "check"],
   [["Shift+C"], "Take that mark off", () => act.check(false)],
   [["Escape"], "Select nothing", () => act.select()],
-  ...undoing(act.step),
+  ...undoShortcuts(act.undoOrRedo),
   [["N"], "Next inconsistency", () => act.nextAlarm(1), "next"],
   [["P"], "Previous inconsistency", () => act.nextAlarm(-1), "previous"],
   [["Up", "Down"], "Scroll; also the wheel, or a drag with the right button", (key) => scroll(key === "Up" ? 90 : -90)],
   [["PageUp", "PageDown"], "Scroll a screen", (key) => scroll(key === "PageUp" ? page() : -page())],
-  [["Home", "End"], "Start, end", (key) => moveTo(key === "Home" ? 0 : outline.rows)],
+  [["Home", "End"], "Start, end", (key) => moveTo(key === "Home" ? 0 : metadata.rows)],
   [["+", "=", "-"], "Zoom; also Ctrl and the wheel", (key) => zoom(key === "-" ? 1 / 1.5 : 1.5)],
   [["G"], "Go to a chainage", () => $("chainage").focus()],
   [["O"], "Lay the result over the readings", () => choose({ overlay: !choice.overlay })],
 ]);
 
-document.title = `${outline.name} · tsr review`;
-$("name").textContent = [outline.name, ...outline.place].join(" · ");
-$("types").prepend(...outline.types.map(typeButton));
-$("photo-box").hidden = !outline.photos.length;
-$("interval").value = outline.interval_m;
+document.title = `${metadata.name} · tsr review`;
+$("name").textContent = [metadata.name, ...metadata.place].join(" · ");
+$("types").prepend(...metadata.types.map(typeButton));
+$("photo-box").hidden = !metadata.photos.length;
+$("interval").value = metadata.interval_m;
 $("size").oninput = () => choose({ size: $("size").valueAsNumber });
 $("overlay").oninput = () => choose({ overlay: $("overlay").checked });
 $("brightest").oninput = () => {
@@ -77,17 +77,17 @@ $("go").onsubmit = (event) => {
   $("chainage").blur();
 };
 
-[draw, drawMap, followView, act.remember].forEach(onMove);
+[draw, drawMap, followView, act.savePosition].forEach(onMove);
 new ResizeObserver(redraw).observe($("strips"));
 choose({});
 showState();
 showSelection();
 moveTo(Number(sessionStorage.camera ?? 0));
-watch({
+poll({
   revision: () => state.revision,
-  adopt: act.adopt,
-  onPulse({ errand, has_changed: hasChanged }) {
-    showErrand(errand);
+  applyState: act.applyState,
+  onHeartbeat({ job, has_changed: hasChanged }) {
+    showJob(job);
     if (hasChanged) banner("The scan's file has changed on disk. This page still shows it as it was opened.");
   },
 });

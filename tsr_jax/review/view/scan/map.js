@@ -1,18 +1,18 @@
 // The route, with its alarms and checked stretches. Without GPS it is a straight line.
 
-import { $, fitted, number } from "../dom.js";
+import { $, fitCanvas, number } from "../dom.js";
 import { goToAlarm } from "./actions.js";
 import { camera, moveTo } from "./camera.js";
-import { COLOURS, nearest, outline, state } from "./shared.js";
+import { COLOURS, nearest, metadata, state } from "./store.js";
 
 const canvas = $("map");
-const route = outline.route ?? [[0, 0, 0], [outline.rows, outline.length_m, 0]];
+const route = metadata.route ?? [[0, 0, 0], [metadata.rows, metadata.length_m, 0]];
 const [east, north] = [1, 2].map((axis) => {
   const values = route.map((x) => x[axis]);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   return { middle: (low + high) / 2, span: Math.max(high - low, 1) };
 });
-let magnified = 1;
+let magnification = 1;
 
 function placeOf(row) {
   let [low, high] = [0, route.length - 1];
@@ -29,8 +29,8 @@ function placeOf(row) {
 // When magnified, the map follows the view.
 function projection() {
   const { clientWidth: width, clientHeight: height } = canvas;
-  const scale = magnified * Math.min((width - 36) / east.span, (height - 44) / north.span);
-  const [x, y] = magnified > 1 ? placeOf(camera.middle) : [east.middle, north.middle];
+  const scale = magnification * Math.min((width - 36) / east.span, (height - 44) / north.span);
+  const [x, y] = magnification > 1 ? placeOf(camera.middle) : [east.middle, north.middle];
   const at = (row) => {
     const place = placeOf(row);
     return [width / 2 + (place[0] - x) * scale, height / 2 - 6 - (place[1] - y) * scale];
@@ -39,34 +39,34 @@ function projection() {
 }
 
 export function drawMap() {
-  const { pen, width, height } = fitted(canvas);
+  const { ctx, width, height } = fitCanvas(canvas);
   const { scale, at } = projection();
   const line = (colour, start, stop) => {
-    Object.assign(pen, { strokeStyle: colour, lineWidth: 3, lineCap: "round", lineJoin: "round" });
+    Object.assign(ctx, { strokeStyle: colour, lineWidth: 3, lineCap: "round", lineJoin: "round" });
     const between = route.map((x) => x[0]).filter((row) => row > start && row < stop);
-    pen.beginPath();
-    for (const row of [start, ...between, stop]) pen.lineTo(...at(row));
-    pen.stroke();
+    ctx.beginPath();
+    for (const row of [start, ...between, stop]) ctx.lineTo(...at(row));
+    ctx.stroke();
   };
   const dot = (colour, row, radius) => {
-    pen.fillStyle = colour;
-    pen.beginPath();
-    pen.arc(...at(row), radius, 0, 2 * Math.PI);
-    pen.fill();
+    ctx.fillStyle = colour;
+    ctx.beginPath();
+    ctx.arc(...at(row), radius, 0, 2 * Math.PI);
+    ctx.fill();
   };
-  line("#566173", 0, outline.rows);
+  line("#566173", 0, metadata.rows);
   for (const [start, stop] of state.checked) line(COLOURS.checked, start, stop);
-  const radius = state.alarms.length / magnified > 150 ? 1.2 : 3;
+  const radius = state.alarms.length / magnification > 150 ? 1.2 : 3;
   for (const x of state.alarms) if (!x.is_dismissed) dot(COLOURS.alarm, x.row, radius);
   dot("white", camera.middle, 6.5);
   dot(COLOURS.accent, camera.middle, 4.5);
 
   const metres = 10 ** Math.floor(Math.log10(120 / scale));
-  pen.fillStyle = COLOURS.faint;
-  pen.fillRect(10, height - 13, metres * scale, 2);
-  pen.fillText(metres < 1000 ? `${metres} m` : `${number(metres / 1000)} km`, 16 + metres * scale, height - 8);
-  pen.textAlign = "right";
-  pen.fillText(outline.route ? "↑ north" : "no GPS", width - 10, height - 8);
+  ctx.fillStyle = COLOURS.faint;
+  ctx.fillRect(10, height - 13, metres * scale, 2);
+  ctx.fillText(metres < 1000 ? `${metres} m` : `${number(metres / 1000)} km`, 16 + metres * scale, height - 8);
+  ctx.textAlign = "right";
+  ctx.fillText(metadata.route ? "↑ north" : "no GPS", width - 10, height - 8);
 }
 
 canvas.onclick = ({ offsetX, offsetY }) => {
@@ -74,13 +74,13 @@ canvas.onclick = ({ offsetX, offsetY }) => {
   const apart = (row) => Math.hypot(at(row)[0] - offsetX, at(row)[1] - offsetY);
   const alarm = nearest(state.alarms.filter((x) => !x.is_dismissed), (x) => apart(x.row));
   if (alarm && apart(alarm.row) < 7) return goToAlarm(alarm);
-  moveTo(nearest(Array.from({ length: 4001 }, (_, i) => (i * outline.rows) / 4000), apart));
+  moveTo(nearest(Array.from({ length: 4001 }, (_, i) => (i * metadata.rows) / 4000), apart));
 };
 canvas.addEventListener(
   "wheel",
   (event) => {
     event.preventDefault();
-    magnified = Math.min(Math.max(magnified * Math.exp(-event.deltaY / 300), 1), 300);
+    magnification = Math.min(Math.max(magnification * Math.exp(-event.deltaY / 300), 1), 300);
     drawMap();
   },
   { passive: false },

@@ -3,8 +3,8 @@
 import { $, el, number } from "../dom.js";
 import { goToAlarm } from "./actions.js";
 import { camera, inView, isSelectionInView, overlap, selectedRows } from "./camera.js";
-import { chainage, choice, nearest, outline, state } from "./shared.js";
-import { sketch } from "./strips.js";
+import { chainage, choice, nearest, metadata, state } from "./store.js";
+import { transient } from "./strips.js";
 import { valuesAt } from "./tiles.js";
 
 const LISTED = 60;
@@ -15,10 +15,10 @@ export function showState() {
   $("undo").disabled = !state.can_undo;
   $("redo").disabled = !state.can_redo;
   const open = state.alarms.filter((x) => !x.is_dismissed).length;
-  $("alarm-count").textContent = outline.has_rules ? number(open) : "not checked";
+  $("alarm-count").textContent = metadata.has_rules ? number(open) : "not checked";
   const km = (x) => number(x / 1000, 2);
-  $("progress").textContent = `${km(state.checked_m)} of ${km(outline.length_m)} km checked`;
-  $("models").textContent = `${outline.country} · ${state.model} · ${state.checker}`;
+  $("progress").textContent = `${km(state.checked_m)} of ${km(metadata.length_m)} km checked`;
+  $("models").textContent = `${metadata.country} · ${state.model} · ${state.checker}`;
 }
 
 export function showSelection() {
@@ -27,7 +27,7 @@ export function showSelection() {
   if (segment) {
     facts.push(["Type", segment.kind + (segment.is_typed ? ", set by hand" : "")]);
     facts.push(["Length", `${segment.is_longer ? "over " : ""}${number(segment.length_m, 2)} m`]);
-    const verdict = segment.rl_mean < outline.threshold ? `, below ${outline.threshold}` : ", passes";
+    const verdict = segment.rl_mean < metadata.threshold ? `, below ${metadata.threshold}` : ", passes";
     facts.push(["Mean RL", segment.rl_mean === null ? "not measurable" : number(segment.rl_mean, 1) + verdict]);
     if (segment.contrast !== null) facts.push(["Over road", `${number(segment.contrast, 1)} times`]);
   } else if (range) {
@@ -63,8 +63,8 @@ function showAlarms() {
 
 // One photo is on its way at a time, so that scrolling past many does not queue them all.
 function showPhoto() {
-  const photo = nearest(outline.photos, (x) => Math.abs(x.row - camera.middle));
-  const source = `api/photo/${outline.photos.indexOf(photo)}`;
+  const photo = nearest(metadata.photos, (x) => Math.abs(x.row - camera.middle));
+  const source = `api/photo/${metadata.photos.indexOf(photo)}`;
   const { start, stop } = inView();
   $("photo").classList.toggle("far", photo?.row < start - FAR_ROWS || photo?.row > stop + FAR_ROWS);
   if (!photo || !$("photo").complete || $("photo").getAttribute("src") === source) return;
@@ -77,9 +77,9 @@ function showPhoto() {
 }
 
 function showValues() {
-  const { row, channel } = sketch.hover ?? {};
+  const { row, channel } = transient.hover ?? {};
   const values = channel !== undefined && valuesAt(row, channel);
-  const offset = ((channel + 0.5) / outline.channels - 0.5) * outline.width_m;
+  const offset = ((channel + 0.5) / metadata.channels - 0.5) * metadata.width_m;
   const parts = values && [
     chainage(values.chainage, 1),
     `offset ${number(offset, 2)} m`,

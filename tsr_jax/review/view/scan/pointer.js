@@ -3,8 +3,8 @@
 import { $ } from "../dom.js";
 import { edit, select, selectAt } from "./actions.js";
 import { HEADER, SCROLLBAR, camera, inView, moveTo, onMove, pixelAt, redraw, scroll, zoom } from "./camera.js";
-import { choice, outline } from "./shared.js";
-import { sketch } from "./strips.js";
+import { choice, metadata } from "./store.js";
+import { transient } from "./strips.js";
 import { valuesAt } from "./tiles.js";
 
 const canvas = $("strips");
@@ -13,13 +13,13 @@ let pointer = null;
 let clicks = 0;
 
 // The road may move under a pointer that lies still.
-onMove(() => (sketch.hover = pointer && pixelAt(pointer.offsetX, pointer.offsetY, drag?.column)));
+onMove(() => (transient.hover = pointer && pixelAt(pointer.offsetX, pointer.offsetY, drag?.column)));
 
 // Each gives what to do as the pointer moves, and when it is let go.
 const GESTURES = {
   scrollbar: () => ({
     move: (_, { offsetY }) =>
-      moveTo(outline.rows * (1 - (offsetY - HEADER) / (canvas.clientHeight - HEADER))),
+      moveTo(metadata.rows * (1 - (offsetY - HEADER) / (canvas.clientHeight - HEADER))),
   }),
   pan(_, began) {
     const { middle } = camera;
@@ -51,7 +51,7 @@ const GESTURES = {
 function stroke(first, erase) {
   const own = { pixels: new Map(), erase };
   let last = first;
-  sketch.strokes.add(own);
+  transient.strokes.add(own);
   return {
     move(pixel, { shiftKey }) {
       const next = shiftKey ? { ...pixel, channel: first.channel } : pixel;
@@ -62,15 +62,15 @@ function stroke(first, erase) {
         const [row, left] = [between("row"), between("channel") - Math.floor(choice.size / 2)];
         // The pointer may leave the strips, and the view may jump under it.
         if (row < start - 1 || row > stop) continue;
-        for (let x = Math.max(left, 0); x < Math.min(left + choice.size, outline.channels); x++) {
-          own.pixels.set(row * outline.channels + x, [row, x]);
+        for (let x = Math.max(left, 0); x < Math.min(left + choice.size, metadata.channels); x++) {
+          own.pixels.set(row * metadata.channels + x, [row, x]);
         }
       }
       last = next;
     },
     async end() {
       if (own.pixels.size) await edit("brush", { pixels: [...own.pixels.values()], erase });
-      sketch.strokes.delete(own);
+      transient.strokes.delete(own);
       redraw();
     },
   };

@@ -2,10 +2,10 @@
 
 import { clamp } from "../dom.js";
 import { getBytes } from "../server.js";
-import { outline } from "./shared.js";
+import { metadata } from "./store.js";
 
-const { channels, tile_rows: ROWS } = outline;
-const MOST_TILES = 48;
+const { channels, tile_rows: ROWS } = metadata;
+const MAX_TILES = 48;
 const HEAT = [[0, 0, 4], [59, 15, 112], [140, 41, 129], [222, 73, 104], [254, 159, 109], [252, 253, 191]];
 const SPECK = [90, 96, 108];
 const heat = Array.from({ length: 256 }, (_, level) => {
@@ -23,10 +23,10 @@ export function setBrightest(rl) {
   for (const tile of tiles.values()) tile.pictures = {};
 }
 
-export const forgetKinds = () => generation++;
+export const invalidateKinds = () => generation++;
 
 const indices = (start, stop) => {
-  const [first, last] = [start, stop].map((x) => Math.floor(clamp(x, 0, outline.rows - 1) / ROWS));
+  const [first, last] = [start, stop].map((x) => Math.floor(clamp(x, 0, metadata.rows - 1) / ROWS));
   return Array.from({ length: last - first + 1 }, (_, i) => first + i);
 };
 
@@ -36,7 +36,7 @@ export function load(start, stop) {
     const tile = tiles.get(index) ?? { first: index * ROWS, pictures: {} };
     tiles.delete(index);
     tiles.set(index, tile);
-    if (tiles.size > MOST_TILES) tiles.delete(tiles.keys().next().value);
+    if (tiles.size > MAX_TILES) tiles.delete(tiles.keys().next().value);
     if (tile.asked !== generation) tile.arrival = refresh(tile, index, (tile.asked = generation));
     return tile.shown === generation ? [] : [tile.arrival];
   });
@@ -50,7 +50,7 @@ async function refresh(tile, index, asked) {
   if (readings) {
     const [rows, size] = [kinds.byteLength / channels, kinds.byteLength];
     const image = (place) => new Float32Array(readings, 8 * rows + 4 * size * place, size);
-    const more = { rows, rl: image(0), l: outline.has_l ? image(1) : null };
+    const more = { rows, rl: image(0), l: metadata.has_l ? image(1) : null };
     Object.assign(tile, { chainage: new Float64Array(readings, 0, rows) }, more);
   }
   if (asked === tile.asked) {
@@ -62,13 +62,13 @@ async function refresh(tile, index, asked) {
 export const loaded = (start, stop) =>
   indices(start, stop).map((x) => tiles.get(x)).filter((x) => x?.kinds);
 
-export const hasCome = (start, stop) => indices(start, stop - 1).every((x) => tiles.get(x)?.kinds);
+export const isLoaded = (start, stop) => indices(start, stop - 1).every((x) => tiles.get(x)?.kinds);
 
 export function valuesAt(row, channel = 0) {
   const tile = tiles.get(Math.floor(row / ROWS));
-  if (!tile?.kinds || row >= outline.rows) return null;
+  if (!tile?.kinds || row >= metadata.rows) return null;
   const at = (row - tile.first) * channels + channel;
-  const type = outline.types[tile.kinds[at] - 1];
+  const type = metadata.types[tile.kinds[at] - 1];
   return { chainage: tile.chainage[row - tile.first], rl: tile.rl[at], l: tile.l?.[at], type, isPaint: tile.kinds[at] > 0 };
 }
 
@@ -85,10 +85,10 @@ function exposures({ l, rows }) {
   });
 }
 
-const PAINTERS = {
+const COLOUR_MAPS = {
   rl: (tile) => (at) => heat[Math.round(255 * level(tile.rl[at]))],
   road: (tile) => (at) => Array(3).fill(18 + 70 * level(tile.rl[at])),
-  kinds: (tile) => (at) => tile.kinds[at] && (outline.types[tile.kinds[at] - 1]?.rgb ?? SPECK),
+  kinds: (tile) => (at) => tile.kinds[at] && (metadata.types[tile.kinds[at] - 1]?.rgb ?? SPECK),
   l(tile) {
     const road = exposures(tile);
     return (at) => Array(3).fill(80 * (tile.l[at] / road[Math.floor(at / channels)]) ** 0.85);
@@ -99,7 +99,7 @@ const PAINTERS = {
 export function picture(tile, layer) {
   if (!tile.pictures[layer]) {
     const image = new ImageData(channels, tile.rows);
-    const colourAt = PAINTERS[layer](tile);
+    const colourAt = COLOUR_MAPS[layer](tile);
     for (let at = 0; at < tile.kinds.length; at++) {
       const colour = !Number.isNaN(tile.rl[at]) && colourAt(at);
       if (!colour) continue;

@@ -1,4 +1,4 @@
-"""Lets in only the page itself, at the address that was printed."""
+"""ASGI middleware against cross-site requests, DNS rebinding and the machine's other users."""
 
 import re
 import secrets
@@ -20,26 +20,26 @@ _HEADERS = {
 }
 
 
-class Guard:
+class SecurityMiddleware:
     """The key in the address keeps out the machine's other users, who share its loopback."""
 
     def __init__(self, app: ASGIApp, key: str) -> None:
         self._app, self._key = app, key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def with_headers(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
         if scope["type"] != "http":
             return
-        if refusal := self._refusal(scope["path"], Headers(scope=scope)):
-            await PlainTextResponse(*refusal)(scope, receive, with_headers)
+        if rejection := self._rejection(scope["path"], Headers(scope=scope)):
+            await PlainTextResponse(*rejection)(scope, receive, send_with_headers)
         else:
-            await self._app({**scope, "root_path": f"/{self._key}"}, receive, with_headers)
+            await self._app({**scope, "root_path": f"/{self._key}"}, receive, send_with_headers)
 
-    def _refusal(self, path: str, headers: Mapping[str, str]) -> tuple[str, int] | None:
+    def _rejection(self, path: str, headers: Mapping[str, str]) -> tuple[str, int] | None:
         host = headers.get("host", "")
         if not _OUR_HOST.fullmatch(host):
             return "The workbench answers only to 127.0.0.1 and localhost.", 403

@@ -2,9 +2,9 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from tsr_jax import storage
 from tsr_jax.jobs.surveyor import Surveyor
@@ -12,12 +12,12 @@ from tsr_jax.markings.corrections import files
 from tsr_jax.markings.corrections.corrected import Corrected
 from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.corrections.overview import Overview
-from tsr_jax.markings.corrections.stretches import runs
+from tsr_jax.markings.corrections.stretches import true_runs
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.review.model.history import History
-from tsr_jax.review.model.tools import Tools
+from tsr_jax.review.model.tools import EditTools
 
-_WORDS = {
+_DESCRIPTIONS = {
     Action.DISMISS: "dismissing the alarm",
     Action.RESTORE: "restoring the alarm",
     Action.CHECK: "marking the road as checked",
@@ -25,13 +25,13 @@ _WORDS = {
 }
 
 
-class ScanBench:
+class ScanReview:
     def __init__(self, surveyor: Surveyor, place: Place, *, keep_corrections: bool = False) -> None:
         self.place, name = place, storage.as_text(place.path.name)
         self.folder = files.review_folder(place.path, surveyor.corrections)
         self._stamps = surveyor.stamps(place)
-        kept = surveyor.kept(self._stamps)
-        self.scan, digest = kept.scan(name) or surveyor.read(name, place, kept)
+        cache = surveyor.kept(self._stamps)
+        self.scan, digest = cache.load_scan(name) or surveyor.read(name, place, cache)
         surveyor.check_country(self.scan, place.path)
         files.check_not_renamed(self.folder, place.path, digest)
         self.history = History(self.folder)
@@ -40,74 +40,75 @@ class ScanBench:
             log = self.history.log
             if not keep_corrections:
                 files.check_unchanged(log, place.path, digest)
-            if log.recall(files.DIGEST) != digest:
+            if log.get_metadata(files.DIGEST_KEY) != digest:
                 log.drop_undone()
-                log.remember(files.DIGEST, digest)
+                log.set_metadata(files.DIGEST_KEY, digest)
             self._edits = {x.id: Edit.of(x, self.scan) for x in log.done()}
-            self.work_with(surveyor)
+            self.set_surveyor(surveyor)
             on_failure.pop_all()
 
-    def work_with(self, surveyor: Surveyor) -> None:
-        """Takes on other models. Edits can go on while they run over the scan."""
-        kept, edits = surveyor.kept(self._stamps), dict(self._edits)
-        if (predicted := kept.coverage()) is None:
+    def set_surveyor(self, surveyor: Surveyor) -> None:
+        """Switches to its models. Edits can go on while those run over the scan."""
+        cache, edits = surveyor.kept(self._stamps), dict(self._edits)
+        if (predicted := cache.coverage()) is None:
             predicted = surveyor.segmenter.segment(self.scan)
-            kept.keep_coverage(predicted)
+            cache.keep_coverage(predicted)
 
-        def laid_over(edits: dict[str, Edit]) -> Corrected:
+        def with_edits(edits: dict[str, Edit]) -> Corrected:
             return Corrected.of(self.scan, surveyor.country, predicted.copy(), edits.values())
 
-        if (overview := kept.overview()) is None:
-            corrected = laid_over(edits)
+        if (overview := cache.load_overview()) is None:
+            corrected = with_edits(edits)
             overview = Overview.of(corrected, corrected.findings(surveyor.checker), edits)
-            kept.keep_overview(overview)
+            cache.keep_overview(overview)
         if surveyor.checker:  # Compiles it now, and not during the first edit.
             surveyor.checker.faults([], surveyor.country)
         with self.history.lock:
-            self.corrected = laid_over(self._edits)
+            self.corrected = with_edits(self._edits)
             self.surveyor, self.overview, self._predicted = surveyor, overview, predicted
             self.history.advance()
-            self._follow()
+            self._update_overview()
 
-    def look(self, use: Callable[[Tools], Any]) -> Any:
+    def describe_segment(self, row: int, channel: int) -> dict[str, object]:
         with self.history.lock:
-            return use(Tools(self.corrected, self.overview.alarms))
+            return EditTools(self.corrected, self.overview.alarms).describe(row, channel)
 
-    def edit(self, make: Callable[[Tools], Edit | None]) -> dict[str, Any]:
-        """Gives the state after it. What is so already, or repeats the last edit, is not logged."""
+    def edit(self, make: Callable[[EditTools], Edit | None]) -> dict[str, object]:
+        """Returns the new state. A no-op, or a repeat of the last edit, is not logged."""
         with self.history.lock:
-            edit, last = self.look(make), self.history.log.last_done()
-            if not edit or (stored := edit.stored(self.scan)) == (last and last[1:]):
+            edit = make(EditTools(self.corrected, self.overview.alarms))
+            last = self.history.log.last_done()
+            if not edit or (stored := edit.serialise(self.scan)) == (last and last[1:]):
                 return self.state()
             entry = self.history.log.add(*stored)
             self.history.advance()
-            # By what was stored, so that the page shows what a restart would.
+            # Applies the stored form, so that the page shows what a restart would.
             self._add(Edit.of(entry, self.scan))
             return self.state() | {"edit": entry.id}
 
-    def step(self, *, back: bool, seen: int) -> dict[str, Any]:
-        """Undoes or redoes. Gives the state after it, with the edit and its rows."""
+    def undo_or_redo(self, *, undo: bool, revision: int) -> dict[str, object]:
+        """Returns the new state, with the edit's id and rows."""
         with self.history.lock:
-            entry = self.history.next_step(back=back, seen=seen)
+            entry = self.history.next_entry(undo=undo, revision=revision)
             edit = Edit.of(entry, self.scan)
-            self.history.step(entry, self._in_words(edit), back=back)
-            if back:
+            self.history.undo_or_redo(entry, self._describe(edit), undo=undo)
+            if undo:
                 del self._edits[edit.id]
-                self.corrected.redo_rows(edit.rows, self._predicted, self._edits.values())
-                self._follow()
+                self.corrected.replay(edit.rows, self._predicted, self._edits.values())
+                self._update_overview()
             else:
                 self._add(edit)
             return self.state() | {"edit": edit.id, "rows": (edit.rows.start, edit.rows.stop)}
 
     def snapshot(self) -> tuple[Surveyor, Corrected, int]:
-        """What later edits will not change, with the number of edits so far."""
+        """A copy that later edits will not change, and the number of edits so far."""
         with self.history.lock:
             return self.surveyor, self.corrected.snapshot(), len(self._edits)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, object]:
         with self.history.lock:
-            alarms, checked = self.overview.alarms, runs(self.corrected.is_checked)
-            at_m = self.chainage(np.array([x.row for x in alarms], int)).round(1).tolist()
+            alarms, checked = self.overview.alarms, true_runs(self.corrected.is_checked)
+            at_m = self.chainage([x.row for x in alarms]).round(1).tolist()
             edges_m, (model, checker) = self.scan.edges_m, self.surveyor.model_names
             return self.history.state() | {
                 "alarms": [x._asdict() | {"at_m": y} for x, y in zip(alarms, at_m, strict=True)],
@@ -117,7 +118,7 @@ class ScanBench:
                 "checker": checker,
             }
 
-    def chainage(self, rows: Any) -> Any:
+    def chainage(self, rows: slice | list[int]) -> Float[np.ndarray, " n"]:
         return self.place.chainage(self.scan, self.scan.along_m[rows])
 
     @property
@@ -130,8 +131,8 @@ class ScanBench:
                 self.surveyor.kept(self._stamps).keep_overview(self.overview)
             self.history.close()
 
-    def _in_words(self, edit: Edit) -> str:
-        what = _WORDS | {
+    def _describe(self, edit: Edit) -> str:
+        what = _DESCRIPTIONS | {
             Action.PAINT: "painting" if (edit.shares > 0).any() else "erasing",
             Action.TYPE: f"setting the type to {edit.kind or 'automatic'}",
         }
@@ -144,7 +145,7 @@ class ScanBench:
     def _add(self, edit: Edit) -> None:
         self._edits[edit.id] = edit
         self.corrected.apply(edit)
-        self._follow()
+        self._update_overview()
 
-    def _follow(self) -> None:
-        self.overview.follow(self.corrected, self.surveyor.checker, self._edits)
+    def _update_overview(self) -> None:
+        self.overview.update(self.corrected, self.surveyor.checker, self._edits)

@@ -1,25 +1,25 @@
-// The dialogs for exporting and retraining.
+// The dialog for the background jobs: exporting and retraining.
 
 import { $, el, number, toast } from "../dom.js";
 import { once } from "../keys.js";
-import { get, inTurn, post } from "../server.js";
+import { get, enqueue, post } from "../server.js";
 
 const NAMES = { paint: ["Paint model", "pixels"], checker: ["Checker", "alarms"] };
 let last;
 
-// In turn, so that it takes in the edits that are still on their way.
+// Queued, so that it includes the edits that are still on their way.
 async function start(path, body) {
   try {
-    await inTurn(() => post(path, body));
-    showErrand((await get("pulse")).errand);
+    await enqueue(() => post(path, body));
+    showJob((await get("heartbeat")).job);
   } catch (error) {
-    $("errand-error").textContent = error.message;
-    if (!$("errand").open) toast(error.message);
+    $("job-error").textContent = error.message;
+    if (!$("job").open) toast(error.message);
   }
 }
 
 const ticked = () => [...$("proposal").querySelectorAll(":checked")].map((x) => x.value);
-const offerAccept = () => ($("accept").disabled = !ticked().length);
+const updateAcceptButton = () => ($("accept").disabled = !ticked().length);
 
 function comparison(name, figures) {
   const [title, unit] = NAMES[name];
@@ -33,7 +33,7 @@ function comparison(name, figures) {
   const [before, after] = figures.held_out.map((x) => x.mistakes);
   const hasForgotten = figures.usual[1].f1 < figures.usual[0].f1 - 0.01;
   const isBetter = after < before && !hasForgotten;
-  const box = el("input", { type: "checkbox", checked: isBetter, value: name, onchange: offerAccept });
+  const box = el("input", { type: "checkbox", checked: isBetter, value: name, onchange: updateAcceptButton });
   const verdict = hasForgotten
     ? "It has become worse on other roads."
     : after < before
@@ -64,33 +64,33 @@ function outcome({ models, folder, files }) {
   return [el("p", {}, "Written to"), el("code", {}, folder), el("div", { className: "files" }, ...files.map(link))];
 }
 
-export function showErrand(errand) {
-  const { doing, progress, error, made, proposal } = errand;
+export function showJob(job) {
+  const { running, progress, error, result, proposal } = job;
   const percent = progress ? ` ${Math.round(100 * progress)}%` : "…";
-  $("retrain").textContent = doing ? doing + percent : proposal ? "Review new model" : "Retrain";
+  $("retrain").textContent = running ? running + percent : proposal ? "Review new model" : "Retrain";
   $("retrain").classList.toggle("primary", Boolean(proposal));
-  if (last?.doing && !doing && !$("errand").open) toast(error ?? `${last.doing} has ended.`);
-  if (JSON.stringify(last) === JSON.stringify((last = errand))) return;
-  $("doing").hidden = !doing;
-  $("doing-text").textContent = `${doing}. You can close this and go on editing.`;
+  if (last?.running && !running && !$("job").open) toast(error ?? `${last.running} has ended.`);
+  if (JSON.stringify(last) === JSON.stringify((last = job))) return;
+  $("running").hidden = !running;
+  $("running-text").textContent = `${running}. You can close this and go on editing.`;
   if (progress && progress < 1) $("bar").value = progress;
   else $("bar").removeAttribute("value");
-  $("errand-error").textContent = error ?? "";
-  $("outcome").replaceChildren(...outcome(made ?? {}));
+  $("job-error").textContent = error ?? "";
+  $("outcome").replaceChildren(...outcome(result ?? {}));
   $("proposal").replaceChildren(...Object.entries(proposal ?? {}).map((x) => comparison(...x)));
-  offerAccept();
-  $("start").hidden = Boolean(doing || proposal || (made?.models && $("errand").open));
+  updateAcceptButton();
+  $("start").hidden = Boolean(running || proposal || (result?.models && $("job").open));
   $("accept").hidden = $("discard").hidden = !proposal;
-  $("stop").hidden = doing !== "Retraining";
+  $("stop").hidden = running !== "Retraining";
 }
 
 function open(mode) {
-  $("errand").dataset.mode = mode;
-  $("start").hidden = Boolean(last?.doing || last?.proposal);
-  $("errand").showModal();
+  $("job").dataset.mode = mode;
+  $("start").hidden = Boolean(last?.running || last?.proposal);
+  $("job").showModal();
 }
 
-$("errand").onclose = () => ($("errand-error").textContent = "");
+$("job").onclose = () => ($("job-error").textContent = "");
 $("retrain").onclick = () => open("retrain");
 $("export").onclick = () => open("export");
 

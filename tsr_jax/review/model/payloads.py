@@ -1,6 +1,4 @@
-"""What the page draws of a scan and no edit changes: its readings, its route and its photos."""
-
-from typing import Any
+"""Encodes a scan for the page: its metadata as JSON, and its pixels as binary tiles."""
 
 import numpy as np
 
@@ -9,16 +7,16 @@ from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import positions
 from tsr_jax.markings.survey.pictures import type_colours
 from tsr_jax.review.model.photos import Photo
-from tsr_jax.review.model.scan_bench import ScanBench
+from tsr_jax.review.model.scan_review import ScanReview
 
 TILE_ROWS = 1024
 _MAP_POINTS = 4000
 
 
-def outline(bench: ScanBench, photos: list[Photo]) -> dict[str, Any]:
-    scan, country, place = bench.scan, bench.corrected.country, bench.place
+def metadata(review: ScanReview, photos: list[Photo]) -> dict[str, object]:
+    scan, country, place = review.scan, review.corrected.country, review.place
     count, channels = scan.rl.shape
-    colours, photo_rows = type_colours(country), np.array([x.row for x in photos], int)
+    colours, photo_rows = type_colours(country), [x.row for x in photos]
     return {
         "name": scan.name,
         "place": [x for x in (place.road, place.direction, place.line) if x],
@@ -29,54 +27,51 @@ def outline(bench: ScanBench, photos: list[Photo]) -> dict[str, Any]:
         "tile_rows": TILE_ROWS,
         "width_m": scan.width_m,
         "length_m": float(scan.along_m[-1]),
-        "interval_m": bench.surveyor.config.interval_m,
-        "threshold": bench.surveyor.threshold,
+        "interval_m": review.surveyor.config.interval_m,
+        "threshold": review.surveyor.threshold,
         "has_l": scan.luminance is not None,
         "types": [{"name": x, "text": country.describe(x), "rgb": y} for x, y in colours.items()],
-        "route": _route(bench),
+        "route": _route(review),
         "photos": [
             {"row": x.row, "name": storage.as_text(x.path.name), "at_m": at_m}
-            for x, at_m in zip(photos, bench.chainage(photo_rows).tolist(), strict=True)
+            for x, at_m in zip(photos, review.chainage(photo_rows).tolist(), strict=True)
         ],
     }
 
 
-def readings(bench: ScanBench, tile: int) -> bytes:
+def readings(review: ScanReview, tile: int) -> bytes:
     """The rows' chainages as float64, then R_L and any L as float32, with NaN in a gap."""
-    scan, rows = bench.scan, _rows(tile)
-    is_measured = scan.is_measured[rows, None]
-    images = (
-        np.where(is_measured, x[rows], np.nan) for x in (scan.rl, scan.luminance) if x is not None
-    )
-    arrays = bench.chainage(rows).astype("<f8"), *(x.astype("<f4") for x in images)
+    scan, rows = review.scan, _rows(tile)
+    layers = (x[rows] for x in (scan.rl, scan.luminance) if x is not None)
+    images = (np.where(scan.is_measured[rows, None], x, np.nan) for x in layers)
+    arrays = review.chainage(rows).astype("<f8"), *(x.astype("<f4") for x in images)
     return b"".join(x.tobytes() for x in arrays)
 
 
-def kinds(bench: ScanBench, tile: int) -> bytes:
-    with bench.history.lock:
-        return bytes(bench.overview.kinds[_rows(tile)].tobytes())
+def kinds(review: ScanReview, tile: int) -> bytes:
+    with review.history.lock:
+        return review.overview.kinds[_rows(tile)].tobytes()
 
 
-def row_at(bench: ScanBench, chainage_m: float) -> int:
-    low_m, high_m = sorted(bench.chainage([0, -1]))
+def row_at(review: ScanReview, chainage_m: float) -> int:
+    low_m, high_m = sorted(review.chainage([0, -1]))
     if not low_m - 1 <= chainage_m <= high_m + 1:
         raise TsrError(f"This scan runs from {low_m:,.0f} m to {high_m:,.0f} m.")
-    return int(abs(bench.chainage(slice(None)) - chainage_m).argmin())
+    return int(abs(review.chainage(slice(None)) - chainage_m).argmin())
 
 
 def _rows(tile: int) -> slice:
     return slice(tile * TILE_ROWS, (tile + 1) * TILE_ROWS)
 
 
-def _route(bench: ScanBench) -> list[Any] | None:
+def _route(review: ScanReview) -> list[tuple[int, float, float]] | None:
     """Rows with their metres east and north. Without GPS there is none."""
-    scan = bench.scan
+    scan = review.scan
     if scan.position is None:
         return None
     known = np.flatnonzero(np.isfinite(scan.position[:, 0]))
     rows = np.unique(known[np.linspace(0, len(known) - 1, _MAP_POINTS).astype(int)])
     points = scan.position[rows, ::-1]
-    east_m, north_m = (
-        (1000 * positions.km_from(points[len(points) // 2], points)).round(1).T.tolist()
-    )
+    offsets_m = 1000 * positions.km_from(points[len(points) // 2], points)
+    east_m, north_m = offsets_m.round(1).T.tolist()
     return list(zip(rows.tolist(), east_m, north_m, strict=True))

@@ -1,8 +1,8 @@
-// What the parts of a scan's page share.
+// The state that the modules of the scan page share.
 
 import { get } from "../server.js";
 
-export const [outline, state] = await Promise.all([get("outline"), get("state")]);
+export const [metadata, state] = await Promise.all([get("metadata"), get("state")]);
 
 // The operator's choices. `segment` and `range` are the selection, and at most one is set.
 // `shown` is how many of its rows were in view when it was made.

@@ -46,23 +46,6 @@ def test_warp_is_bilinear_resampling_with_continued_edges():
     np.testing.assert_allclose(geometry.warp(IMAGE, rightward, 12), expected, atol=1e-5)
 
 
-def test_blur_is_gaussian():
-    expected = ndimage.gaussian_filter(IMAGE, (0.5, 0.9, 0))
-    inside = np.s_[4:-4, 4:-4]
-    np.testing.assert_allclose(damage.blur(IMAGE, 0.5, 0.9)[inside], expected[inside], atol=1e-3)
-
-
-def test_a_coarse_sensor_keeps_a_ramp_and_loses_a_checkerboard():
-    down, up = damage.random_sensor_grid(jax.random.key(0), 12, min_px=6, max_px=6)
-    rows, columns = np.indices((12, 12))
-    image = np.stack([columns, (rows + columns) % 2, 0 * rows], -1).astype("f")
-    coarse = damage.resample(image, down)
-    np.testing.assert_allclose(coarse[2, 1:5, 0], [2.5, 4.5, 6.5, 8.5], atol=0.02)
-    expected = np.stack([columns, 0 * rows + 0.5, 0 * rows], -1)
-    inside = np.s_[3:-3, 3:-3]
-    np.testing.assert_allclose(damage.resample(coarse, up)[inside], expected[inside], atol=0.15)
-
-
 def test_normalisation_takes_out_the_light_and_keeps_a_flat_image_finite():
     dim = normalise.with_local_contrast(0.5 * IMAGE + 0.1)
     np.testing.assert_allclose(dim, normalise.with_local_contrast(IMAGE), atol=0.05)

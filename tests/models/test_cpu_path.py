@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tsr_jax.models import classifier, detector
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Mode
 from tsr_jax.models.unet import UNet
 
 # Wide enough for Winograd, with the number of max pools in each.

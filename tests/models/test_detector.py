@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tsr_jax.models import detector
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Mode
 from tsr_jax.models.ops import space_to_depth
 
 

@@ -7,8 +7,7 @@ import pytest
 from tsr_jax.jobs.recipes import RECIPES
 from tsr_jax.models.compact import Compact
 from tsr_jax.models.folding import fold
-from tsr_jax.models.layers import Conv, Dropout, batch_norm
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Conv, Dropout, Mode, batch_norm
 from tsr_jax.models.resnet import ResNet18
 from tsr_jax.models.unet import UNet
 from tsr_jax.signs.network import build_model

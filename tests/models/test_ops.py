@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from tsr_jax.models import ops
-from tsr_jax.models.mode import Mode
 
-convolve, max_pool = (functools.partial(f, mode=Mode()) for f in (ops.convolve, ops.max_pool))
+convolve = functools.partial(ops.convolve, stride=1, cpu_path=True)
+max_pool = functools.partial(ops.max_pool, cpu_path=True)
 
 
 def value_and_gradients(function, *inputs):

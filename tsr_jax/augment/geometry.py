@@ -1,11 +1,12 @@
 """Changes of viewpoint, composed into one resampling. Nothing here mirrors an image.
 
-A view is a 3x3 matrix from output to source coordinates (x, y, 1), where both images span
+A homography is a 3x3 matrix from output to source coordinates (x, y, 1), where both images span
 -1 to 1 from edge to edge.
 """
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, ScalarLike, Shaped
 
 
@@ -16,7 +17,7 @@ def pixel_centres(size: int) -> Float[Array, "2 size size"]:
 
 
 def centre_homography(share: float) -> Float[Array, "3 3"]:
-    """The view that shows the middle `share` of each side."""
+    """The homography of a centre crop to `share` of each side."""
     return jnp.diag(jnp.array([share, share, 1.0]))
 
 
@@ -30,11 +31,11 @@ def random_homography(
 ) -> Float[Array, "3 3"]:
     """Draws a rotation, a zoom, a shift as a share of the side, and a skew.
 
-    The skew is a stretch, a shear and a perspective tilt. Middling values are the likeliest.
+    The skew is a stretch, a shear and a perspective tilt. Each is triangular about zero.
     """
     draws = jax.random.uniform(key, (2, 8))
-    turn, zoom, shift_x, shift_y, stretch, shear, tilt_x, tilt_y = draws[0] - draws[1]
-    angle = jnp.deg2rad(max_rotation_deg) * turn
+    rotation, zoom, shift_x, shift_y, stretch, shear, tilt_x, tilt_y = draws[0] - draws[1]
+    angle = jnp.deg2rad(max_rotation_deg) * rotation
     cos, sin = jnp.cos(angle), jnp.sin(angle)
     scale_x = jnp.exp(max_zoom * zoom + max_skew * stretch)
     scale_y = jnp.exp(max_zoom * zoom - max_skew * stretch)
@@ -49,17 +50,19 @@ def random_homography(
 
 
 def warp(
-    image: Float[Array, "h w c"], view: Float[Array, "3 3"], size: int
+    image: Float[Array, "h w c"], homography: Float[Array, "3 3"], size: int
 ) -> Float[Array, "size size c"]:
-    """Resamples bilinearly. The edge pixels continue beyond the edge."""
+    """Resamples bilinearly. Beyond the edge, the edge pixels are repeated."""
     x, y = pixel_centres(size)
     # Not a matrix product, which accelerators round to fewer bits than coordinates need.
-    across, down, depth = (row[0] * x + row[1] * y + row[2] for row in view)
-    return sample(image[None], jnp.stack([across / depth, down / depth]), 0)
+    across, down, depth = (row[0] * x + row[1] * y + row[2] for row in homography)
+    return bilinear_sample(image[None], jnp.stack([across / depth, down / depth]), 0)
 
 
-def sample(
-    images: Shaped[Array, "n h w c"], points: Float[Array, "2 size size"], index: ScalarLike
+def bilinear_sample(
+    images: Shaped[Array | np.ndarray, "n h w c"],
+    points: Float[Array, "2 size size"],
+    index: ScalarLike,
 ) -> Float[Array, "size size c"]:
     """Reads one image of a stack bilinearly at points (x, y), without copying the image."""
     _, height, width, channels = images.shape

@@ -1,15 +1,15 @@
-"""Takes the lighting out of an image before a network sees it."""
+"""Per-image normalisation, which removes the lighting before a network sees the image."""
 
 import dm_pix
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from tsr_jax.augment.damage import blur
+from tsr_jax.augment.damage import gaussian_blur
 
 
 def standardise(image: Float[Array, "h w c"]) -> Float[Array, "h w c"]:
-    """Gives zero mean and unit spread. The floor of one grey level keeps a flat image flat."""
+    """Gives zero mean and unit variance. The floor of one grey level keeps a flat image flat."""
     return (image - image.mean()) / (image.std() + 1 / 255)
 
 
@@ -20,12 +20,12 @@ def halved_grey(image: Float[Array, "s s 3"]) -> Float[Array, "s/2 s/2 1"]:
 
 
 def with_local_contrast(image: Float[Array, "s s 3"]) -> Float[Array, "s s 4"]:
-    """Standardises, and adds a channel of grey that is standardised around each pixel.
+    """Standardises, and adds a grey channel with local contrast normalisation.
 
     That channel keeps a pictogram readable in shade, or against a bright sky.
     """
     colour = standardise(image)
     grey, sigma_px = colour.mean(-1, keepdims=True), len(image) / 12
-    detail = grey - blur(grey, sigma_px, sigma_px)
-    contrast = detail * jax.lax.rsqrt(blur(detail**2, sigma_px, sigma_px) + 0.01)
+    detail = grey - gaussian_blur(grey, sigma_px, sigma_px)
+    contrast = detail * jax.lax.rsqrt(gaussian_blur(detail**2, sigma_px, sigma_px) + 0.01)
     return jnp.concatenate([colour, contrast], -1)

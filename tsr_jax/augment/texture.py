@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 
-def smooth_noise(
+def value_noise(
     key: PRNGKeyArray, size: int, cells: int, channels: int = 1
 ) -> Float[Array, "size size channels"]:
     """Values from -1 to 1 that change over about one of `cells` parts of the side."""

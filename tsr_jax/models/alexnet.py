@@ -3,8 +3,7 @@
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import Dropout, conv_bn, scaled
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Dropout, Mode, conv_bn, scaled
 from tsr_jax.models.ops import max_pool
 
 
@@ -24,7 +23,7 @@ class AlexNet(nn.Module):
             (256, 3, 1, True),
         ):
             x = nn.relu(conv_bn(x, mode, scaled(features, self.width), size, stride))
-            x = max_pool(x, mode) if pooled else x
+            x = max_pool(x, cpu_path=mode.cpu_path) if pooled else x
         x = x.reshape(len(x), -1)
         for _ in range(2):
             x = nn.relu(nn.Dense(scaled(4096, self.width), dtype=mode.dtype)(Dropout(0.5)(x, mode)))

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from tsr_jax.models.alexnet import AlexNet
 from tsr_jax.models.compact import Compact
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Mode
 from tsr_jax.models.resnet import ResNet18
 
 NETWORKS = {"compact": Compact, "resnet18": ResNet18, "alexnet": AlexNet}

@@ -3,8 +3,7 @@
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import batch_norm, conv_bn, scaled
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Mode, batch_norm, conv_bn, scaled
 
 # The channels of each convolution, and whether a pool follows it.
 LAYERS = ((32, True), (64, False), (64, True), (128, False), (128, True))

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from tsr_jax.models import heads
 from tsr_jax.models.compact_backbone import CompactBackbone
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Mode
 from tsr_jax.models.yolo import YoloV5s, YoloV7Tiny
 
 Backbone = CompactBackbone | YoloV5s | YoloV7Tiny
@@ -77,9 +77,6 @@ class DetectionHead(nn.Module):
         boxes = jnp.concatenate([centres - half, centres + half], -1)
         return DenseOutputs(raw[..., 0] + _OBJECTNESS_PRIOR, boxes, embedding)
 
-    def logits(self, embedding: Float[Array, "n d"]) -> Float[Array, "n classes"]:
-        return (self.logit_scale or 1) * self.classes(embedding)
-
 
 class DetectionNetwork(nn.Module):
     network: Backbone
@@ -90,7 +87,7 @@ class DetectionNetwork(nn.Module):
         return self.head(maps, self.grid(*images.shape[1:3]))
 
     def name_cells(self, embedding: Float[Array, "n d"]) -> Float[Array, "n classes"]:
-        return self.head.logits(embedding)
+        return (self.head.logit_scale or 1) * self.head.classes(embedding)
 
     def everything(self, images: Float[Array, "n h w 3"], mode: Mode) -> Array:
         """Runs every layer, for `init`."""

@@ -12,19 +12,14 @@ from jax.ad_checkpoint import checkpoint_name
 from jaxtyping import Array
 
 from tsr_jax.arrays import Variables
-from tsr_jax.models.layers import BatchNorm, Conv
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import BatchNorm, Conv, Mode
 
 
 def fold(model: nn.Module, variables: Variables, shape: tuple[int, ...]) -> Variables:
     """Gives variables with the same outputs, in which each foldable batch norm is only a bias.
 
     One after a max pool is not folded: a negative scale would turn the maximum into a minimum.
-
-    Args:
-        model: A network of `(images, mode)`.
-        variables: Its trained variables.
-        shape: The shape of one input, without the batch axis.
+    `model` takes `(images, mode)`, and `shape` is that of any one image.
     """
     flat = traverse_util.flatten_dict(variables)
     for layer, norm in _foldable_pairs(model, variables, shape):

@@ -13,8 +13,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, ScalarLike
 
-from tsr_jax.models.layers import batch_norm
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Mode, batch_norm
 
 CLASS_LAYER = "classes"
 # The slope of arccos is infinite at 1 and -1.
@@ -27,8 +26,7 @@ class SoftmaxHead(nn.Module):
     @nn.compact
     def __call__(self, features: Float[Array, "n d"], mode: Mode) -> Float[Array, "n classes"]:
         init = nn.initializers.normal(0.01)
-        layer = nn.Dense(self.class_count, kernel_init=init, name=CLASS_LAYER)
-        return layer(features.astype(jnp.float32))
+        return nn.Dense(self.class_count, kernel_init=init, name=CLASS_LAYER)(jnp.float32(features))
 
 
 class AngularHead(nn.Module):
@@ -96,9 +94,8 @@ def margin_logits(
     m1: ScalarLike,
     m2: ScalarLike,
 ) -> Float[Array, "n classes"]:
-    """Replaces each target's logit by `scale * (cos(m1 * theta) - m2)`.
+    """Gives each target `scale * (cos(m1 * theta) - m2)`: SphereFace's m1, and CosFace's m2.
 
-    With `m2 = 0` this is SphereFace, and with `m1 = 1` it is CosFace.
     The cross-entropy of the result is the paper's Eq. 2. Past `m1 * theta = pi` the cosine would
     rise again and reward a worse answer, so it is mirrored there, as in SphereFace.
     """

@@ -1,5 +1,6 @@
 """Layers that give the same result however a batch is sharded over devices."""
 
+import dataclasses
 from typing import Any
 
 import flax.linen as nn
@@ -9,7 +10,24 @@ from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from tsr_jax.models import ops
-from tsr_jax.models.mode import Mode
+
+
+@dataclasses.dataclass(frozen=True)
+class Mode:
+    """How a network is being run.
+
+    Attributes:
+        train: Whether to use batch statistics and dropout.
+        axis_name: The mapped axis over which the batch is sharded, if it is.
+        dtype: The type of the activations. Parameters are always float32.
+        cpu_path: Whether to use the kernels of `models.cpu` when the backend is a CPU. Turn it
+            off for an export: the jaxpr then has XLA's plain convolutions and pools everywhere.
+    """
+
+    train: bool = False
+    axis_name: str | None = None
+    dtype: jax.typing.DTypeLike = jnp.float32
+    cpu_path: bool = True
 
 
 def example_keys(key: PRNGKeyArray, count: int, axis_name: str | None) -> PRNGKeyArray:
@@ -56,7 +74,7 @@ class Conv(nn.Module):
         # The variance is small because batch norm follows: small weights turn faster.
         init = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
         kernel = self.param("kernel", init, shape)
-        return ops.convolve(x, kernel.astype(x.dtype), mode, stride=self.stride)
+        return ops.convolve(x, kernel.astype(x.dtype), self.stride, cpu_path=mode.cpu_path)
 
 
 def conv_bn(
@@ -64,7 +82,7 @@ def conv_bn(
 ) -> Array:
     """Convolution, an optional 2x2 max pool, and batch norm. Call it in a compact module."""
     x = Conv(features, size, stride)(x, mode)
-    return batch_norm(ops.max_pool(x, mode) if pooled else x, mode)
+    return batch_norm(ops.max_pool(x, cpu_path=mode.cpu_path) if pooled else x, mode)
 
 
 class Dropout(nn.Module):

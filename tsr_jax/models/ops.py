@@ -7,14 +7,13 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from tsr_jax.models.cpu import im2col, pooling, winograd
-from tsr_jax.models.mode import Mode
 
 
 def convolve(
-    images: Float[Array, "n h w c"], kernel: Float[Array, "k k c o"], mode: Mode, *, stride: int = 1
+    images: Float[Array, "n h w c"], kernel: Float[Array, "k k c o"], stride: int, *, cpu_path: bool
 ) -> Float[Array, "n h/stride w/stride o"]:
     """Convolves with a kernel of odd size, padded with zeros equally on each side."""
-    if mode.cpu_path and _on_cpu(images):
+    if cpu_path and _on_cpu(images):
         if winograd.is_faster(images, kernel, stride):
             return winograd.conv3x3(images, kernel)
         if im2col.is_faster(images, len(kernel), stride):
@@ -25,9 +24,9 @@ def convolve(
     )
 
 
-def max_pool(images: Float[Array, "n h w c"], mode: Mode) -> Float[Array, "n h/2 w/2 c"]:
+def max_pool(images: Float[Array, "n h w c"], *, cpu_path: bool) -> Float[Array, "n h/2 w/2 c"]:
     """Takes the maximum of each 2x2 block. An odd last row or column is dropped."""
-    if mode.cpu_path and _on_cpu(images) and all(side % 2 == 0 for side in images.shape[1:3]):
+    if cpu_path and _on_cpu(images) and all(side % 2 == 0 for side in images.shape[1:3]):
         return pooling.max_pool(images)
     return nn.max_pool(images, (2, 2), (2, 2))
 

@@ -3,8 +3,7 @@
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import Conv, batch_norm, conv_bn, scaled
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Conv, Mode, batch_norm, conv_bn, scaled
 
 
 class _Block(nn.Module):

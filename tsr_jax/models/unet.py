@@ -5,8 +5,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import Conv, conv_bn, scaled
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Conv, Mode, conv_bn, scaled
 from tsr_jax.models.ops import max_pool
 
 # The paper gives only its totals: 26,066 parameters at depth 1, and 135,407 at depth 4.
@@ -32,7 +31,7 @@ class UNet(nn.Module):
         x, skips = x.astype(mode.dtype), []
         for features in levels:
             skips.append(block(x, features))
-            x = max_pool(skips[-1], mode)
+            x = max_pool(skips[-1], cpu_path=mode.cpu_path)
         x = block(x, bottom)
         for features, skip in zip(levels[::-1], skips[::-1], strict=True):
             # A transposed 2x2 convolution.

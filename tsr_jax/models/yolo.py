@@ -1,32 +1,24 @@
 """YOLOv5s (release 6) and YOLOv7-tiny (Wang et al., 2022), backbone and neck, without the head."""
 
-from collections.abc import Callable
 from typing import ClassVar
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from tsr_jax.models.layers import conv_bn, scaled
-from tsr_jax.models.mode import Mode
+from tsr_jax.models.layers import Mode, conv_bn, scaled
 from tsr_jax.models.ops import max_pool, space_to_depth, upsample2x
 
-# For each stride, the widths and heights of the anchors that both models publish.
-_ANCHORS = {
-    8: ((10, 13), (16, 30), (33, 23)),
-    16: ((30, 61), (62, 45), (59, 119)),
-    32: ((116, 90), (156, 198), (373, 326)),
-}
-_EMBEDDING = 128
 
-
-def _conv_bn_act(
-    width: float, activation: Callable[[Array], Array], mode: Mode
-) -> Callable[..., Array]:
-    def layer(x: Array, features: int, size: int = 1, stride: int = 1) -> Array:
-        return activation(conv_bn(x, mode, scaled(features, width), size, stride))
-
-    return layer
+class _Yolo(nn.Module):
+    # For each stride, the widths and heights of the anchors that both models publish.
+    ANCHORS: ClassVar = {
+        8: ((10, 13), (16, 30), (33, 23)),
+        16: ((30, 61), (62, 45), (59, 119)),
+        32: ((116, 90), (156, 198), (373, 326)),
+    }
+    EMBEDDING: ClassVar = 128
+    width: float = 1.0
 
 
 def _concat(*maps: Array) -> Array:
@@ -41,16 +33,13 @@ def _sppf(x: Array) -> Array:
     return _concat(*maps)
 
 
-class YoloV5s(nn.Module):
+class YoloV5s(_Yolo):
     """A CSPDarknet backbone of C3 blocks, and a PANet neck: an FPN, then a bottom-up path."""
-
-    ANCHORS: ClassVar = _ANCHORS
-    EMBEDDING: ClassVar = _EMBEDDING
-    width: float = 1.0
 
     @nn.compact
     def __call__(self, x: Float[Array, "n h w 3"], mode: Mode) -> list[Array]:
-        layer = _conv_bn_act(self.width, nn.silu, mode)
+        def layer(x: Array, features: int, size: int = 1, stride: int = 1) -> Array:
+            return nn.silu(conv_bn(x, mode, scaled(features, self.width), size, stride))
 
         def c3(x: Array, features: int, depth: int = 1, *, residual: bool = False) -> Array:
             half = features // 2
@@ -72,16 +61,13 @@ class YoloV5s(nn.Module):
         return [p3, p4, c3(_concat(layer(p4, 256, 3, 2), top), 512)]
 
 
-class YoloV7Tiny(nn.Module):
+class YoloV7Tiny(_Yolo):
     """E-ELAN blocks, in the backbone and in the PANet neck."""
-
-    ANCHORS: ClassVar = _ANCHORS
-    EMBEDDING: ClassVar = _EMBEDDING
-    width: float = 1.0
 
     @nn.compact
     def __call__(self, x: Float[Array, "n h w 3"], mode: Mode) -> list[Array]:
-        layer = _conv_bn_act(self.width, lambda x: nn.leaky_relu(x, 0.1), mode)
+        def layer(x: Array, features: int, size: int = 1, stride: int = 1) -> Array:
+            return nn.leaky_relu(conv_bn(x, mode, scaled(features, self.width), size, stride), 0.1)
 
         def elan(x: Array, features: int) -> Array:
             half = features // 2
@@ -96,7 +82,7 @@ class YoloV7Tiny(nn.Module):
 
         stages = [elan(layer(layer(x, 32, 3, 2), 64, 3, 2), 64)]
         for features in (128, 256, 512):
-            stages.append(elan(max_pool(stages[-1], mode), features))
+            stages.append(elan(max_pool(stages[-1], cpu_path=mode.cpu_path), features))
         context = layer(_sppf(layer(stages[3], 256)), 256)
         top = layer(_concat(context, layer(stages[3], 256)), 256)
         middle = top_down(top, stages[2], 128)

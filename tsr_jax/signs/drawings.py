@@ -23,7 +23,7 @@ from tsr_jax.signs import catalogue
 
 CATALOGUE = "catalogue"
 _SUFFIXES = files.IMAGE_SUFFIXES | {".svg"}
-_SAME_WITHIN = 16
+_DUPLICATE_TOLERANCE = 16
 _OTHER_DRAWING_FORMATS = (".eps", ".pdf", ".ai", ".svgz", ".wmf", ".emf", ".dxf")
 _log = logging.getLogger(__name__)
 
@@ -40,11 +40,11 @@ class Drawings:
         return Drawings([self.labels[index] for index in kept.tolist()], self.images[kept])
 
 
-class _Read(NamedTuple):
+class _LoadedDrawing(NamedTuple):
     label: str
     path: Path
     image: np.ndarray
-    likeness: np.ndarray
+    blurred: np.ndarray
 
 
 def load_drawings(source: str, size: int, names: str | None = None) -> Drawings:
@@ -84,7 +84,7 @@ def _read_folder(folder: Path, size: int, meanings: Mapping[str, str]) -> Drawin
     absent = sorted(meanings.keys() - {class_key(code) for code, _ in listed})
     if absent:
         _log.warning("%s has no drawing for %d codes, such as %s.", folder, len(absent), absent[0])
-    kept: list[_Read] = []
+    kept: list[_LoadedDrawing] = []
     # Of two equal drawings, the one that was given a meaning stays.
     for code, path in sorted(listed, key=lambda entry: class_key(entry[0]) not in meanings):
         try:
@@ -95,20 +95,20 @@ def _read_folder(folder: Path, size: int, meanings: Mapping[str, str]) -> Drawin
         label = meanings.get(class_key(code), code)
         if class_key(label) == UNKNOWN:
             raise TsrError(f"{path}: {UNKNOWN} is our answer for no class; rename the drawing.")
-        likeness = ndimage.gaussian_filter(image.astype(np.float32), (size / 48, size / 48, 0))
-        twin = next((x for x in kept if _look_the_same(x.likeness, likeness)), None)
-        if twin and class_key(twin.label) != class_key(label):
-            _log.warning("%s is left out: it is the same drawing as %s.", path, twin.path)
+        blurred = ndimage.gaussian_filter(image.astype(np.float32), (size / 48, size / 48, 0))
+        duplicate = next((x for x in kept if _look_the_same(x.blurred, blurred)), None)
+        if duplicate and class_key(duplicate.label) != class_key(label):
+            _log.warning("%s is left out: it is the same drawing as %s.", path, duplicate.path)
         else:
-            kept.append(_Read(label, path, image, likeness))
+            kept.append(_LoadedDrawing(label, path, image, blurred))
     if not kept:
         raise TsrError(f"{folder} has no usable drawing; give a folder of NAME.svg or NAME.png.")
     return Drawings(tuple(x.label for x in kept), np.stack([x.image for x in kept]))
 
 
 def _look_the_same(one: np.ndarray, other: np.ndarray) -> bool:
-    """True for one drawing saved at two sizes. A sparse look rules out most pairs quickly."""
-    return all(abs(one[::n, ::n] - other[::n, ::n]).max() < _SAME_WITHIN for n in (8, 1))
+    """True for one drawing saved at two sizes. A strided pass rejects most pairs quickly."""
+    return all(abs(one[::n, ::n] - other[::n, ::n]).max() < _DUPLICATE_TOLERANCE for n in (8, 1))
 
 
 def _list_folder(folder: Path) -> list[tuple[str, Path]]:
@@ -116,9 +116,8 @@ def _list_folder(folder: Path) -> list[tuple[str, Path]]:
         raise TsrError(f"{folder} is a file; give a folder of NAME.svg or NAME.png.")
     listed = []
     for entry in files.entries(folder):
-        code, paths = (
-            (entry.name, files.entries(entry)) if entry.is_dir() else (entry.stem, [entry])
-        )
+        code = entry.name if entry.is_dir() else entry.stem
+        paths = files.entries(entry) if entry.is_dir() else [entry]
         usable = [(code, path) for path in paths if path.suffix.lower() in _SUFFIXES]
         if not usable and (entry.is_dir() or entry.suffix.lower() in _OTHER_DRAWING_FORMATS):
             _log.warning("%s is left out: it is not, and does not hold, an SVG or a PNG.", entry)

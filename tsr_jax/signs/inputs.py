@@ -1,14 +1,13 @@
-"""From stored pixels to the network's input, plainly or with augmentation."""
+"""From stored pixels to the network's input, with or without augmentation."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Self
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
-from tsr_jax.augment import damage, geometry, light, normalise
+from tsr_jax.augment import damage, geometry, light, normalise, random_apply
 from tsr_jax.signs.recipe import Architecture, Augmentation
 
 _NORMALISATIONS = {
@@ -24,9 +23,9 @@ class Preprocessing:
     Attributes:
         stored_size: The side to which the host stretches a decoded image.
         image_size: The side of the network's input.
-        view_share: The middle part of each side that the network sees. The rest is a margin
-            into which augmentation can move.
-        normalisation: How the lighting is taken out.
+        view_share: The centre crop: the share of each side that the network sees. The rest is a
+            margin into which augmentation can move.
+        normalisation: A key of `_NORMALISATIONS`.
     """
 
     stored_size: int
@@ -46,7 +45,7 @@ class Preprocessing:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of the network's input."""
+        """The shape of one input to the network."""
         image = jax.ShapeDtypeStruct((self.image_size, self.image_size, 3), jnp.float32)
         return tuple(jax.eval_shape(self.normalise, image).shape)
 
@@ -56,14 +55,14 @@ class Preprocessing:
     def eval_transform(
         self, pixels: UInt8[Array, "stored stored 3"]
     ) -> Float[Array, "size size c"]:
-        view = geometry.centre_homography(self.view_share)
-        return self.normalise(geometry.warp(pixels / 255, view, self.image_size))
+        homography = geometry.centre_homography(self.view_share)
+        return self.normalise(geometry.warp(pixels / 255, homography, self.image_size))
 
     def train_transform(
         self, key: PRNGKeyArray, pixels: UInt8[Array, "stored stored 3"], config: Augmentation
     ) -> Float[Array, "size size 3"]:
-        """The augmented view, not yet normalised."""
-        changes: tuple[tuple[float, Callable[[PRNGKeyArray, Array], Array]], ...] = (
+        """The augmented image, not yet normalised."""
+        transforms = (
             (config.occlusion, damage.add_occlusion),
             (config.shadow, light.add_shadow),
             (config.highlight, light.add_highlight),
@@ -72,17 +71,14 @@ class Preprocessing:
             (config.blur, damage.random_blur),
             (config.noise, damage.add_noise),
         )
-        view_key, dice_key, *keys = jax.random.split(key, 2 + len(changes))
-        view = geometry.centre_homography(self.view_share) @ geometry.random_homography(
-            view_key,
+        warp_key, draw_key, *keys = jax.random.split(key, 2 + len(transforms))
+        homography = geometry.centre_homography(self.view_share) @ geometry.random_homography(
+            warp_key,
             max_rotation_deg=18 * config.viewpoint,
             max_zoom=0.22 * config.viewpoint,
             max_shift=0.1 * config.viewpoint,
             max_skew=0.12 * config.viewpoint,
         )
-        image = geometry.warp(pixels / 255, view, self.image_size)
-        dice = jax.random.uniform(dice_key, (len(changes),))
-        for (chance, change), change_key, die in zip(changes, keys, dice, strict=True):
-            if chance:
-                image = jnp.where(die < chance, change(change_key, image), image)
-        return image
+        image = geometry.warp(pixels / 255, homography, self.image_size)
+        draws = jax.random.uniform(draw_key, (len(transforms),))
+        return random_apply(keys, draws, image, transforms)

@@ -13,7 +13,7 @@ _DRAWING_PX, _GREY = 64, 110
 
 
 class Proposal(NamedTuple):
-    """`name` is empty where the model is not sure; `guess` is its likeliest class all the same."""
+    """`name` is empty where the model is not sure; `guess` is its likeliest class regardless."""
 
     code: str
     name: str

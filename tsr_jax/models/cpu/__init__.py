@@ -1,1 +1,1 @@
-"""Faster convolution and pooling for CPUs. `ops` chooses them, unless `Mode` forbids it."""
+"""Faster convolution and pooling for CPUs. `ops` chooses them, unless `Mode.cpu_path` is off."""

@@ -28,14 +28,11 @@ def redrawn(style: Style, ended_limits: tuple[int, ...]) -> dict[str, str]:
         + placed(_TIP, x=11, y=-30)
         + placed(_TIP, x=11, y=0)
     )
-    return {
-        **{name: plates.warning(style, shape) for name, shape in warnings.items()},
-        **{
-            f"end_speed_limit_{limit}": plates.prohibition(
-                style, lettering.number(limit, style), rim=BLACK
-            )
-            for limit in ended_limits
-        },
+    signs = {name: plates.warning(style, shape) for name, shape in warnings.items()}
+    for limit in ended_limits:
+        digits = lettering.number(limit, style)
+        signs[f"end_speed_limit_{limit}"] = plates.prohibition(style, digits, rim=BLACK)
+    return signs | {
         "no_overtaking": plates.prohibition(style, passing) + coloured(RED, line("M0,-44 V44", 7)),
         "stop": plates.octagon(style, line(_STOP, 4.2 * style.weight)),
         "give_way": plates.give_way(style)

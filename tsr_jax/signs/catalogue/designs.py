@@ -10,13 +10,12 @@ _GREY = "#777777"
 
 def designs(style: Style) -> dict[str, str]:
     """The SVG shapes of every sign, by its meaning."""
-    signs = (
-        _limits(style) | _prohibitions(style) | _warnings(style) | _orders(style) | _others(style)
-    )
+    groups = _limits, _prohibitions, _warnings, _mandatory, _others
+    signs = {meaning: shapes for group in groups for meaning, shapes in group(style).items()}
     return signs | chinese.redrawn(style, _ENDED_LIMITS) if style.chinese else signs
 
 
-def _with_twins(rightward: dict[str, str]) -> dict[str, str]:
+def _with_mirror_images(rightward: dict[str, str]) -> dict[str, str]:
     leftward = {name.replace("right", "left"): mirrored(shape) for name, shape in rightward.items()}
     return rightward | leftward
 
@@ -26,9 +25,8 @@ def _limits(style: Style) -> dict[str, str]:
     for limit in range(5, 135, 5):
         signs[f"speed_limit_{limit}"] = plates.prohibition(style, lettering.number(limit, style))
     for limit in _ENDED_LIMITS:
-        signs[f"end_speed_limit_{limit}"] = plates.end_of(
-            style, placed(lettering.number(limit, style), scale=1.14)
-        )
+        digits = placed(lettering.number(limit, style), scale=1.14)
+        signs[f"end_speed_limit_{limit}"] = plates.end_of(style, digits)
     return signs | {
         "end_all_limits": plates.end_of(style),
         "end_no_overtaking": plates.end_of(style, pictograms.overtaking(style, _GREY)),
@@ -37,10 +35,9 @@ def _limits(style: Style) -> dict[str, str]:
 
 
 def _prohibitions(style: Style) -> dict[str, str]:
-    turns = _with_twins({"no_right_turn": arrows.right(style)}) | {
-        "no_u_turn": arrows.u_turn(style)
-    }
-    bar = 9 * style.weight
+    turns = _with_mirror_images({"no_right_turn": arrows.right(style)})
+    turns["no_u_turn"] = arrows.u_turn(style)
+    bar, bicycle = 9 * style.weight, placed(pictograms.bicycle(style), y=-12, scale=1.6)
     return {
         name: plates.prohibition(style, placed(arrow, scale=0.72), slashes=1)
         for name, arrow in turns.items()
@@ -49,9 +46,7 @@ def _prohibitions(style: Style) -> dict[str, str]:
         "no_overtaking": plates.prohibition(style, pictograms.overtaking(style)),
         "no_overtaking_trucks": plates.prohibition(style, pictograms.truck_overtaking(style)),
         "no_trucks": plates.prohibition(style, pictograms.truck(style)),
-        "no_bicycles": plates.prohibition(
-            style, placed(pictograms.bicycle(style), y=-12, scale=1.6)
-        ),
+        "no_bicycles": plates.prohibition(style, bicycle),
         "no_parking": plates.prohibition(style, field=BLUE, slashes=1),
         "no_stopping": plates.prohibition(style, field=BLUE, slashes=2),
         "no_entry": plates.mandatory(style, box(-40, -bar, 40, bar), RED),
@@ -64,7 +59,7 @@ def _warnings(style: Style) -> dict[str, str]:
         "double_curve_right": mirrored(pictograms.double_curve_left(style)),
         "road_narrows_right": pictograms.narrows(style, left=False, right=True),
     }
-    shapes = _with_twins(sided) | {
+    shapes = _with_mirror_images(sided) | {
         "danger": pictograms.exclamation(style),
         "priority_next_junction": pictograms.crossing_road(style),
         "junction_priority_right": pictograms.cross(style),
@@ -85,13 +80,13 @@ def _warnings(style: Style) -> dict[str, str]:
     return {name: plates.warning(style, shape) for name, shape in shapes.items()}
 
 
-def _orders(style: Style) -> dict[str, str]:
+def _mandatory(style: Style) -> dict[str, str]:
     sided = {
         "turn_right": arrows.right(style),
         "ahead_or_right": arrows.ahead_or_right(style),
         "keep_right": arrows.straight(style, 135),
     }
-    shapes = _with_twins(sided) | {
+    shapes = _with_mirror_images(sided) | {
         "ahead_only": arrows.straight(style),
         "turn_left_or_right": arrows.left_or_right(style),
         "roundabout": arrows.roundabout(style),
@@ -104,11 +99,7 @@ def _others(style: Style) -> dict[str, str]:
     stop = lettering.text("STOP", style, width=12.5, height=28, stroke=5.2)
     parking = placed(lettering.text("P", style, width=34, height=56, stroke=11), x=2)
     strike = coloured(BLACK, line("M25,-25 -25,25", 12 * style.weight))
-    one_way = (
-        plates.information(style, coloured(WHITE, arrows.straight(style, 90)), aspect=2.4)
-        if style.older
-        else plates.information(style, arrows.straight(style))
-    )
+    arrow = coloured(WHITE, arrows.straight(style, 90)) if style.older else arrows.straight(style)
     upright = 1 if style.barbed else 0.68
     return {
         "stop": plates.octagon(style, stop),
@@ -116,7 +107,7 @@ def _others(style: Style) -> dict[str, str]:
         "priority_road": plates.diamond(style),
         "end_priority_road": plates.diamond(style) + strike,
         "parking": plates.information(style, parking, aspect=upright),
-        "one_way": one_way,
+        "one_way": plates.information(style, arrow, aspect=2.4 if style.older else 1),
         "pedestrian_crossing": plates.information(style, pictograms.zebra_crossing(style)),
         "dead_end": plates.information(style, pictograms.dead_end(style), aspect=upright),
     }

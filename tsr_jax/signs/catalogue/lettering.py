@@ -60,8 +60,7 @@ def number(value: int, style: Style) -> str:
 
 def _fitted(path: str, left: float, width: float, height: float) -> str:
     def move(point: re.Match[str]) -> str:
-        return (
-            f"{left + float(point[1]) * width / 10:.2f},{(float(point[2]) / 20 - 0.5) * height:.2f}"
-        )
+        x, y = float(point[1]), float(point[2])
+        return f"{left + x * width / 10:.2f},{(y / 20 - 0.5) * height:.2f}"
 
     return re.sub(r"(-?[\d.]+),(-?[\d.]+)", move, path)

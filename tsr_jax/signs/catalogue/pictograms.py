@@ -8,18 +8,17 @@ from tsr_jax.signs.catalogue.svg import (
     disc,
     limb,
     line,
+    mirrored,
     placed,
     ring,
-    stretched,
     symmetric,
 )
 
 
 def car(style: Style) -> str:
     """From behind, 28 wide, on the ground at y = 0."""
-    roof = (
-        "M-10,-13 Q-9,-22 0,-22 Q9,-22 10,-13" if style.older else "M-11,-13 -8.5,-21 H8.5 L11,-13"
-    )
+    domed, flat = "M-10,-13 Q-9,-22 0,-22 Q9,-22 10,-13", "M-11,-13 -8.5,-21 H8.5 L11,-13"
+    roof = domed if style.older else flat
     return line(roof, 1.8) + box(-14, -14, 14, -4, 2.5) + symmetric(box(7.5, -5, 12.5, 0, 1))
 
 
@@ -31,9 +30,8 @@ def overtaking(style: Style, colour: str = RED) -> str:
 def truck_overtaking(style: Style, colour: str = RED) -> str:
     """For a round plate."""
     truck = box(-13, -31, 13, -7, 1) + box(-11, -7, 11, -4) + symmetric(box(6, -5, 12, 0, 1))
-    return placed(
-        coloured(colour, placed(truck, x=-15.5)), placed(car(style), x=16, scale=0.92), y=15
-    )
+    overtaken = placed(car(style), x=16, scale=0.92)
+    return placed(coloured(colour, placed(truck, x=-15.5)), overtaken, y=15)
 
 
 def truck(style: Style) -> str:
@@ -60,11 +58,8 @@ def curve_right(style: Style) -> str:
 
 
 def double_curve_left(style: Style) -> str:
-    bends = (
-        "M7,17 V3 Q7,1 5,2 L-4,5 Q-6,6 -6,3 V-8"
-        if style.barbed
-        else "M6,18 V11 C6,3 -6,8 -6,-1 V-8"
-    )
+    sharp, smooth = "M7,17 V3 Q7,1 5,2 L-4,5 Q-6,6 -6,3 V-8", "M6,18 V11 C6,3 -6,8 -6,-1 V-8"
+    bends = sharp if style.barbed else smooth
     return line(bends, 6 * style.weight) + area("M-9.2,-7 -6,-14 -2.8,-7")
 
 
@@ -95,7 +90,7 @@ def narrows(style: Style, *, left: bool, right: bool) -> str:
     def side(narrowing: bool) -> str:
         return line("M10,18 V8 L4,0 V-12" if narrowing else "M6,18 V-12", 4.4 * style.weight)
 
-    return side(right) + stretched(side(left), -1, 1)
+    return side(right) + mirrored(side(left))
 
 
 def worker(style: Style) -> str:

@@ -26,9 +26,8 @@ def prohibition(
 def end_of(style: Style, pictogram: str = "") -> str:
     """A greyed pictogram under a band of thin stripes, or under one bar."""
     if style.barbed or style.chinese:
-        band = "".join(
-            line(f"M{x},-47 {x},47", 1.6 * style.weight) for x in (-6.4, -3.2, 0, 3.2, 6.4)
-        )
+        offsets = (-6.4, -3.2, 0, 3.2, 6.4)
+        band = "".join(line(f"M{x},-47 {x},47", 1.6 * style.weight) for x in offsets)
     else:
         band = line("M0,-47 0,47", 11)
     return (
@@ -54,9 +53,8 @@ def _triangle(style: Style, field: str, rim: str, rim_width: float) -> str:
 
 def warning(style: Style, pictogram: str) -> str:
     """The pictogram's origin is the triangle's centre. There is room down to y = 18."""
-    plate = _triangle(
-        style, style.warning_field, style.warning_rim, 7 if style.warning_rim == BLACK else 9
-    )
+    rim_width = 7 if style.warning_rim == BLACK else 9
+    plate = _triangle(style, style.warning_field, style.warning_rim, rim_width)
     return placed(plate, coloured(BLACK, placed(fitted(style, pictogram), y=-1.5)), y=13)
 
 

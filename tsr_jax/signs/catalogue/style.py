@@ -4,14 +4,8 @@ import dataclasses
 import random
 from typing import Literal, Self
 
-WHITE, BLACK, RED, BLUE, YELLOW, GREEN = (
-    "#ffffff",
-    "#111111",
-    "#cc1420",
-    "#0a4ba8",
-    "#f7c200",
-    "#0a8a55",
-)
+WHITE, BLACK = "#ffffff", "#111111"
+RED, BLUE, YELLOW, GREEN = "#cc1420", "#0a4ba8", "#f7c200", "#0a8a55"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,6 +6,8 @@ group around them.
 
 import math
 
+_MITRED = 'stroke-linejoin="miter" stroke-miterlimit="2"'
+
 
 def document(body: str) -> str:
     return (
@@ -23,10 +25,7 @@ def area(path: str, rounding: float = 0) -> str:
     return f'<path d="{path}Z" fill-rule="evenodd" {_stroke(2 * rounding)}/>'
 
 
-def line(path: str, width: float, *, round_ends: bool = False) -> str:
-    ends = (
-        'stroke-linecap="round"' if round_ends else 'stroke-linejoin="miter" stroke-miterlimit="2"'
-    )
+def line(path: str, width: float, ends: str = _MITRED) -> str:
     return f'<path d="{path}" fill="none" {_stroke(width)} {ends}/>'
 
 
@@ -35,7 +34,7 @@ def _stroke(width: float) -> str:
 
 
 def limb(path: str, width: float) -> str:
-    return line(path, width, round_ends=True)
+    return line(path, width, 'stroke-linecap="round"')
 
 
 def disc(x: float, y: float, radius: float) -> str:

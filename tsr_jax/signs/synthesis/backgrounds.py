@@ -1,4 +1,4 @@
-"""What lies behind a synthetic sign: a user's photos, or roadside scenes painted by chance."""
+"""What lies behind a synthetic sign: a user's photos, or procedural roadside scenes."""
 
 import functools
 import logging
@@ -39,7 +39,7 @@ def from_photos(folder: Path) -> UInt8[np.ndarray, "n size size 3"]:
 
 
 def patch(whole: np.ndarray, size: int, rng: np.random.Generator) -> UInt8[np.ndarray, "s s 3"]:
-    """A square too small to hold all of a picture's subject, as a detector's false alarm is."""
+    """A random crop, too small to hold the picture's subject, like a false positive's."""
     side = round(len(whole) * rng.uniform(0.2, 0.45))
     y, x = rng.integers(len(whole) - side + 1, size=2)
     return images.resize(whole[y : y + side, x : x + side], size)
@@ -70,19 +70,20 @@ def _paint(rng: np.random.Generator) -> np.ndarray:
         points = rng.uniform(0, _SIZE, 2) + np.cumsum(rng.normal(0, (14, 26), (4, 2)), 0)
         draw.line(points.ravel().tolist(), shade(_THINGS), int(1 + 5 * rng.random() ** 4))
     for _ in range(rng.integers(0, 3)):  # Foliage.
-        leaves = np.array(shade(_THINGS)) * (1 + 0.8 * _clouds(rng, roughness=1.1))[..., None]
-        mask = _clouds(rng, rng.uniform(0.5, 1)) > rng.uniform(-0.3, 0.4)
+        leaves = (
+            np.array(shade(_THINGS)) * (1 + 0.8 * _fractal_noise(rng, roughness=1.1))[..., None]
+        )
+        mask = _fractal_noise(rng, rng.uniform(0.5, 1)) > rng.uniform(-0.3, 0.4)
         canvas.paste(Image.fromarray(np.uint8(leaves.clip(0, 255))), mask=Image.fromarray(mask))
-    mottled = np.asarray(canvas) * (1 + rng.uniform(0, 0.5) * _clouds(rng, 0.8))[..., None]
+    mottled = np.asarray(canvas) * (1 + rng.uniform(0, 0.5) * _fractal_noise(rng, 0.8))[..., None]
     return mottled.clip(0, 255).astype(np.uint8)
 
 
-def _clouds(rng: np.random.Generator, roughness: float) -> np.ndarray:
-    """Noise at every scale, with a spread of about a half."""
+def _fractal_noise(rng: np.random.Generator, roughness: float) -> np.ndarray:
+    """Five octaves of value noise, with a standard deviation of a half."""
     total = np.zeros((_SIZE, _SIZE), np.float32)
     for octave in range(5):
         knots = Image.fromarray(rng.standard_normal((4 << octave, 4 << octave), np.float32))
-        total += roughness**octave * np.asarray(
-            knots.resize(total.shape, Image.Resampling.BILINEAR)
-        )
+        smooth = np.asarray(knots.resize(total.shape, Image.Resampling.BILINEAR))
+        total += roughness**octave * smooth
     return np.asarray(total / (2 * total.std()))

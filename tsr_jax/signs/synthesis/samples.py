@@ -35,14 +35,10 @@ class Sampler:
     def __call__(
         self, drawings: Int[np.ndarray, " n"], processes: Processes, seed: int
     ) -> Iterator[UInt8[np.ndarray, "size size 3"]]:
-        """Yields a sample of each drawing. It depends on the seed and its place alone."""
-        columns = np.stack(np.broadcast_arrays(seed, np.arange(len(drawings)), drawings)).astype(
-            np.int32
-        )
-        step = self._inference.batch_size
-        batches = (
-            tuple(columns[:, start : start + step]) for start in range(0, len(drawings), step)
-        )
+        """Yields a sample of each drawing. It depends on the seed and its index alone."""
+        count, step = len(drawings), self._inference.batch_size
+        columns = np.array([np.full(count, seed), np.arange(count), drawings]).astype(np.int32)
+        batches = (tuple(columns[:, start : start + step]) for start in range(0, count, step))
         for batch in self._inference(devices.replicate(self._source.materials(processes)), batches):
             yield from batch
 
@@ -50,9 +46,7 @@ class Sampler:
 def balanced_drawings(source: Source, per_class: int, seed: int) -> Int[np.ndarray, " n"]:
     """Picks `per_class` variants of each class."""
     rng = np.random.default_rng(seed)
-    variants = (
-        np.flatnonzero(source.labels == label) for label in np.unique(source.labels) if label >= 0
-    )
+    variants = (np.flatnonzero(source.labels == x) for x in np.unique(source.labels) if x >= 0)
     return np.concatenate([rng.choice(indices, per_class) for indices in variants])
 
 
@@ -61,12 +55,10 @@ def validation_set(
     classes: Sequence[str],
     processes: Processes,
     size: int,
-    least_per_class: int = 1,
+    min_per_class: int = 1,
 ) -> ImageCache:
-    per_class = max(least_per_class, min(200, -(-_VALIDATION_IMAGES // len(classes))))
+    per_class = max(min_per_class, min(200, -(-_VALIDATION_IMAGES // len(classes))))
     drawings = balanced_drawings(source, per_class, seed=0)
     store = np.stack(list(Sampler(source, size)(drawings, processes, seed=0)))
-    examples = [
-        Example(f"synthetic/{i}", classes[label]) for i, label in enumerate(source.labels[drawings])
-    ]
-    return in_memory(examples, store)
+    names = [classes[label] for label in source.labels[drawings]]
+    return in_memory([Example(f"synthetic/{i}", name) for i, name in enumerate(names)], store)

@@ -1,4 +1,4 @@
-"""Everything that the generator draws from, and how often it takes each drawing."""
+"""The generator's drawings and backgrounds, and each drawing's sampling probability."""
 
 import dataclasses
 import functools
@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
+from scipy import ndimage, spatial
 
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.data.readers import locate
@@ -15,14 +16,16 @@ from tsr_jax.signs import catalogue
 from tsr_jax.signs.catalogue.designs import designs
 from tsr_jax.signs.catalogue.style import Style
 from tsr_jax.signs.drawings import CATALOGUE, Drawings, from_catalogue, load_drawings, render_all
-from tsr_jax.signs.synthesis import backgrounds, look_alikes
+from tsr_jax.signs.synthesis import backgrounds
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.generator import Materials
 
 NO_CLASS = -1
 _INVENTED_SIGNS = 800
 _NO_SIGN_SHARE = 0.3
-_RARE_WEIGHT = 0.4
+_RARE_WEIGHT, _MIN_WEIGHT, _MAX_WEIGHT = 0.4, 0.5, 2.5
+# About what is left of a distant sign.
+_DISTANT_PX = 12
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Source:
     """Drawings with their classes. The last one is blank, and gives a scene with no sign.
 
     Attributes:
-        emphasis: How often the class of each drawing that has one is taken, relative to others.
+        base_weights: For each drawing that has a class, that class's relative sampling weight.
         class_weights: Further factors on that, from `refine`.
     """
 
@@ -60,7 +63,7 @@ class Source:
     images: UInt8[np.ndarray, "n s s 4"]
     labels: Int[np.ndarray, " n"]
     backgrounds: UInt8[np.ndarray, "m b b 3"]
-    emphasis: Float[np.ndarray, " known"]
+    base_weights: Float[np.ndarray, " known"]
     class_weights: Mapping[int, float] = dataclasses.field(default_factory=dict)
 
     def materials(self, processes: Processes) -> Materials:
@@ -71,18 +74,18 @@ class Source:
         return np.isin(np.arange(class_count), self.labels)
 
     def shares(self, unknown_share: float) -> Float[np.ndarray, " n"]:
-        """A class's share does not depend on how many variants it has."""
+        """Each drawing's sampling probability. A class's total ignores its number of variants."""
         known = self.labels != NO_CLASS
         labels = self.labels[known]
         weights = [self.class_weights.get(label, 1.0) for label in labels.tolist()]
-        each = self.emphasis * weights / np.bincount(labels)[labels]
+        each = self.base_weights * weights / np.bincount(labels)[labels]
         shares = np.full(len(known), unknown_share * (1 - _NO_SIGN_SHARE) / ((~known).sum() - 1))
         shares[known] = (1 - unknown_share) * each / each.sum()
         shares[-1] = unknown_share * _NO_SIGN_SHARE
         return shares
 
     def fingerprint(self) -> bytes:
-        """Covers the user's own pictures only, so that a run outlives a new renderer."""
+        """Covers the user's own pictures only, so that a run resumes with a new SVG renderer."""
         content = hashlib.sha256(json.dumps([self.labels.tolist(), self.class_weights]).encode())
         if self.artwork.is_catalogue:
             content.update(self.artwork.drawings.encode())
@@ -96,23 +99,35 @@ class Source:
 def assemble(artwork: Artwork, drawn: Drawings, classes: Sequence[str]) -> Source:
     """Adds backgrounds, and signs of no class. A drawing outside `classes` is of no class too."""
     size = drawn.images.shape[1]
-    near_misses = (
-        [from_catalogue(size, "all").only(found).images] if (found := _near_misses(classes)) else []
-    )
+    others = _near_misses(classes)
+    near_misses = [from_catalogue(size, "all").only(others).images] if others else []
     extra = np.concatenate([_invented(size), *near_misses, np.zeros_like(drawn.images[:1])])
-    scenes = (
-        backgrounds.from_photos(locate(artwork.backgrounds))
-        if artwork.backgrounds
-        else backgrounds.painted()
-    )
-    labels = np.concatenate(
-        [class_indices(drawn.labels, classes), np.full(len(extra), NO_CLASS, np.int32)]
-    )
+    folder = artwork.backgrounds
+    scenes = backgrounds.from_photos(locate(folder)) if folder else backgrounds.painted()
+    labels = np.pad(class_indices(drawn.labels, classes), (0, len(extra)), constant_values=NO_CLASS)
     images, known = np.concatenate([drawn.images, extra]), labels != NO_CLASS
-    seldom = catalogue.RARE if artwork.is_catalogue else ()
-    rare = class_indices(classes, seldom)[labels[known]] >= 0
-    emphasis = look_alikes.weights(images[known], labels[known]) * np.where(rare, _RARE_WEIGHT, 1)
-    return Source(artwork, images, labels, scenes, emphasis)
+    rare_classes = catalogue.RARE if artwork.is_catalogue else ()
+    rare = class_indices(classes, rare_classes)[labels[known]] >= 0
+    weights = _look_alike_weights(images[known], labels[known]) * np.where(rare, _RARE_WEIGHT, 1)
+    return Source(artwork, images, labels, scenes, weights)
+
+
+def _look_alike_weights(
+    images: UInt8[np.ndarray, "n s s 4"], labels: Int[np.ndarray, " n"]
+) -> Float[np.ndarray, " n"]:
+    """Higher for the drawings of a class that is near another when blurred, as speed limits are."""
+    classes, inverse = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        return np.ones(len(labels))
+    stride = max(1, images.shape[1] // _DISTANT_PX)
+    means = np.stack([images[labels == label].mean(0) for label in classes])
+    blurred = ndimage.gaussian_filter(means, (0, stride / 2, stride / 2, 0))[:, ::stride, ::stride]
+    flat = blurred.reshape(len(classes), -1)
+    nearest = np.sort(spatial.distance.cdist(flat, flat), -1)[:, 1] + 1
+    # Rounded, so that a last bit in the rendering does not change the order of a run's samples.
+    return np.asarray(
+        np.clip(np.median(nearest) / nearest, _MIN_WEIGHT, _MAX_WEIGHT).round(1)[inverse]
+    )
 
 
 @functools.cache
@@ -121,8 +136,8 @@ def _invented(size: int) -> UInt8[np.ndarray, "n size size 4"]:
 
 
 def outside_the_catalogue(classes: Sequence[str]) -> list[str]:
-    places = class_indices(classes, list(designs(Style())))
-    return [name for name, place in zip(classes, places, strict=True) if place < 0]
+    indices = class_indices(classes, list(designs(Style())))
+    return [name for name, index in zip(classes, indices, strict=True) if index < 0]
 
 
 def _near_misses(classes: Sequence[str]) -> list[str]:
@@ -131,5 +146,5 @@ def _near_misses(classes: Sequence[str]) -> list[str]:
     A class with a name of its own could be any of them, so then none is safe to call unknown.
     """
     meanings = list(designs(Style()))
-    places = class_indices(classes, meanings)
-    return [] if (places < 0).any() else sorted(set(meanings) - {meanings[x] for x in places})
+    indices = class_indices(classes, meanings)
+    return [] if (indices < 0).any() else sorted(set(meanings) - {meanings[x] for x in indices})

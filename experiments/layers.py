@@ -2,13 +2,16 @@
 
 import functools
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import numpy as np
+from flax.linen.module import InterceptorContext
 
+from tsr_jax.arrays import Variables
 from tsr_jax.models.layers import Conv, Mode
 
 
@@ -24,22 +27,27 @@ class Layer(NamedTuple):
     operations: int
 
 
-def layers_of(module: nn.Module, variables: Any, shape: tuple[int, ...]) -> list[Layer]:
-    """In the order in which an input of that shape meets them."""
+def layers_of(module: nn.Module, variables: Variables, shape: tuple[int, ...]) -> list[Layer]:
+    """The layers in the order of their calls, for an input of that shape."""
     called = {}
 
-    def note(method: Any, args: Any, kwargs: Any, context: Any) -> Any:
+    def record(
+        method: Callable[..., jax.Array],
+        args: tuple[object, ...],
+        kwargs: dict[str, object],
+        context: InterceptorContext,
+    ) -> jax.Array:
         result = method(*args, **kwargs)
         is_layer = isinstance(context.module, Conv | nn.Dense | nn.BatchNorm)
         if is_layer and context.method_name == "__call__":
             called[context.module.path] = math.prod(result.shape[:-1])
         return result
 
-    with nn.intercept_methods(note):
+    with nn.intercept_methods(record):
         images = jax.ShapeDtypeStruct((1, *shape), np.float32)
         jax.eval_shape(lambda *given: module.apply(*given, Mode()), variables, images)
     layers: list[Layer] = []
-    for path, places in called.items():
+    for path, positions in called.items():
         own, stats = (
             functools.reduce(lambda tree, name: tree.get(name, {}), path, variables[x])
             for x in ("params", "batch_stats")
@@ -48,7 +56,7 @@ def layers_of(module: nn.Module, variables: Any, shape: tuple[int, ...]) -> list
             layers[-1].arrays.update(own | stats)
         else:
             arrays = {"offset" if x == "bias" else x: own[x] for x in own}
-            layers.append(Layer(arrays, 2 * places * own["kernel"].size))
+            layers.append(Layer(arrays, 2 * positions * own["kernel"].size))
     return layers
 
 

@@ -9,7 +9,6 @@ It makes its own data, and uses a GPU if there is one. PYTHON needs PyTorch, a C
 import functools
 import os
 from collections.abc import Callable
-from typing import Any
 
 from absl import flags
 
@@ -29,7 +28,7 @@ def main() -> None:
 
     from experiments.benchmark import commands, generator, races, waiting
 
-    parts: dict[str, Callable[[], Any]] = {
+    parts: dict[str, Callable[[], object]] = {
         "training": functools.partial(races.measure, train=True),
         "inference": functools.partial(races.measure, train=False),
         "generator": generator.measure,

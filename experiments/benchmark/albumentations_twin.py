@@ -24,14 +24,14 @@ _worker: dict[str, Any] = {}
 def prepare(job: dict[str, Any]) -> None:
     cv2.setNumThreads(0)
     size, chance = job["size"], {x.removeprefix("synth_"): y for x, y in job["chances"].items()}
-    shape = [
+    geometric = [
         A.Affine((0.6, 0.9), (-0.1, 0.1), rotate=(-15, 15), shear=(-6, 6), p=chance["affine"]),
         A.Perspective(p=chance["perspective"]),
         A.Resize(size, size),
         A.ElasticTransform(alpha=8, sigma=4, approximate=True, p=chance["elastic"]),
         A.Morphological(2, p=chance["morphology"]),
     ]
-    look = [
+    photometric = [
         A.HueSaturationValue(p=chance["paint"]),
         A.CoarseDropout(p=chance["occlusion"]),
         A.RandomBrightnessContrast(p=chance["lighting"]),
@@ -44,17 +44,21 @@ def prepare(job: dict[str, Any]) -> None:
         A.GaussNoise((0.01, 0.1), p=chance["noise"]),
         A.Equalize(p=chance["histogram"]),
     ]
-    _worker.update(np.load(job["materials"]), shape=A.Compose(shape), look=A.Compose(look))
+    _worker.update(
+        np.load(job["materials"]),
+        geometric=A.Compose(geometric),
+        photometric=A.Compose(photometric),
+    )
     _worker["scene"] = A.Compose([A.RandomResizedCrop((size, size))])
 
 
 def make(first: int) -> np.ndarray:
     drawings, backgrounds, samples = _worker["drawings"], _worker["backgrounds"], []
     for number in range(first, first + _CHUNK):
-        sign = _worker["shape"](image=drawings[number % len(drawings)])["image"]
+        sign = _worker["geometric"](image=drawings[number % len(drawings)])["image"]
         scene = _worker["scene"](image=backgrounds[number % len(backgrounds)])["image"]
         whole = (sign[..., :3] + scene * (1 - sign[..., 3:] / np.float32(255))).clip(0, 255)
-        samples.append(_worker["look"](image=whole.astype(np.uint8))["image"])
+        samples.append(_worker["photometric"](image=whole.astype(np.uint8))["image"])
     return np.stack(samples)
 
 

@@ -3,7 +3,7 @@
 import functools
 import statistics
 import tempfile
-from typing import Any
+from collections.abc import Callable
 
 from experiments import frame, twin
 from experiments.benchmark import inputs
@@ -11,7 +11,7 @@ from experiments.command import simulated_scan, tsr
 from tsr_jax.markings.scans.scan import PITCH_M
 
 # For each command: its input's size, and its arguments for any size. `{}` is a new folder.
-_GROWING: dict[str, Any] = {
+_GROWING: dict[str, tuple[int, Callable[[int], list[object]]]] = {
     "predict": (40_000, lambda x: [inputs.crops(x)]),
     "evaluate": (40_000, lambda x: [f"--data={inputs.crops(x)}", "--out={}"]),
     "train": (
@@ -26,7 +26,7 @@ _GROWING: dict[str, Any] = {
 }
 
 
-def start() -> dict[str, Any]:
+def start() -> dict[str, float]:
     def median_s(*arguments: object) -> float:
         runs = [tsr(*arguments)["seconds"] for _ in range(1 + twin.turns())]
         return statistics.median(runs[1:])
@@ -41,9 +41,9 @@ def _run(command: str, size: int) -> dict[str, float]:
         return tsr(command, *(str(x).replace("{}", out) for x in _GROWING[command][1](size)))
 
 
-def growth() -> dict[str, Any]:
+def growth() -> dict[str, object]:
     """A small run comes first, so that neither of the others compiles."""
-    results = {}
+    results: dict[str, object] = {}
     for command, (size, _) in _GROWING.items():
         _, small, large = (
             frame.once(f"{command}{x}", functools.partial(_run, command, x))

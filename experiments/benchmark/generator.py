@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
 from experiments import frame, twin
 from tsr_jax import runtime
@@ -26,31 +27,29 @@ from tsr_jax.training.step import compile_step, initial_state
 _SAMPLES, _STEPS = 2048, 6
 
 
-class _Ready(SyntheticTask):
+class _PregeneratedTask(SyntheticTask):
     """The same task, on samples that were generated beforehand."""
 
-    def batches(self, spec: BatchSpec) -> Generator[Any, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[PyTree, None, None]:
         held, size = self.data.validation, self.preprocessing.image_size
         chosen = np.arange(spec.batch_size) % len(held)
         batch = SignBatch(held.pixels(chosen)[:, :size, :size], self.data.labels(held)[chosen])
         yield from itertools.repeat(batch)
 
-    def augment(self, key: jax.Array, example: Any, constants: Constants) -> SignBatch:
+    def augment(self, key: jax.Array, example: PyTree, constants: Constants) -> SignBatch:
         return SignBatch(self.preprocessing.normalise(example.image / 255), example.label)
 
 
-def _seconds(work: Iterable[Any]) -> float:
+def _seconds(work: Iterable[object]) -> float:
     start = time.perf_counter()
     jax.block_until_ready(collections.deque(work, 1).pop())
     return time.perf_counter() - start
 
 
-def race(task: Any, seed: int) -> dict[str, Any]:
-    source, size, processes = (
-        task.data.synthetic,
-        task.preprocessing.image_size,
-        task.recipe.processes,
-    )
+def race(task: SyntheticTask, seed: int) -> dict[str, object]:
+    source, size = task.data.synthetic, task.preprocessing.image_size
+    assert source is not None
+    processes = task.recipe.processes
     sampler, path = Sampler(source, size), frame.workdir() / "materials.npz"
     np.savez(path, drawings=source.images, backgrounds=source.backgrounds)
     job = {"materials": str(path), "size": size, "chances": processes.to_dict()}
@@ -64,10 +63,10 @@ def race(task: Any, seed: int) -> dict[str, Any]:
     return twin.summary(turns[1:], "images_per_s") | {"albumentations": version}
 
 
-def step_ratio(task: Any) -> dict[str, Any]:
+def step_ratio(task: SyntheticTask) -> dict[str, object]:
     config, runs = task.recipe.training, []
     with contextlib.ExitStack() as stack:
-        for each in task, _Ready(task.recipe, task.preprocessing, task.data):
+        for each in task, _PregeneratedTask(task.recipe, task.preprocessing, task.data):
             start = initial_state(each, config)
             updates = loop.updates(each, config, compile_step(each, config), start, config.steps)
             runs.append(stack.enter_context(contextlib.closing(updates)))
@@ -78,12 +77,13 @@ def step_ratio(task: Any) -> dict[str, Any]:
     return {"step_ratio": middle, "step_ratio_quartiles": [low, high]}
 
 
-def study(seed: int) -> dict[str, Any]:
+def study(seed: int) -> dict[str, object]:
     plan: Any = plan_training(None, recipe="drawings", seed=seed)
     task = train.make_task(plan.recipe, train.load_data(plan), None)
+    assert isinstance(task, SyntheticTask)
     return race(task, seed) | step_ratio(task)
 
 
-def measure() -> dict[str, Any]:
+def measure() -> dict[str, object]:
     names = {f"seed{x}": functools.partial(study, x) for x in frame.seeds()}
     return {name: frame.once(f"generator-{name}", work) for name, work in names.items()}

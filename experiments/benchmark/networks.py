@@ -7,6 +7,7 @@ so heads and targets are left out.
 import functools
 import math
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -46,10 +47,12 @@ CASES = {
     "unet": Case(UNet(4), (16, 128, 32, 3), (2, 1536, 32, 3)),
 }
 ACCELERATOR_FACTOR = 16
+# Takes that many steps, and gives a function that fetches the last loss, outside the timing.
+_Run = Callable[[int], Callable[[], jax.Array]]
 
 
-def mean_square(outputs: PyTree) -> Any:
-    return sum(jnp.square(x.astype(jnp.float32)).mean() for x in jax.tree.leaves(outputs))
+def mean_square(outputs: PyTree) -> jax.Array:
+    return jnp.asarray(sum(jnp.square(jnp.float32(x)).mean() for x in jax.tree.leaves(outputs)))
 
 
 class _Task:
@@ -65,7 +68,7 @@ class _Task:
         return example
 
     def loss(
-        self, variables: Variables, batch: PyTree, key: Any, mode: Mode, constants: Any
+        self, variables: Variables, batch: PyTree, key: jax.Array, mode: Mode, constants: PyTree
     ) -> Loss:
         outputs, collections = self._module.apply(
             variables, batch.astype(mode.dtype), mode, mutable=["batch_stats"]
@@ -73,10 +76,10 @@ class _Task:
         return Loss(mean_square(outputs), dict(collections), {})
 
 
-def _random_variables(module: nn.Module, images: Any, rng: np.random.Generator) -> Variables:
+def _random_variables(module: nn.Module, images: np.ndarray, rng: np.random.Generator) -> Variables:
     """They keep the activations near 1."""
 
-    def draw(path: Any, like: Any) -> np.ndarray:
+    def draw(path: tuple[jax.tree_util.DictKey, ...], like: jax.ShapeDtypeStruct) -> np.ndarray:
         if path[-1].key == "kernel":
             fan_in = math.prod(like.shape[:-1])
             return np.float32(rng.standard_normal(like.shape) * (1.5 / fan_in) ** 0.5)
@@ -87,7 +90,7 @@ def _random_variables(module: nn.Module, images: Any, rng: np.random.Generator) 
     return dict(jax.tree.map_with_path(draw, shapes))
 
 
-class Runner:
+class NetworkTimer:
     """Runs one network with random weights.
 
     Attributes:
@@ -118,14 +121,14 @@ class Runner:
     def next_loss(self) -> float:
         return float(self._run(1)())
 
-    def _training(self, module: nn.Module, variables: Variables) -> Any:
+    def _training(self, module: nn.Module, variables: Variables) -> _Run:
         task: Any = _Task(module, variables)
         step = compile_step(task, self.config)
         state, hyperparams = devices.replicate(
             (initial_state(task, self.config), self.config.hyperparams)
         )
 
-        def run(steps: int) -> Any:
+        def run(steps: int) -> Callable[[], jax.Array]:
             nonlocal state
             for _ in range(steps):
                 state, metrics = step(state, self._placed, hyperparams, ())
@@ -134,11 +137,11 @@ class Runner:
 
         return run
 
-    def _inference(self, module: nn.Module, variables: Variables) -> Any:
+    def _inference(self, module: nn.Module, variables: Variables) -> _Run:
         infer = devices.pmap(functools.partial(module.apply, mode=Mode()))
         replicated = devices.replicate(folding.fold(module, variables, self.images.shape[1:]))
 
-        def run(steps: int) -> Any:
+        def run(steps: int) -> Callable[[], jax.Array]:
             for _ in range(steps):
                 outputs = infer(replicated, self._placed)
             jax.block_until_ready(outputs)

@@ -13,12 +13,12 @@ from experiments import frame, twin
 from experiments.benchmark import estimate, networks
 from experiments.layers import save_layers
 
-_WAYS = ("eager", "compiled")
+_TORCH_MODES = ("eager", "compiled")
 _TURN_S = 0.6
 
 
-def race(name: str, seed: int, *, train: bool) -> dict[str, Any]:
-    ours = networks.Runner(name, train=train, seed=seed)
+def race(name: str, seed: int, *, train: bool) -> dict[str, object]:
+    ours = networks.NetworkTimer(name, train=train, seed=seed)
     weights = save_layers(frame.workdir() / "weights.npz", ours.layers)
     images = frame.workdir() / "images.npy"
     np.save(images, ours.images)
@@ -33,11 +33,11 @@ def race(name: str, seed: int, *, train: bool) -> dict[str, Any]:
             )
         if not math.isclose(ours.next_loss(), facts["loss"], rel_tol=tolerance):
             raise RuntimeError(f"The twin of {name} is not the same network.")
-        for way in _WAYS:
-            ask([way, 2])
+        for mode in _TORCH_MODES:
+            ask([mode, 2])
         steps = math.ceil(2 * _TURN_S / ours.seconds_for(2))
         turns = [
-            [ours.seconds_for(steps), *(ask([way, steps]) for way in _WAYS)]
+            [ours.seconds_for(steps), *(ask([mode, steps]) for mode in _TORCH_MODES)]
             for _ in range(twin.turns())
         ]
     return {
@@ -51,7 +51,7 @@ def race(name: str, seed: int, *, train: bool) -> dict[str, Any]:
     }
 
 
-def measure(*, train: bool) -> dict[str, Any]:
+def measure(*, train: bool) -> dict[str, object]:
     if jax.default_backend() != "cpu" and jax.device_count() > 1:
         raise app.UsageError("The twin uses one GPU; choose it with CUDA_VISIBLE_DEVICES.")
     results: dict[str, Any] = {}
@@ -64,7 +64,7 @@ def measure(*, train: bool) -> dict[str, Any]:
         speeds = np.concatenate([run.pop("speeds") for run in runs])
         faster, peak = np.median(speeds[:, 1:], 0).argmax(), runs[0].pop("peak")
         results[name] = twin.summary(speeds[:, [0, 1 + faster]].tolist(), "images_per_s") | {
-            "torch_way": _WAYS[faster],
+            "torch_way": _TORCH_MODES[faster],
             "share_of_peak": round(np.median(speeds[:, 0]) * runs[0]["operations"] / peak, 2),
             "peak_gflop_per_s": round(peak / 1e9),
             **runs[0],

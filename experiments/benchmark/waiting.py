@@ -29,7 +29,7 @@ def short_run(recipe: str, seed: int) -> dict[str, float]:
     }
 
 
-def measure() -> dict[str, Any]:
+def measure() -> dict[str, object]:
     runs = {
         f"{x}-seed{y}": functools.partial(short_run, x, y) for x in _RUNS for y in frame.seeds()
     }

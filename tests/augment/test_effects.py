@@ -203,8 +203,10 @@ def test_random_fading_bleaches_red_and_greys_everything():
 
 def test_random_paint_shifts_a_colour_and_leaves_grey():
     colour, grey = np.array([0.7, 0.2, 0.3]), np.full(3, 0.4)
-    result = with_draws([[1, 0.5, 0, 0, 1]], surface.random_paint, np.float32([[colour, grey]]))
-    assert_close(result, [1.2 * saturated(colour, 0.6) + [0.07, 0, -0.07], grey])
+    result = with_draws(
+        [[1, 0.5, 0, 0.25, 0.75]], surface.random_paint, np.float32([[colour, grey]])
+    )
+    assert_close(result, [1.1 * saturated(colour, 0.75) + [0.07, 0, -0.07], grey])
 
 
 @pytest.mark.parametrize(("blot", "cover"), [(0.5, 0), (0.9, 0.4), (1, 1)])
@@ -215,10 +217,10 @@ def test_add_dirt_darkens_by_one_field_and_blots_where_another_is_high(blot, cov
 
 
 def test_add_sticker_covers_a_patch_with_soft_edges():
-    # About (0.2, -0.4), 0.22 to each side, and narrowed by 1.3.
-    result = with_draws([[11 / 14, 0.1, 1, 1, 0.4, 1, 0, 0]], surface.add_sticker, IMAGE)
+    # About (0.2, -0.4), 0.19 to each side, and narrowed by 1.3.
+    result = with_draws([[11 / 14, 0.1, 0.8, 1, 0.4, 1, 0, 0]], surface.add_sticker, IMAGE)
     cover = np.zeros((10, 10, 1))
-    cover[1:5, 5:7, 0] = np.array([0.1, 0.95, 0.95, 0.1])[:, None]
+    cover[2:4, 5:7] = 0.8
     assert_close(result, (1 - cover) * IMAGE + cover * [0.61, 0.26, 0.26])
 
 

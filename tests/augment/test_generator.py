@@ -42,7 +42,7 @@ def _generate(draws, materials):
 
 def render(drawing, *processes, u=0.5, t=0.5):
     chances = {x: float(x.removeprefix("synth_") in processes) for x in Processes().to_dict()}
-    backgrounds = np.stack([CLEAR, RAMP, RAMP, RAMP, RAMP, RAMP, RAMP, RAMP, RAMP, RAMP])[..., :3]
+    backgrounds = np.stack([CLEAR, *9 * [RAMP]])[..., :3]
     materials = generator.Materials(np.stack([CLEAR, drawing]), backgrounds, chances)
     return np.asarray(_generate(np.float32([u, t]), materials))
 
@@ -157,6 +157,13 @@ def test_a_process_applies_its_own_effect(process, effect):
     expected = jax.jit(effect)(KEY, plain)
     assert abs(expected - plain).max() > 4 * LEVEL
     assert_close(render(BLOCKS, process), expected, 2 * LEVEL)
+
+
+def test_the_filter_replaces_a_burnt_out_sign_by_the_plain_one_and_keeps_a_readable_one():
+    pale = BLOCKS | 192
+    assert_close(render(pale, "overexposure"), 1)
+    assert_close(render(pale, "overexposure", "filter"), render(pale), LEVEL)
+    assert_close(render(BLOCKS, "darkness", "filter"), render(BLOCKS, "darkness"))
 
 
 def test_readability_is_the_correlation_of_the_weighted_edges():

@@ -18,10 +18,9 @@ def convolve(
             return winograd.conv3x3(images, kernel)
         if im2col.is_faster(images, len(kernel), stride):
             return im2col.convolve(images, kernel, stride)
-    padding, layout = [(len(kernel) // 2, len(kernel) // 2)] * 2, ("NHWC", "HWIO", "NHWC")
-    return lax.conv_general_dilated(
-        images, kernel, (stride, stride), padding, dimension_numbers=layout
-    )
+    strides, padding = (stride, stride), [(len(kernel) // 2, len(kernel) // 2)] * 2
+    layout = "NHWC", "HWIO", "NHWC"
+    return lax.conv_general_dilated(images, kernel, strides, padding, dimension_numbers=layout)
 
 
 def max_pool(images: Float[Array, "n h w c"], *, cpu_path: bool) -> Float[Array, "n h/2 w/2 c"]:

@@ -30,10 +30,8 @@ def match(model: SignClassifier, drawn: Drawings) -> Iterator[Proposal]:
     margin = (drawn.images.shape[1] // 8,) * 2
     padded = np.pad(drawn.images, [(0, 0), margin, margin, (0, 0)])
     crops = np.minimum(padded[..., :3] + _GREY * (1 - padded[..., 3:] / 255), 255).astype(np.uint8)
-    ranked = sorted(
-        zip(drawn.labels, model.predict(crops), strict=True),
-        key=lambda pair: -pair[1].probabilities.max(),
-    )
+    results = zip(drawn.labels, model.predict(crops), strict=True)
+    ranked = sorted(results, key=lambda pair: -pair[1].probabilities.max())
     proposals: dict[str, Proposal] = {}
     taken = {UNKNOWN}
     for code, result in ranked:

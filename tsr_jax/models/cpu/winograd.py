@@ -53,9 +53,8 @@ def conv3x3(
     spectrum = _kernel_spectrum(kernel)
     if images.shape[1] * images.shape[2] > 2 * _PIXELS_PER_CHUNK:
         return _by_strips(images, spectrum)
-    outputs = lax.map(
-        lambda chunk: _multiply(_patch_spectra(_pad(chunk)), spectrum, chunk.shape), _chunks(images)
-    )
+    chunks = _chunks(images)
+    outputs = lax.map(lambda x: _multiply(_patch_spectra(_pad(x)), spectrum, x.shape), chunks)
     return outputs.reshape(*images.shape[:3], -1)
 
 
@@ -139,7 +138,6 @@ def _multiply(
 ) -> Float[Array, "k h w o"]:
     count, height, width, _ = shape
     products = jnp.einsum("ftc,fco->fto", spectra, kernel).reshape(_PATCH**2, -1)
-    tiles = jnp.reshape(
-        _TILE_TRANSFORM @ products, (TILE, TILE, count, height // TILE, width // TILE, -1)
-    )
+    tiled = (TILE, TILE, count, height // TILE, width // TILE, -1)
+    tiles = jnp.reshape(_TILE_TRANSFORM @ products, tiled)
     return tiles.transpose(2, 3, 0, 4, 1, 5).reshape(count, height, width, -1)

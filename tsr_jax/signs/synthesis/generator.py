@@ -18,6 +18,7 @@ from tsr_jax.augment.texture import value_noise
 
 # Under this correlation with the clean sign's edges, a sample counts as unreadable.
 _MIN_READABILITY = 0.34
+_Points = Float[Array, "2 s s"]  # An x and a y for each output pixel.
 
 
 class Materials(NamedTuple):
@@ -77,12 +78,11 @@ def generate(
     clean = sign[..., :3] + 1 - alpha
 
     face = rng.maybe("morphology", surface.random_morphology, clean)
-    face = rng.maybe("paint", surface.random_paint, face)
-    mild_face = face
-    face = rng.maybe("fading", surface.random_fading, face)
+    mild_face = rng.maybe("paint", surface.random_paint, face)
+    face = rng.maybe("fading", surface.random_fading, mild_face)
     face = rng.maybe("dirt", surface.add_dirt, face)
     face = rng.maybe("sticker", surface.add_sticker, face)
-    scene = _background(rng, materials.backgrounds, frame, points)
+    scene = _background(rng, materials, frame, points)
     mild = scene + alpha * (mild_face - scene)
 
     image = _apply_camera(rng, _apply_lighting(rng, face, scene, alpha), distant)
@@ -92,11 +92,9 @@ def generate(
     return jnp.where(unreadable & rng.enabled("filter"), mild, image)
 
 
-def _sampling_grid(
-    rng: _RandomStream, frame: Float[Array, "2 s s"], distant: Array
-) -> Float[Array, "2 s s"]:
+def _sampling_grid(rng: _RandomStream, frame: _Points, distant: Array) -> _Points:
     """Each output pixel's coordinates in the drawing, so that all geometry is one resampling."""
-    affine, slanted, odd_crop = (rng.enabled(name) for name in ("affine", "perspective", "padding"))
+    affine, slanted, odd_crop = map(rng.enabled, ("affine", "perspective", "padding"))
     # A margin of a few pixels takes more of a distant sign's crop.
     usual = jnp.where(distant, rng.triangular(0.14) - 0.13, rng.triangular(0.22))
     fill = jnp.where(odd_crop, rng.uniform(0.48, 1.1), 0.76 + affine * usual)
@@ -117,17 +115,14 @@ def _sampling_grid(
 
 
 def _background(
-    rng: _RandomStream,
-    backgrounds: Array | np.ndarray,
-    frame: Float[Array, "2 s s"],
-    on_sign: Float[Array, "2 s s"],
+    rng: _RandomStream, materials: Materials, frame: _Points, on_sign: _Points
 ) -> Float[Array, "s s 3"]:
     """A random crop of a background, often with a pole and the edges of other signs on it."""
     span = jnp.exp(rng.uniform(-1.9, -0.3))
     across, down = (span * axis + (1 - span) * rng.uniform(-1, 1) for axis in frame)
     points = jnp.stack([across * jnp.sign(rng.uniform(-1, 1)), down])
-    index = jnp.int32(rng.uniform(0, len(backgrounds) - 1e-3))
-    scene = geometry.bilinear_sample(backgrounds, points, index) / 255
+    index = jnp.int32(rng.uniform(0, len(materials.backgrounds) - 1e-3))
+    scene = geometry.bilinear_sample(materials.backgrounds, points, index) / 255
 
     x, y = on_sign
     pole = (abs(x) < rng.uniform(0.05, 0.13)) & (y > rng.uniform(-2.5, 0.5)) & rng.bernoulli(0.6)
@@ -144,9 +139,7 @@ def _apply_lighting(
     rng: _RandomStream, face: Array, scene: Array, alpha: Array
 ) -> Float[Array, "s s 3"]:
     """Lights the sign and the scene separately. Values may pass 1, for the camera to clip."""
-    lit, dark, overexposed = (
-        rng.enabled(name) for name in ("lighting", "darkness", "overexposure")
-    )
+    lit, dark, overexposed = map(rng.enabled, ("lighting", "darkness", "overexposure"))
     face_gain = jnp.exp(lit * rng.uniform(-1.0, 0.1) + dark * rng.uniform(-1.7, -0.3))
     scene_gain = jnp.exp(lit * rng.uniform(-1.3, 0.6) + dark * rng.uniform(-1.6, 0))
     backlit = dark & rng.bernoulli(0.35)

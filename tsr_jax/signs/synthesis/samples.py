@@ -51,11 +51,7 @@ def balanced_drawings(source: Source, per_class: int, seed: int) -> Int[np.ndarr
 
 
 def validation_set(
-    source: Source,
-    classes: Sequence[str],
-    processes: Processes,
-    size: int,
-    min_per_class: int = 1,
+    source: Source, classes: Sequence[str], processes: Processes, size: int, min_per_class: int = 1
 ) -> ImageCache:
     per_class = max(min_per_class, min(200, -(-_VALIDATION_IMAGES // len(classes))))
     drawings = balanced_drawings(source, per_class, seed=0)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests import roads
 from tsr_jax import TsrError
-from tsr_jax.markings.scans import positions
+from tsr_jax.geo.geodesy import geodesic_m
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.markings.scans.files import read_readings
 
@@ -35,7 +35,7 @@ def error_m(folder, points, heading="time", time=at, encoding="UTF-8", name="Rou
         [x, *y] for x, y in zip(times, roads.as_rows(SCAN._replace(position=None)), strict=True)
     ]
     found = read_readings(roads.write(folder / "a.csv", rows), Columns())
-    return positions.lengths_m(found.position, SCAN.position).max()
+    return geodesic_m(found.position, SCAN.position).max()
 
 
 def test_one_spike_is_left_out_and_counted(tmp_path, log):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from tests import roads
 from tsr_jax import TsrError
+from tsr_jax.geo.geodesy import geodesic_m
 from tsr_jax.markings.datasets.labels import read_paint
-from tsr_jax.markings.scans import positions
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.markings.scans.files import read_readings
 from tsr_jax.markings.scans.regular import make_regular
@@ -134,7 +134,7 @@ def test_missing_stale_and_wild_fixes_are_bridged(tmp_path):
     ):
         for row in rows[first : first + 30]:
             row[1:3] = fix
-    errors = positions.lengths_m(read(tmp_path, [header, *rows]).position, CLEAN.position)
+    errors = geodesic_m(read(tmp_path, [header, *rows]).position, CLEAN.position)
     assert errors.max() < 2
 
 
@@ -155,7 +155,7 @@ def test_a_gpx_track_beside_the_scan_gives_its_positions(tmp_path, form):
     rows = [
         [x, *y] for x, y in zip(times, roads.as_rows(CLEAN._replace(position=None)), strict=True)
     ]
-    assert positions.lengths_m(read(tmp_path, rows).position, CLEAN.position).max() < 2.5
+    assert geodesic_m(read(tmp_path, rows).position, CLEAN.position).max() < 2.5
 
 
 def test_stops_reversals_and_dead_channels_leave_no_trace():

@@ -12,6 +12,7 @@ from tsr_jax.data.edits.edit_log import existing_log
 from tsr_jax.data.listing import file_stamp
 from tsr_jax.data.tabular.number_tables import table_writer
 from tsr_jax.errors import TsrError
+from tsr_jax.geo.tracks import foreign_time_zone
 from tsr_jax.jobs.loading import Model, choose_checker, load_segmenter
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.corrections import files as correction_files
@@ -23,7 +24,6 @@ from tsr_jax.markings.corrections.overview import Overview
 from tsr_jax.markings.country import CODES, Country, load_country
 from tsr_jax.markings.datasets.label_files import mapping_beside
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Surveying
-from tsr_jax.markings.scans import positions
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.markings.scans.files import read_readings, track_beside
 from tsr_jax.markings.scans.regular import make_regular
@@ -133,7 +133,7 @@ class Surveyor:
         """Countries' lines differ too little to be told apart, so a wrong one gives wrong types."""
         if self.named_country or scan.position is None:
             return
-        if zone := positions.foreign_zone(scan.position, self.country.time_zones):
+        if zone := foreign_time_zone(scan.position, self.country.time_zones):
             raise TsrError(
                 f"By its GPS, {path} lies outside {self.country.name}, in the time zone {zone}; "
                 f"give its --country: {', '.join(CODES)}, or a file."

@@ -1,38 +1,48 @@
-"""A scan, as it was logged and as it is worked on."""
+"""A scan, as it was logged and after resampling to a regular grid."""
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from tsr_jax.data import spill
+from tsr_jax.geo.geodesy import LatLon, LonLat, wrap_longitude
+
+Image = Float[np.ndarray, "rows channels"]
+Mask = Bool[np.ndarray, "rows channels"]
+Floats = Float[np.ndarray, "n"]
+Flags = Bool[np.ndarray, "n"]
+Indices = Int[np.ndarray, "n"]
+Metres = TypeVar("Metres", float, np.ndarray)
 
 # The Ecodyn3's geometry (Heinkelé et al., section III-A).
 PITCH_M, FOOTPRINT_M, CHANNELS, WIDTH_M = 0.4, 0.5, 32, 1.0
-# A pixel counts as paint from this share.
+# A pixel counts as paint from this coverage.
 HALF = 0.5
-# Empty rows at an end count between these lengths. Beyond, their distance is no place.
+# A run of empty rows at an end counts between these lengths. A longer one has a wrong distance.
 _EMPTY_END_M = (5, 100_000)
+_POINT_EVERY_M = 20
 
 
 class Readings(NamedTuple):
     """The rows of a file, in the order of driving. What is missing is NaN.
 
     Attributes:
-        rl: `rows channels`, in mcd/m²/lx.
-        luminance: The same in cd/m², or `None` at night.
-        position: `rows 2`, latitude and longitude, or `None`.
-        paint: For a labelled scan, the share of each pixel that is paint.
+        rl: Retroreflected luminance, R_L, in mcd/m²/lx.
+        luminance: L in cd/m², or `None` at night.
+        paint: For a labelled scan, the share of each pixel that is paint, and otherwise `None`.
+            Its type spares the readers of labelled scans a check.
         origin_m: The distance of the file's first row, which may have had no readings.
         last_m: The same for its last row.
     """
 
-    distance_m: Any
-    rl: Any
-    luminance: Any = None
-    position: Any = None
-    paint: Any = None
+    distance_m: Floats
+    rl: Image
+    luminance: Image | None = None
+    position: LatLon | None = None
+    paint: Image | Any = None
     width_m: float = WIDTH_M
     origin_m: float | None = None
     last_m: float | None = None
@@ -40,24 +50,25 @@ class Readings(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Scan:
-    """Readings about 0.4 m and 3 cm apart, that only move on and have no NaN among R_L and L.
+    """Readings on a grid of about 0.4 m by 3 cm, with a monotonic distance and no NaN in R_L or L.
+
+    `along_m` is measured from the first row in the direction of driving, and so always rises.
 
     Attributes:
         is_measured: False for a row that stands for a gap in the log.
         is_live: False for a pixel of R_L that was filled in from its neighbours.
-        coarseness: The rows and the channels that one of the instrument's readings spans.
-        stretch: The same channels, before they are rounded up.
-        last_m: With `origin_m`, the distances of the file's last and first rows.
+        coarseness: How many rows and channels of the grid one native reading spans.
+        stretch: That number of channels, before it is rounded up.
     """
 
     name: str
-    distance_m: Any
-    rl: Any
-    luminance: Any
-    position: Any
-    paint: Any
-    is_measured: Any
-    is_live: Any
+    distance_m: Floats
+    rl: Image
+    luminance: Image | None
+    position: LatLon | None
+    paint: Image | Any
+    is_measured: Flags
+    is_live: Mask
     width_m: float
     origin_m: float
     coarseness: tuple[int, int]
@@ -65,16 +76,16 @@ class Scan:
     last_m: float | None = None
 
     @property
-    def heading(self) -> int:
+    def travel_sign(self) -> int:
         """-1 if the distance falls as the vehicle drives."""
         return 1 if self.distance_m[-1] >= self.distance_m[0] else -1
 
     @functools.cached_property
-    def along_m(self) -> Any:
+    def along_m(self) -> Floats:
         return spill.copy(self.to_along(self.distance_m))
 
     @functools.cached_property
-    def edges_m(self) -> Any:
+    def edges_m(self) -> Floats:
         """Where each row begins along the drive, and where the last one ends."""
         along, half = self.along_m, PITCH_M / 2
         edges = np.concatenate([[-half], (along[1:] + along[:-1]) / 2, [along[-1] + half]])
@@ -83,7 +94,7 @@ class Scan:
         return spill.copy(edges)
 
     @property
-    def logged_m(self) -> Any:
+    def logged_m(self) -> Float[np.ndarray, "2"]:
         """Where the log begins and ends along the drive, with any long run of empty rows there."""
         ends_m = self.along_m[[0, -1]]
         own_m = self.to_along(np.array([self.origin_m, self.last_m], float))
@@ -95,7 +106,7 @@ class Scan:
         return float(self.width_m / self.rl.shape[1])
 
     def measured_ends(self, rows: slice) -> slice:
-        """Those rows, and one more at an end that stands for a gap."""
+        """Extends the slice by a row at each end that stands for a gap."""
         start, stop = rows.start, rows.stop
         return slice(start - (not self.is_measured[start]), stop + (not self.is_measured[stop - 1]))
 
@@ -107,19 +118,27 @@ class Scan:
         arrays: dict[str, Any] = {name: x[rows] for name, x in fields if isinstance(x, np.ndarray)}
         return dataclasses.replace(self, **arrays)
 
-    def to_along(self, distance_m: Any) -> Any:
-        return self.heading * (distance_m - self.distance_m[0])
+    def to_along(self, distance_m: Metres) -> Metres:
+        return self.travel_sign * (distance_m - self.distance_m[0])
 
-    def to_distance(self, along_m: Any) -> Any:
-        return self.distance_m[0] + self.heading * along_m
+    def to_distance(self, along_m: Metres) -> Metres:
+        return self.distance_m[0] + self.travel_sign * along_m
 
-    def to_offset(self, channel: Any) -> Any:
+    def to_offset(self, channel: np.ndarray) -> Floats:
         """In metres from the middle of the scan, towards the higher channels."""
         return (channel + 0.5) * self.channel_m - self.width_m / 2
 
-    def position_at(self, along_m: Any) -> Any:
-        """`n 2`, latitude and longitude."""
+    def position_at(self, along_m: Floats) -> LatLon:
         if self.position is None:
             return np.full((len(along_m), 2), np.nan)
         latitude, longitude = (np.interp(along_m, self.along_m, x) for x in self.position.T)
-        return np.stack([latitude, (longitude + 180) % 360 - 180], -1)
+        return np.stack([latitude, wrap_longitude(longitude)], -1)
+
+    def paths(self, spans_m: Float[np.ndarray, "spans 2"]) -> list[LonLat]:
+        """A polyline for each span along the drive. It is empty without GPS."""
+        lengths_m = np.diff(spans_m)[:, 0]
+        counts = 2 + (lengths_m // _POINT_EVERY_M).astype(int)
+        span = np.repeat(np.arange(len(counts)), counts)
+        share = (np.arange(len(span)) - np.searchsorted(span, span)) / (counts[span] - 1)
+        points = self.position_at(spans_m[span, 0] + share * lengths_m[span])[:, ::-1].round(7)
+        return [x[np.isfinite(x[:, 0])] for x in np.split(points, np.cumsum(counts))[:-1]]

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from tsr_jax.geo.geodesy import WGS84
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.datasets.labels import Truth
 from tsr_jax.markings.recipe import Simulation
-from tsr_jax.markings.scans.positions import EARTH
 from tsr_jax.markings.scans.scan import HALF, Readings
 from tsr_jax.markings.simulation import optics
 from tsr_jax.markings.simulation.fields import drift, log_uniform, stretches
@@ -78,5 +78,5 @@ def _track(rng: np.random.Generator, along_m: Any, country: Country) -> Any:
     bearing += 0.5 * drift(rng, along_m, 1500) + 0.2 * drift(rng, along_m, 250)
     place = np.cumsum(np.diff(along_m, prepend=0) * np.exp(1j * bearing))
     north, east = (np.full(len(place), x) for x in country.centre)
-    longitude, latitude, _ = EARTH.fwd(east, north, np.angle(place, deg=True), abs(place))
+    longitude, latitude, _ = WGS84.fwd(east, north, np.angle(place, deg=True), abs(place))
     return np.stack([latitude, longitude], -1)

@@ -11,8 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tsr_jax.data import files
+from tsr_jax.geo.geodesy import WGS84
 from tsr_jax.markings.country import UNKNOWN
-from tsr_jax.markings.scans.positions import EARTH
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.markings.survey.verdicts import FAIL, NO_MARKING, NOT_MEASURED, PASS
 
@@ -128,7 +128,7 @@ def _apart_m(first: Drive, second: Drive, chainage_m: NDArray[np.float64]) -> fl
         for x in (first, second)
         for y in (x.longitude, x.latitude)
     )
-    apart_m = np.asarray(EARTH.inv(*(x.tolist() for x in points))[2])
+    apart_m = np.asarray(WGS84.inv(*(x.tolist() for x in points))[2])
     return float(np.nanmedian(apart_m)) if np.isfinite(apart_m).any() else np.nan
 
 

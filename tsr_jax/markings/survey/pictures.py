@@ -1,16 +1,16 @@
 """The pictures of a survey's page: strips of a scan, its profile, and the map."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
-from matplotlib.collections import LineCollection
+import pyarrow as pa
 
+from tsr_jax.geo.geodesy import LonLat
+from tsr_jax.geo.route_map import draw_route
 from tsr_jax.markings.country import Country
-from tsr_jax.markings.scans.positions import km_from
 from tsr_jax.markings.survey.surveyed import Surveyed
 from tsr_jax.markings.survey.verdicts import FAIL, NO_MARKING, NOT_MEASURED, PASS
 from tsr_jax.report import plots
@@ -92,26 +92,9 @@ def profile(intervals: Any, threshold: float) -> str:
     return plots.as_picture(figure)
 
 
-def route_map(intervals: Any, lines: Sequence[Any], faults: Sequence[Any]) -> str | None:
-    """North is up. Failing stretches are drawn last, so that no other line hides them."""
-    if not (known := [x for x in lines if len(x) > 1]):
-        return None
-    origin = known[len(known) // 2][0]
-    km = functools.partial(km_from, origin)
-    figure = plots.new_figure(11, 5.2)
-    axes, results = figure.subplots(), intervals["result"].to_pylist()
-    for result in (NOT_MEASURED, NO_MARKING, PASS, FAIL):
-        own = [km(x) for x, y in zip(lines, results, strict=True) if y == result and len(x) > 1]
-        style: dict[str, Any] = {"color": RESULT_COLOURS[result], "label": result.replace("_", " ")}
-        axes.add_collection(LineCollection(own, linewidth=5, **style))
-    places = np.array([(x["longitude"], x["latitude"]) for x in faults], float).reshape(-1, 2)
-    if len(places := places[np.isfinite(places[:, 0])]):
-        size = 6 if len(places) < 200 else 1.5
-        axes.plot(*km(places).T, "ko", markersize=size, mfc="white", label="inconsistency")
-    axes.plot(*km(known[0][:1]).T, "k^", markersize=8, label="start")
-    axes.set_aspect("equal", "datalim")
-    axes.autoscale()
-    axes.set(xlabel=f"km east of {origin[1]:.4f}, {origin[0]:.4f}", ylabel="km north")
-    axes.grid(color="#eef0f4")
-    figure.legend(loc="outside upper center", ncols=6, frameon=False)
-    return plots.as_picture(figure)
+def route_map(intervals: pa.Table, lines: Sequence[LonLat], faults: Sequence[Any]) -> str | None:
+    """Failing stretches are drawn last, so that no other line hides them."""
+    colours = {x: RESULT_COLOURS[x] for x in (NOT_MEASURED, NO_MARKING, PASS, FAIL)}
+    results = list(zip(intervals["result"].to_pylist(), lines, strict=True))
+    points = np.array([(x["longitude"], x["latitude"]) for x in faults], float).reshape(-1, 2)
+    return draw_route(results, colours, points, "inconsistency")

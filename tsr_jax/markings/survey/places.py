@@ -57,10 +57,10 @@ class Place(NamedTuple):
         return place
 
     def chainage(self, scan: Scan, along_m: Any) -> Any:
-        sense = _sense(self.direction) or scan.heading
+        sense = _sense(self.direction) or scan.travel_sign
         if self.chainage_m is not None:
             return self.chainage_m + sense * (along_m - scan.to_along(scan.origin_m))
-        if sense != scan.heading:
+        if sense != scan.travel_sign:
             raise TsrError(
                 f"{self.path}: the direction is {self.direction!r}, but the distance "
                 f"{'rises' if sense < 0 else 'falls'}, and so cannot be the chainage; "

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tsr_jax.geo.geojson import write_line_strings
 from tsr_jax.markings.country import Country
-from tsr_jax.markings.survey import geojson, pictures
+from tsr_jax.markings.survey import pictures
 from tsr_jax.markings.survey.overlaps import Drive
 from tsr_jax.markings.survey.presence import UNMARKED_FROM_M
 from tsr_jax.markings.survey.surveyed import Surveyed
@@ -68,15 +69,17 @@ class Report:
     def _part_of(self, surveyed: Surveyed) -> Part:
         scan, bounds_m = surveyed.scan, surveyed.bounds_m
         order = np.argsort(surveyed.segments["start_m"].to_numpy(), kind="stable")
-        self._segment_paths += geojson.paths(scan, surveyed.spans_m[order])
+        self._segment_paths += scan.paths(surveyed.spans_m[order])
         places = np.argsort(order)[sorted(surveyed.faults or {})].tolist()
         faults = dict(zip(places, surveyed.fault_rows(), strict=True))
-        rising = np.arange(len(bounds_m) - 1)[:: scan.heading]
+        rising = np.arange(len(bounds_m) - 1)[:: scan.travel_sign]
         intervals = surveyed.intervals.take(rising)
-        paths = geojson.paths(scan, np.stack([bounds_m[:-1], bounds_m[1:]], -1)[rising])
+        paths = scan.paths(np.stack([bounds_m[:-1], bounds_m[1:]], -1)[rising])
         first, last = surveyed.place.chainage(scan, bounds_m[[0, -1]])
         drive = Drive(scan.name, surveyed.place, 1 if last > first else -1, intervals)
-        return Part(drive, surveyed.segments.take(order), intervals, paths, scan.heading, faults)
+        return Part(
+            drive, surveyed.segments.take(order), intervals, paths, scan.travel_sign, faults
+        )
 
     def whole(self) -> Survey:
         return join(self._parts, self.country.name, self.threshold)[0]
@@ -85,8 +88,8 @@ class Report:
         survey, paths, faults = join(self._parts, self.country.name, self.threshold)
         lists = {x: getattr(survey, x) for x in ("repaint", "inspect", "overlaps")}
         survey.write_tables(out)
-        geojson.write_geojson(out / "segments.geojson", survey.segments, self._segment_paths)
-        geojson.write_geojson(out / "intervals.geojson", survey.intervals, paths)
+        write_line_strings(out / "segments.geojson", survey.segments, self._segment_paths)
+        write_line_strings(out / "intervals.geojson", survey.intervals, paths)
         strips = {
             x: [y for y in self._strips[x] if _stands(y[0], lists[x])]
             for x in ("repaint", "inspect")

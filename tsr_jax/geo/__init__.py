@@ -1,0 +1,1 @@
+"""Tracks, geodesy, GIS files and the map, for signs and markings alike."""

@@ -19,8 +19,10 @@ def survey(tmp_path, *scans, origins=(None, None)):
     return tsr_jax.survey(listing=tmp_path / "list.txt", out=tmp_path / "out")
 
 
-def test_two_scans_of_one_line_count_once(tmp_path):
-    found = survey(tmp_path, (90, "D1,centre,,0"), (90, "d 1,Center line,,0"))
+@pytest.mark.parametrize("line", ["Center line", "axe"])
+def test_two_scans_of_one_line_count_once(tmp_path, line):
+    found = survey(tmp_path, (90, "D1,centre,,0"), (90, f"d 1,{line},,0"))
+    assert 2 * found.segment_count == len(found.segments)
     assert sum(found.km_by_result().values()) == pytest.approx(0.3)
     assert found.repaint["length_m"].to_pylist() == [300]
     assert len(found.faults) == 1

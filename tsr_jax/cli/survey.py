@@ -52,14 +52,12 @@ def run(values: flags.FlagValues, *paths: str) -> int:
         raise flags.Error("Give scans, or a folder of them")
     tsr_jax.prepare_process()
     given = settings.given(values, "listing", "pixels", *SCAN_FLAGS)
-    survey = tsr_jax.survey(
-        paths, values.out, **given, **settings.given_settings(values, Surveying())
-    )
+    given |= settings.given_settings(values, Surveying())
+    survey = tsr_jax.survey(paths, values.out, **given)
     km = survey.km_by_result()
     shares = ", ".join(f"{x:.2f} km {name.replace('_', ' ')}" for name, x in km.items() if x)
-    segments = survey.segments["is_repeat"].to_pylist().count(False)
     print(f"By the lines of {survey.country}, and a threshold of {survey.threshold:g} mcd/m2/lx.")
-    print(f"{segments:,} segments in {sum(km.values()):.2f} km: {shares}.")
+    print(f"{survey.segment_count:,} segments in {sum(km.values()):.2f} km: {shares}.")
     to_inspect = survey.inspect.group_by("reason", use_threads=False)
     for row in to_inspect.aggregate([("length_m", "sum")]).to_pylist():
         print(f"To inspect: {row['length_m_sum'] / 1000:.2f} km, {row['reason']}.")

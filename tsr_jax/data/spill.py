@@ -1,10 +1,10 @@
-"""Builds an array a block of rows at a time, in a mapped file once it is long."""
+"""Builds an array a block of rows at a time: in memory if short, or else as a temporary memmap."""
 
 import tempfile
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tsr_jax.errors import TsrError
 
@@ -14,7 +14,7 @@ _BLOCK_ROWS = 1 << 14
 
 
 class MemmapBuilder:
-    """The file has no name, and so goes with the array, however the process ends."""
+    """The file has no name, so it is freed with the array, however the process ends."""
 
     def __init__(self) -> None:
         # Plain writes: on a full disk they raise an error, where a mapped file kills the process.
@@ -35,31 +35,31 @@ class MemmapBuilder:
                 f"{tempfile.gettempdir()}: {error.strerror}; make room there, or set TMPDIR."
             ) from error
 
-    def array(self) -> Any:
+    def array(self) -> np.ndarray:
         with self._file as file:
             file.seek(0)
-            content: Any = np.memmap(file, mode="r+") if self._is_long else bytearray(file.read())
+            content = np.memmap(file, mode="r+") if self._is_long else bytearray(file.read())
         return np.frombuffer(content, self._dtype).reshape(self._shape)
 
 
-def piled(blocks: Iterable[np.ndarray]) -> Any:
-    pile = MemmapBuilder()
+def piled(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    builder = MemmapBuilder()
     for block in blocks:
-        pile.add(block)
-    return pile.array()
+        builder.add(block)
+    return builder.array()
 
 
 def in_blocks(count: int) -> list[slice]:
     return [slice(x, x + _BLOCK_ROWS) for x in range(0, max(count, 1), _BLOCK_ROWS)]
 
 
-def by_rows(make: Callable[[slice], np.ndarray], count: int) -> Any:
+def by_rows(make: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
     return piled(map(make, in_blocks(count)))
 
 
-def copy(array: np.ndarray) -> Any:
+def copy(array: np.ndarray) -> np.ndarray:
     return by_rows(array.__getitem__, len(array))
 
 
-def zeros(shape: tuple[int, ...], dtype: Any) -> Any:
+def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     return copy(np.broadcast_to(np.zeros((), dtype), shape))

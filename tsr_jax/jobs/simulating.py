@@ -1,7 +1,6 @@
 """Writes simulated scans."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from tsr_jax.outputs import guard
 from tsr_jax.storage import Location
 
 
-def simulate(out: Location, *, country: Location = DEFAULT_COUNTRY, **settings: Any) -> Path:
+def simulate(out: Location, *, country: Location = DEFAULT_COUNTRY, **settings: object) -> Path:
     """Writes a scan with its labels beside it, and gives its path.
 
     Args:
@@ -26,8 +25,8 @@ def simulate(out: Location, *, country: Location = DEFAULT_COUNTRY, **settings: 
     config, path = Simulation().override(settings), Path(out).expanduser()
     path = path if path.suffix.lower() == ".csv" else path / "scan.csv"
     names = [x.name for x in (path, beside(path, PAINT_SUFFIX), beside(path, SEGMENTS_SUFFIX))]
-    terms = {"country": country, **config.to_dict()}
-    with guard.claim(path.parent, "simulate", terms, only=names, keep_record=False) as output:
+    options = {"country": country, **config.to_dict()}
+    with guard.claim(path.parent, "simulate", options, only=names, keep_record=False) as output:
         rng = np.random.default_rng([len(SPLITS), config.seed])
         readings, truth = route.simulate(rng, load_country(country), config)
         write_readings(output.staging / path.name, readings)

@@ -5,16 +5,14 @@ import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs.loading import Model
 from tsr_jax.jobs.surveyor import Surveyor, pixel_writer
 from tsr_jax.markings.scans.folders import scans_at
-from tsr_jax.markings.survey import places
-from tsr_jax.markings.survey.places import Place
-from tsr_jax.markings.survey.report import Survey
+from tsr_jax.markings.survey.places import Place, read_places
+from tsr_jax.markings.survey.totals import Survey
 from tsr_jax.outputs import guard
 from tsr_jax.storage import Location
 
@@ -35,7 +33,7 @@ def survey(
     chainage: str | float = "",
     gpx: Location | None = None,
     pixels: bool = False,
-    **settings: Any,
+    **settings: object,
 ) -> Survey:
     """Surveys scans, or folders of them, and writes the report in the folder `out` if given.
 
@@ -56,45 +54,41 @@ def survey(
         pixels: Whether to write `pixels.csv`, which is about as large as the scans.
         **settings: `interval_m` and `threshold`.
     """
-    usual = Place.of(Path(), road, direction, line, chainage, gpx)
+    default = Place.of(Path(), road, direction, line, chainage, gpx)
     given = [scans] if isinstance(scans, str | os.PathLike) else scans
-    every = [usual._replace(path=x) for each in given for x in scans_at(_path(each), columns)]
-    every += [] if listing is None else places.read_places(_path(listing), usual)
-    named = dict(zip(_names(every), every, strict=True))
+    places = [default._replace(path=x) for each in given for x in scans_at(each, columns)]
+    if listing is not None:
+        places += read_places(Path(listing).expanduser(), default)
+    named = dict(zip(_names(places), places, strict=True))
     surveyor = Surveyor.of(country, model, checker, columns, corrections, **settings)
-    own = {name: surveyor.with_accepted_models(x.path) for name, x in named.items()}
-    report = surveyor.new_report(*own.values())
+    surveyors = {name: surveyor.with_accepted_models(x.path) for name, x in named.items()}
+    report = surveyor.new_report(*surveyors.values())
     if out is None:
         for name, place in named.items():
-            report.add(own[name].survey(name, place))
-        return report.whole()
-    inputs = {name: functools.partial(own[name].digest, x) for name, x in named.items()}
-    terms = surveyor.terms() | {"pixels": pixels}
-    with guard.claim(out, "survey", terms, inputs=inputs) as output:
+            report.add(surveyors[name].survey(name, place))
+        return report.survey()
+    inputs = {name: functools.partial(surveyors[name].digest, x) for name, x in named.items()}
+    options = surveyor.options() | {"pixels": pixels}
+    with guard.claim(out, "survey", options, inputs=inputs) as output:
         with pixel_writer(output.staging if pixels else None) as add_pixels:
             for number, (name, place) in enumerate(named.items(), 1):
                 was_finished = bool(output.result(name))
-                surveyed = own[name].survey(name, place, resume=was_finished)
+                surveyed = surveyors[name].survey(name, place, resume=was_finished)
                 report.add(surveyed)
                 add_pixels(surveyed)
                 del surveyed  # Before the next is read.
                 if not was_finished:
                     output.finish(name, True)
                     if number < len(named):
-                        output.summarise(lambda: report.whole().write_tables(output.staging))
-        report.write(output.staging)
-    return report.whole()
+                        output.summarise(lambda: report.survey().write_tables(output.staging))
+        return report.write(output.staging)
 
 
-def _path(given: Location) -> Path:
-    return Path(given).expanduser()
-
-
-def _names(every: Sequence[Place]) -> list[str]:
-    """As little of each path as tells it from the others, since a report is passed around."""
-    if not every:
+def _names(places: Sequence[Place]) -> list[str]:
+    """Each path relative to their common folder, since a report is passed around."""
+    if not places:
         raise TsrError("There is no scan to survey; give one, or make one with `tsr simulate`.")
-    paths = [x.path.absolute() for x in every]
+    paths = [x.path.absolute() for x in places]
     for path, count in collections.Counter(x.resolve() for x in paths).items():
         if count > 1:
             raise TsrError(f"{path} is given {count} times; give each scan once.")

@@ -2,11 +2,12 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from tsr_jax.data.edits.edit_log import existing_log
 from tsr_jax.data.listing import file_stamp
@@ -31,7 +32,7 @@ from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.survey.places import Place
 from tsr_jax.markings.survey.report import Report
-from tsr_jax.markings.survey.surveyed import Surveyed
+from tsr_jax.markings.survey.surveyed import SurveyedScan
 from tsr_jax.outputs.guard import file_digest
 from tsr_jax.storage import Location
 
@@ -63,22 +64,22 @@ class Surveyor:
         checker: Model | None = None,
         columns: Location | None = None,
         corrections: Location | None = None,
-        **settings: Any,
+        **settings: object,
     ) -> Self:
-        config, land = Surveying().override(settings), load_country(country or DEFAULT_COUNTRY)
+        config, loaded = Surveying().override(settings), load_country(country or DEFAULT_COUNTRY)
         layout = None if columns is None else Columns.read(Path(columns).expanduser())
-        models = load_segmenter(model or "markings"), choose_checker(checker, land)
+        models = load_segmenter(model or "markings"), choose_checker(checker, loaded)
         named = frozenset(x for x, y in ((shelf.PAINT, model), (shelf.CHECKER, checker)) if y)
-        return cls(country, land, *models, layout, corrections, config, named)
+        return cls(country, loaded, *models, layout, corrections, config, named)
 
     def with_accepted_models(self, scan: Path) -> Self:
-        """Takes those that were accepted for a scan in the workbench, unless others were named."""
+        """Uses the models accepted for a scan in the workbench, unless the user named others."""
         folder = correction_files.review_folder(scan, self.corrections)
         latest = {x: shelf.latest_model(folder, x) for x in (shelf.PAINT, shelf.CHECKER)}
         accepted = {x: y for x, y in latest.items() if y and x not in self.named_models}
         for path in accepted.values():
             _log.info("%s: with %s, which was accepted in the workbench.", scan, path)
-        return self.with_models(accepted)
+        return self.with_models(accepted) if accepted else self
 
     def with_models(self, paths: Mapping[str, Path]) -> Self:
         segmenter, checker = self.segmenter, self.checker
@@ -88,23 +89,23 @@ class Surveyor:
             checker = choose_checker(path, self.country)
         return dataclasses.replace(self, segmenter=segmenter, checker=checker)
 
-    def terms(self) -> dict[str, object]:
+    @functools.cached_property
+    def _weight_digests(self) -> tuple[str, str | None]:
+        return self.segmenter.stored.digest(), self.checker and self.checker.stored.digest()
+
+    def options(self) -> dict[str, object]:
         """What the results of every scan depend on, by flag."""
-        return {
-            "country": self.country,
-            "model": self.segmenter.stored.digest(),
-            "checker": self.checker and self.checker.stored.digest(),
-            "columns": self.columns,
-            **self.config.to_dict(),
-        }
+        model, checker = self._weight_digests
+        given = {"country": self.country, "model": model, "checker": checker}
+        return {**given, "columns": self.columns, **self.config.to_dict()}
 
     def digest(self, place: Place) -> str:
-        """Of all else that one scan's results depend on. It is empty if the scan cannot be read."""
+        """A hash of all that one scan's results depend on, or "" if the scan cannot be read."""
         contents = [file_digest(x) for x in self._files(place)]
         log = existing_log(correction_files.review_folder(place.path, self.corrections))
         edits = [x.id for x in log.done()] if log else []
-        terms = contents, edits, place._replace(path=Path(), gpx=None), self.terms()
-        return contents[0] and hashlib.sha256(ascii(terms).encode()).hexdigest()
+        inputs = contents, edits, place._replace(path=Path(), gpx=None), self.options()
+        return contents[0] and hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
     def stamps(self, place: Place) -> object:
         """Changes when the scan's files do."""
@@ -115,11 +116,11 @@ class Surveyor:
         return [x for x in (place.path, track, mapping_beside(place.path)) if x]
 
     def kept(self, stamps: object) -> ScanCache:
-        judge = self.country.fingerprint, self.checker and self.checker.stored.digest()
-        return ScanCache((stamps, self.columns), self.segmenter.stored.digest(), judge)
+        model, checker = self._weight_digests
+        return ScanCache((stamps, self.columns), model, (self.country.fingerprint, checker))
 
     def read(self, name: str, place: Place, kept: ScanCache) -> tuple[Scan, str]:
-        """With the digest of its readings."""
+        """Reads a scan and caches it. Also gives the digest of its readings."""
         columns = self.columns or Columns.read(mapping_beside(place.path))
         readings = read_readings(place.path, columns, place.gpx)
         digest = correction_files.digest(readings)
@@ -139,7 +140,7 @@ class Surveyor:
                 f"give its --country: {', '.join(CODES)}, or a file."
             )
 
-    def survey(self, name: str, place: Place, *, resume: bool = False) -> Surveyed:
+    def survey(self, name: str, place: Place, *, resume: bool = False) -> SurveyedScan:
         """Reads a scan afresh, and applies its corrections. To resume, its paint may be cached."""
         kept, edits = self.kept(self.stamps(place)), {}
         scan, digest = self.read(name, place, kept)
@@ -160,16 +161,17 @@ class Surveyor:
         kept.keep_overview(Overview.of(corrected, findings, edits))
         return self.measure(corrected, findings, place, len(edits))
 
-    def measure(self, corrected: Corrected, whole: Findings, place: Place, edits: int) -> Surveyed:
-        return Surveyed(whole, corrected.is_checked, edits, place, self.country, *self._limits)
+    def measure(
+        self, corrected: Corrected, whole: Findings, place: Place, edits: int
+    ) -> SurveyedScan:
+        return SurveyedScan(corrected, whole, edits, place, self.config.interval_m, self.threshold)
 
     def new_report(self, *used: "Surveyor") -> Report:
-        """It names the models of `used`, which have surveyed its scans, or else ours."""
+        """The report names the models of the `used` surveyors, or without any, of this one."""
         names = zip(*(x.model_names for x in used or [self]), strict=True)
         model, checked_by = (" and ".join(dict.fromkeys(x)) for x in names)
-        return Report(
-            self.country, *self._limits, (model, checked_by if self.country.rules else "")
-        )
+        models = model, checked_by if self.country.rules else ""
+        return Report(self.country, self.config.interval_m, self.threshold, models)
 
     @property
     def threshold(self) -> float:
@@ -180,20 +182,16 @@ class Surveyor:
         checker = self.checker.stored.path.name if self.checker else "the plain rules"
         return self.segmenter.stored.path.name, checker
 
-    @property
-    def _limits(self) -> tuple[float, float]:
-        return self.config.interval_m, self.threshold
-
 
 @contextlib.contextmanager
-def pixel_writer(out: Path | None) -> Iterator[Callable[[Surveyed], None]]:
+def pixel_writer(out: Path | None) -> Iterator[Callable[[SurveyedScan], None]]:
     """Yields a function that adds a scan to `out/pixels.csv`, or without `out` does nothing."""
     if out is None:
         yield lambda _: None
         return
     with table_writer(out / "pixels.csv") as write:
 
-        def add(surveyed: Surveyed) -> None:
+        def add(surveyed: SurveyedScan) -> None:
             for first in range(0, len(surveyed.segment_of_pixel) + 1, _PIXELS_AT_ONCE):
                 write(surveyed.pixels(slice(first, first + _PIXELS_AT_ONCE)))
 

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
     @property
     def fewest_dashes(self) -> int:
-        """Fewer than this between other lines are strays."""
+        """A shorter run between other lines is stray marks, and no line."""
         return 3 if self.dash_m < 10 else 2
 
 
@@ -58,12 +58,12 @@ class Country:
 
     @property
     def fingerprint(self) -> str:
-        """A checker serves the countries that have the one that it was trained with."""
+        """A hash of the lines and rules. A checker works for countries with its own fingerprint."""
         content = [(name, *line) for name, line in self.lines.items()], tuple(self.rules or ())
         return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
 
     def with_only(self, kinds: Collection[str]) -> Self:
-        """The country as it was before it gained its other lines."""
+        """The country with only those broken lines, and with the rules cut down to them."""
 
         def kept(names: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(x for x in names if x in kinds or x == CONTINUOUS)
@@ -101,7 +101,7 @@ def load_country(given: str | os.PathLike[str]) -> Country:
         }
         if len(lines) > _MAX_LINES or not lines or {CONTINUOUS, ARROW, UNKNOWN} & lines.keys():
             raise ValueError(f"give 1 to {_MAX_LINES} broken lines; LC, ARROW and UNK are built in")
-        centre = tuple(map(float, _listed(fields.get("centre", []))))
+        centre = tuple(map(float, _as_tuple(fields.get("centre", []))))
         if centre and not (len(centre) == 2 and abs(centre[0]) < 85 and abs(centre[1]) <= 180):
             raise ValueError("centre is [latitude, longitude]")
         return Country(
@@ -109,7 +109,7 @@ def load_country(given: str | os.PathLike[str]) -> Country:
             lines,
             _rules(path, fields["rules"], lines) if fields.get("rules") else None,
             _positive(fields.get("least_rl", "100")),
-            _listed(fields.get("time_zones", [])),
+            _as_tuple(fields.get("time_zones", [])),
             centre,
         )
     except (KeyError, ValueError, TypeError, AttributeError) as error:
@@ -120,10 +120,10 @@ def load_country(given: str | os.PathLike[str]) -> Country:
 
 
 def _rules(path: Path, given: Mapping[str, Any], lines: Mapping[str, Line]) -> Rules:
-    def names(value: Any, *others: str) -> tuple[str, ...]:
-        for name in set(_listed(value)) - {*lines, *others}:
+    def names(value: str | Iterable[str], *others: str) -> tuple[str, ...]:
+        for name in set(_as_tuple(value)) - {*lines, *others}:
             raise ValueError(f"the rules name {name}, which is not among its lines")
-        return _listed(value)
+        return _as_tuple(value)
 
     fields = known_keys(path, given, Rules._fields)
     after = fields.get("next", {})
@@ -135,7 +135,7 @@ def _rules(path: Path, given: Mapping[str, Any], lines: Mapping[str, Line]) -> R
     )
 
 
-def _listed(value: Any) -> tuple[str, ...]:
+def _as_tuple(value: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(map(str.strip, value.split(",") if isinstance(value, str) else value))
 
 

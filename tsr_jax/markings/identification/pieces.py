@@ -1,74 +1,72 @@
-"""The connected pieces of paint in a scan, and their dimensions."""
+"""Finds the connected components of paint in a scan, called pieces, and measures them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
+from scipy import ndimage
 
 from tsr_jax.data import spill
-from tsr_jax.markings.identification.components import connected
-from tsr_jax.markings.scans.scan import HALF, Scan
+from tsr_jax.markings.scans.scan import HALF, Floats, Image, Indices, Scan
 
-# Coverage that leaves no doubt, and how often a long mark may fall below it.
+# Coverage from which the segmenter is confident, and how often a long mark may dip below it.
 _SURE, _DIP_EVERY_M = 0.8, 15
-_VALLEY, _RHYTHM_M = 0.1, 4.0
+_VALLEY, _WINDOW_M = 0.1, 4.0
 _ARROW_LENGTHS_M = (2.0, 16.0)
 # A lane change moves a line by less than this slope.
-_WIDER_THAN_A_LINE_M, _STEEPEST_LINE = 0.55, 0.07
+_MAX_LINE_WIDTH_M, _MAX_LINE_SLOPE = 0.55, 0.07
 
 
 class Slices(NamedTuple):
-    """The part of a piece in one row, by piece and then by row. `first` is its first pixel."""
+    """A slice is a piece's pixels in one row: `count` from `first`. Sorted by piece, then row."""
 
-    piece: Any
-    row: Any
-    first: Any
-    count: Any
-    offset_m: Any
+    piece: Int[np.ndarray, "slices"]
+    row: Int[np.ndarray, "slices"]
+    first: Int[np.ndarray, "slices"]
+    count: Int[np.ndarray, "slices"]
+    offset_m: Float[np.ndarray, "slices"]
 
 
 class Pieces(NamedTuple):
     """Parallel arrays, with distances along the drive.
 
     Attributes:
-        first_slice: One more than there are pieces.
+        first_slice: Each piece's first slice, and then the number of slices.
         is_cut: It runs into an end of the scan or a gap in it, so its length is not known.
-        is_sure: The segmenter had no doubt of it, all along.
-        is_faint: It was sure of no part.
+        is_sure: The segmenter was confident all along it.
+        is_faint: The segmenter was confident nowhere.
         given: The index of the type that an operator gave it, or -1.
-        leaves: `n 2`, whether its start and its end taper off at a side of the scan.
-        ends_offset_m: `n 2`.
+        leaves: Whether its start and its end taper off at a side of the scan.
         pixel_rows: With `pixel_channels`, every pixel of paint in the order of the slices.
     """
 
-    start_m: Any
-    end_m: Any
-    is_arrow: Any
-    is_cut: Any
-    is_sure: Any
-    is_faint: Any
-    given: Any
-    leaves: Any
-    ends_offset_m: Any
-    first_slice: Any
+    start_m: Float[np.ndarray, "pieces"]
+    end_m: Float[np.ndarray, "pieces"]
+    is_arrow: Bool[np.ndarray, "pieces"]
+    is_cut: Bool[np.ndarray, "pieces"]
+    is_sure: Bool[np.ndarray, "pieces"]
+    is_faint: Bool[np.ndarray, "pieces"]
+    given: Int[np.ndarray, "pieces"]
+    leaves: Bool[np.ndarray, "pieces 2"]
+    ends_offset_m: Float[np.ndarray, "pieces 2"]
+    first_slice: Int[np.ndarray, "pieces+1"]
     slices: Slices
-    pixel_rows: Any
-    pixel_channels: Any
+    pixel_rows: Int[np.ndarray, "pixels"]
+    pixel_channels: Int[np.ndarray, "pixels"]
 
     def offset_at(self, piece: int, row: int) -> float:
         first, end = self.first_slice[piece : piece + 2]
-        return float(
-            self.slices.offset_m[min(max(first + row - self.slices.row[first], first), end - 1)]
-        )
+        index = min(max(first + row - self.slices.row[first], first), end - 1)
+        return float(self.slices.offset_m[index])
 
 
-def find_pieces(scan: Scan, coverage: Any) -> Pieces:
+def find_pieces(scan: Scan, coverage: Image) -> Pieces:
     """`coverage` is the share of each pixel that is paint."""
-    coverage = _with_deeper_valleys(scan, coverage)
-    rows, channels, piece, first, counts = map(spill.copy, connected(scan, coverage))
+    coverage = _split_at_valleys(scan, coverage)
+    rows, channels, piece, first, counts = map(spill.copy, connected_components(scan, coverage))
     count = piece.max(initial=-1) + 1
     left, right = channels[first], channels[first + counts - 1]
-    offsets_m = spill.copy(scan.to_offset((left + right) / 2))
-    slices = Slices(piece, rows[first], first, counts, offsets_m)
+    slices = Slices(piece, rows[first], first, counts, scan.to_offset((left + right) / 2))
     first_slice = np.searchsorted(slices.piece, np.arange(count + 1))
     ends = np.stack([first_slice[:-1], first_slice[1:] - 1], -1)
 
@@ -79,9 +77,8 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
     middle = (left + right)[ends] // 2
     inside, outside = (coverage[x, middle].astype(float) for x in (inner, outer))
     share = ((inside - HALF) / np.maximum(inside - np.nan_to_num(outside), 1e-3)).clip(0, 1)
-    bounds = scan.along_m[inner] + np.nan_to_num(share) * (
-        scan.along_m[outer] - scan.along_m[inner]
-    )
+    step_m = scan.along_m[outer] - scan.along_m[inner]
+    bounds = scan.along_m[inner] + np.nan_to_num(share) * step_m
     start_m, end_m = np.where(is_cut, scan.edges_m[inner + np.array([0, 1])], bounds).T
 
     is_arrow = np.zeros(count, bool)
@@ -95,11 +92,9 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
     is_dip = np.maximum.reduceat(coverage[rows, channels], first) < _SURE
     is_faint = np.logical_and.reduceat(is_dip, ends[:, 0])
     is_dip[ends] = False
-    is_sure = ~is_faint & (
-        np.add.reduceat(is_dip, ends[:, 0], dtype=int) <= lengths // _DIP_EVERY_M
-    )
+    dips = np.add.reduceat(is_dip, ends[:, 0], dtype=int)
+    is_sure = ~is_faint & (dips <= lengths // _DIP_EVERY_M)
     leaves = ((left == 0) | (right == coverage.shape[1] - 1))[ends] & (counts[ends] <= 2)
-    offsets = slices.offset_m[ends]
     return Pieces(
         start_m,
         end_m,
@@ -109,7 +104,7 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
         is_faint,
         np.full(count, -1),
         leaves,
-        offsets,
+        slices.offset_m[ends],
         first_slice,
         slices,
         rows,
@@ -117,32 +112,44 @@ def find_pieces(scan: Scan, coverage: Any) -> Pieces:
     )
 
 
-def _with_deeper_valleys(scan: Scan, coverage: Any) -> Any:
-    """A gap as short as the footprint may only dim a row. Such rows become road.
+def connected_components(scan: Scan, coverage: Image) -> tuple[Indices, ...]:
+    """Each pixel's row and channel, sorted by piece. Then each slice's piece, first and count."""
+    is_paint = scan.map_rows(lambda x: (coverage[x] >= HALF) & scan.is_measured[x, None])
+    labels = spill.zeros(coverage.shape, np.int32)
+    ndimage.label(is_paint, np.ones((3, 3)), output=labels)
+    pixels = np.flatnonzero(is_paint).astype(np.int32)
+    pixels = pixels[np.argsort(labels.take(pixels), kind="stable")]
+    piece, (rows, channels) = labels.take(pixels) - 1, np.divmod(pixels, coverage.shape[1])
+    is_first = np.ones(len(rows) + 1, bool)
+    is_first[1:-1] = (piece[1:] != piece[:-1]) | (rows[1:] != rows[:-1])
+    bounds = np.flatnonzero(is_first).astype(np.int32)
+    return rows, channels.astype(np.int16), piece[bounds[:-1]], bounds[:-1], np.diff(bounds)
 
-    Wear dims rows too, so they must come about every metre.
+
+def _split_at_valleys(scan: Scan, coverage: Image) -> Image:
+    """A gap as short as the footprint may only dim a row, so this turns such rows into road.
+
+    Wear dims rows too, so a dim row counts only where they recur about every metre.
     """
-    rows, channels, piece, first, counts = connected(scan, coverage)
+    rows, channels, piece, first, counts = connected_components(scan, coverage)
     peak = np.maximum.reduceat(coverage[rows, channels], first)
     before, after = (np.where(np.roll(piece, x) == piece, np.roll(peak, x), 0) for x in (1, -1))
     low, high = np.minimum(before, after), np.maximum(before, after)
     is_valley = (peak < _SURE) & (peak <= low) & (peak < high - _VALLEY)
     at_m = scan.along_m[rows[first]]
     breaks_m = np.unique(at_m[is_valley | (before == 0)])
-    nearby = [np.searchsorted(breaks_m, at_m[is_valley] + x) for x in (-_RHYTHM_M, _RHYTHM_M)]
-    is_valley[is_valley] = nearby[1] - nearby[0] > 1.2 * _RHYTHM_M
+    nearby = [np.searchsorted(breaks_m, at_m[is_valley] + x) for x in (-_WINDOW_M, _WINDOW_M)]
+    is_valley[is_valley] = nearby[1] - nearby[0] > 1.2 * _WINDOW_M
     is_road = np.repeat(is_valley, counts)
     deepened = spill.copy(coverage)
     deepened[rows[is_road], channels[is_road]] = HALF / 2
     return deepened
 
 
-def _is_arrow(widths_m: Any, offsets_m: Any, length_m: float) -> bool:
+def _is_arrow(widths_m: Floats, offsets_m: Floats, length_m: float) -> bool:
     """It has a head on a narrower shaft, is wider than any line, or runs steeply across."""
     head_m, shaft_m = widths_m.max(), np.sort(widths_m)[len(widths_m) * 2 // 5]
     sweep_m = np.ptp(offsets_m)
-    return bool(
-        head_m > _WIDER_THAN_A_LINE_M
-        or (head_m > 0.33 and head_m > 1.5 * shaft_m and length_m > 3.7)
-        or (sweep_m > 0.35 and sweep_m > _STEEPEST_LINE * length_m)
-    )
+    has_head = head_m > 0.33 and head_m > 1.5 * shaft_m and length_m > 3.7
+    is_steep = sweep_m > 0.35 and sweep_m > _MAX_LINE_SLOPE * length_m
+    return bool(has_head or head_m > _MAX_LINE_WIDTH_M or is_steep)

@@ -1,21 +1,22 @@
-"""Sorts pieces of paint into lines that run side by side, and mends their breaks."""
+"""Groups pieces of paint into strands, the lines that run side by side, and bridges breaks."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
 from tsr_jax.markings.identification.pieces import Pieces
-from tsr_jax.markings.scans.scan import Scan
+from tsr_jax.markings.scans.scan import Flags, Floats, Indices, Scan
 
-# No dash is a single row with nothing near it. A stud is.
+# A single row with nothing near it is a stud, and no dash.
 _SPECK_M, _FAINT_SPECK_M, _NEAR_M = 0.62, 1.3, 2.0
 # A dash that drifts outwards this steeply, before a gap this long, is a lane change.
 _DRIFT, _LANE_CHANGE_M = 0.02, 25
 # A break of one row is wear, except beside a row of dashes that are as short.
-_BREAK_M, _SHORT_M, _FEWEST_DOTS = 0.65, 1.1, 4
+_BREAK_M, _SHORT_M, _MIN_DOTS = 0.65, 1.1, 4
 _IN_LINE_M, _ANOTHER_LINE_M = 0.12, 0.5
-_ALIKE, _CLOSEST_STUDS_M = 0.75, 4.0
+_ALIKE, _MIN_STUD_GAP_M = 0.75, 4.0
 # For each row that one of the instrument's readings spans.
 _ROW_M, _SLACK_M = 0.45, 0.25
 
@@ -27,27 +28,27 @@ class Strand(NamedTuple):
         side: 0 for the main line. -1 or 1 for marks beside a longer one, by its lower or higher
             channels.
         gap_m: To the mark before.
-        is_blind: The gap before it is not all in view, so its length says nothing.
-        is_aside: It is blind because the line left the instrument's view.
+        is_blind: The gap before it was not all logged, so its length is unknown.
+        is_out_of_view: The line left the instrument's view in that gap.
         has_arrow: An arrow lies in that gap.
-        host: The piece that it lies beside, or -1.
-        guests: How many pieces lie beside it.
-        given: As for its pieces.
-        slack_m: How much less exact a length is, for rows that are far apart.
+        beside: The longer piece that it lies beside, or -1.
+        beside_count: How many shorter pieces lie beside it.
+        given: The index of the type that an operator gave it, or -1.
+        slack_m: The added uncertainty of a length, if the instrument's rows are far apart.
     """
 
     side: int
-    pieces: list[Any]
-    start_m: Any
-    end_m: Any
-    is_cut: Any
-    gap_m: Any
-    is_blind: Any
-    is_aside: Any
-    has_arrow: Any
-    host: Any
-    guests: Any
-    given: Any
+    pieces: list[Indices]
+    start_m: Float[np.ndarray, "marks"]
+    end_m: Float[np.ndarray, "marks"]
+    is_cut: Bool[np.ndarray, "marks"]
+    gap_m: Float[np.ndarray, "marks"]
+    is_blind: Bool[np.ndarray, "marks"]
+    is_out_of_view: Bool[np.ndarray, "marks"]
+    has_arrow: Bool[np.ndarray, "marks"]
+    beside: Int[np.ndarray, "marks"]
+    beside_count: Int[np.ndarray, "marks"]
+    given: Int[np.ndarray, "marks"]
     slack_m: float
 
 
@@ -55,13 +56,13 @@ def find_strands(scan: Scan, pieces: Pieces) -> list[Strand]:
     order = np.argsort(pieces.start_m, kind="stable")
     lines = order[~pieces.is_arrow[order]]
     lines = lines[~_specks(scan, pieces, lines)]
-    sides, hosts = _sides(scan, pieces, lines)
+    sides, beside_of = _sides(scan, pieces, lines)
     chosen = {side: lines[sides[lines] == side] for side in (0, -1, 1)}
     chosen = {s: x[~_specks(scan, pieces, x)] for s, x in chosen.items()}
-    return [_strand(scan, pieces, side, x, hosts) for side, x in chosen.items() if len(x)]
+    return [_strand(scan, pieces, side, x, beside_of) for side, x in chosen.items() if len(x)]
 
 
-def _specks(scan: Scan, pieces: Pieces, own: Any) -> Any:
+def _specks(scan: Scan, pieces: Pieces, own: Indices) -> Flags:
     """Short pieces that are neither in a row of such nor a fragment of a longer one."""
     start_m, end_m = pieces.start_m[own], pieces.end_m[own]
     min_m = np.where(pieces.is_faint[own], _FAINT_SPECK_M, _SPECK_M)
@@ -73,26 +74,26 @@ def _specks(scan: Scan, pieces: Pieces, own: Any) -> Any:
     return is_short & ~is_fragment & ~is_dash & (pieces.given[own] < 0)
 
 
-def _evenly_spaced(start_m: Any, end_m: Any) -> Any:
-    """Marks the rows of very short dashes that are further apart, but closer than studs."""
+def _evenly_spaced(start_m: Floats, end_m: Floats) -> Flags:
+    """Marks runs of very short dashes that are further apart than dots, but closer than studs."""
     is_short, steps_m = end_m - start_m < _FAINT_SPECK_M, np.diff(start_m + end_m) / 2
     is_even = is_short[:-2] & is_short[1:-1] & is_short[2:] & (abs(np.diff(steps_m)) < _BREAK_M)
-    is_even &= np.maximum(steps_m[1:], steps_m[:-1]) < _CLOSEST_STUDS_M
+    is_even &= np.maximum(steps_m[1:], steps_m[:-1]) < _MIN_STUD_GAP_M
     middles = np.zeros(len(start_m), bool)
     middles[1:-1] = is_even
-    return ndimage.binary_dilation(ndimage.binary_opening(middles, np.ones(_FEWEST_DOTS)))
+    return ndimage.binary_dilation(ndimage.binary_opening(middles, np.ones(_MIN_DOTS)))
 
 
-def _dots(start_m: Any, end_m: Any) -> Any:
-    """Marks the rows of very short dashes."""
+def _dots(start_m: Floats, end_m: Floats) -> Flags:
+    """Marks runs of very short dashes that are close together."""
     is_short = end_m - start_m < _SHORT_M
     goes_on = is_short & np.roll(is_short, 1) & (abs(start_m - np.roll(end_m, 1)) < _NEAR_M)
-    row = np.cumsum(~goes_on)
-    return np.bincount(row)[row] >= _FEWEST_DOTS
+    run = np.cumsum(~goes_on)
+    return np.bincount(run)[run] >= _MIN_DOTS
 
 
-def _sides(scan: Scan, pieces: Pieces, lines: Any) -> tuple[Any, Any]:
-    sides, hosts = np.zeros(len(pieces.start_m), int), np.full(len(pieces.start_m), -1)
+def _sides(scan: Scan, pieces: Pieces, lines: Indices) -> tuple[Indices, Indices]:
+    sides, beside_of = np.zeros(len(pieces.start_m), int), np.full(len(pieces.start_m), -1)
     start, end = pieces.start_m.tolist(), pieces.end_m.tolist()
     active: list[int] = []
     for new in lines.tolist():
@@ -106,12 +107,12 @@ def _sides(scan: Scan, pieces: Pieces, lines: Any) -> tuple[Any, Any]:
             side = 1 if pieces.offset_at(short, row) > pieces.offset_at(long, row) else -1
             if side < 0 and end[short] - start[short] > _ALIKE * (end[long] - start[long]):
                 short, long, side = long, short, 1  # Of two like lines, the same one always leads.
-            sides[short], hosts[short] = side, long
+            sides[short], beside_of[short] = side, long
         active.append(new)
-    return sides, hosts
+    return sides, beside_of
 
 
-def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Strand:
+def _strand(scan: Scan, pieces: Pieces, side: int, own: Indices, beside_of: Indices) -> Strand:
     start_m, end_m, offsets_m = pieces.start_m[own], pieces.end_m[own], pieces.ends_offset_m[own]
     is_dot = _dots(start_m, end_m)
     is_break = (start_m[1:] - end_m[:-1] < _BREAK_M) & ~is_dot[1:] & ~is_dot[:-1]
@@ -122,20 +123,20 @@ def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Stra
     start_m, end_m = start_m[firsts], np.maximum.reduceat(end_m, firsts)
     before_m = np.append(-np.inf, end_m[:-1])
 
-    def lies_in_the_gap(places_m: Any, slack_m: float = 0) -> Any:
+    def lies_in_the_gap(at_m: Floats, slack_m: float = 0) -> Flags:
         bounds = before_m - slack_m, start_m + slack_m
-        return np.subtract(*(np.searchsorted(np.sort(places_m), x) for x in bounds)) < 0
+        return np.subtract(*(np.searchsorted(np.sort(at_m), x) for x in bounds)) < 0
 
     enters, leaves = pieces.leaves[own[firsts], 0], pieces.leaves[own[lasts], 1]
     from_m, to_m = np.roll(offsets_m[lasts, 1], 1), offsets_m[firsts, 0]
-    is_aside = enters | np.append(False, leaves[:-1])
-    is_aside[1:] |= (abs(to_m - from_m) > _ANOTHER_LINE_M * scan.width_m)[1:]
+    is_out_of_view = enters | np.append(False, leaves[:-1])
+    is_out_of_view[1:] |= (abs(to_m - from_m) > _ANOTHER_LINE_M * scan.width_m)[1:]
     slope = (offsets_m[lasts, 1] - to_m) / np.maximum(end_m - start_m, 2)
     is_drifting = (slope * np.sign(to_m) < -_DRIFT) | np.roll(slope * np.sign(to_m) > _DRIFT, 1)
-    is_aside[1:] |= (is_drifting & (start_m - before_m > _LANE_CHANGE_M))[1:]
-    host = hosts[own[firsts]]
+    is_out_of_view[1:] |= (is_drifting & (start_m - before_m > _LANE_CHANGE_M))[1:]
+    beside = beside_of[own[firsts]]
     is_blind = lies_in_the_gap(scan.along_m[~scan.is_measured], 0.01) | np.isinf(before_m)
-    is_blind |= host != np.roll(host, 1) if side else False
+    is_blind |= beside != np.roll(beside, 1) if side else False
     arrows_m = (pieces.start_m + pieces.end_m)[pieces.is_arrow] / 2
     return Strand(
         side,
@@ -145,10 +146,10 @@ def _strand(scan: Scan, pieces: Pieces, side: int, own: Any, hosts: Any) -> Stra
         np.logical_or.reduceat(pieces.is_cut[own], firsts) | enters | leaves,
         np.maximum(start_m - before_m, 0),
         is_blind,
-        is_aside,
+        is_out_of_view,
         lies_in_the_gap(arrows_m),
-        host,
-        np.add.reduceat(np.bincount(hosts + 1, minlength=len(hosts) + 1)[own + 1], firsts),
+        beside,
+        np.add.reduceat(np.bincount(beside_of + 1, minlength=len(beside_of) + 1)[own + 1], firsts),
         pieces.given[own[firsts]],
         _SLACK_M * (scan.coarseness[0] - 1),
     )

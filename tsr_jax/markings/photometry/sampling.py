@@ -1,24 +1,25 @@
-"""Takes readings of the paint alone, which its edges have not diluted."""
+"""Samples R_L and L at full pixels: those that paint covers, with no road mixed in."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
-from tsr_jax.data import spill
 from tsr_jax.markings.country import CONTINUOUS, Country
 from tsr_jax.markings.identification.pieces import Pieces
 from tsr_jax.markings.identification.segments import Identified, Segment
-from tsr_jax.markings.scans.scan import FOOTPRINT_M, Scan
+from tsr_jax.markings.scans.scan import FOOTPRINT_M, Flags, Floats, Indices, Mask, Scan
 
 # A pixel of road that is brighter than this and than twice its row's darkest is a glint.
 _GLINT_RL = 80
 # No white line is narrower. Crosstalk gives a channel less of its neighbour's light than this.
-_NARROWEST_M, _CROSSTALK = 0.075, 0.2
+_MIN_WIDTH_M, _CROSSTALK = 0.075, 0.2
 # The length of a short dash in a pattern that the country lacks may be measured this much too long.
 _LENGTH_ERROR_M = 0.3
 # The difference of two readings of one paint, over their sum, is seldom above this.
 _JUMP = 0.2
+_BLOCK_SLICES = 1 << 14
 
 
 class PaintSamples(NamedTuple):
@@ -26,60 +27,55 @@ class PaintSamples(NamedTuple):
 
     Attributes:
         road_m: The length of road that it stands for, which for a dash includes its gap.
-        rl_most: What the paint's R_L may be, if it did not fill the instrument's footprint.
-        slice: Its place among the pieces' slices.
+        rl_upper: An upper bound on R_L, since the paint may not fill the instrument's footprint.
+        slice: Its index among the pieces' slices.
     """
 
-    segment: Any
-    row: Any
-    rl: Any
-    luminance: Any
-    is_corrected: Any
-    road_m: Any
-    rl_most: Any
-    slice: Any
+    segment: Int[np.ndarray, "samples"]
+    row: Int[np.ndarray, "samples"]
+    rl: Float[np.ndarray, "samples"]
+    luminance: Float[np.ndarray, "samples"]
+    is_corrected: Bool[np.ndarray, "samples"]
+    road_m: Float[np.ndarray, "samples"]
+    rl_upper: Float[np.ndarray, "samples"]
+    slice: Int[np.ndarray, "samples"]
 
 
-class Sampled(NamedTuple):
-    """`is_full` has an entry for each of the pieces' pixels, and the road's values for each row."""
+class Photometry(NamedTuple):
+    """The readings of the paint, and the mean R_L and L of the bare road."""
 
     samples: PaintSamples
-    is_full: Any
-    road_rl: Any
-    road_l: Any
+    is_full: Bool[np.ndarray, "pixels"]
+    road_rl: Float[np.ndarray, "rows"]
+    road_l: Float[np.ndarray, "rows"]
 
 
-def sample(scan: Scan, found: Identified, country: Country) -> Sampled:
+def sample(scan: Scan, found: Identified, country: Country) -> Photometry:
     pieces, slices, segments = found.pieces, found.pieces.slices, found.segments
     pixels = pieces.pixel_rows, pieces.pixel_channels
-    is_paint = spill.zeros(scan.rl.shape, bool)
+    is_paint = scan.map_rows(lambda x: np.zeros_like(scan.is_live[x]))
     is_paint[pixels] = True
-    roads, owner = _roads(scan, is_paint), found.segment_of_piece()[slices.piece]
-    is_full = _full(scan, pieces, is_paint) & np.repeat(owner >= 0, slices.count)
+    roads, owner = _road_means(scan, is_paint), found.segment_of_piece()[slices.piece]
+    is_full = _full_pixels(scan, pieces, is_paint) & np.repeat(owner >= 0, slices.count)
     counts = np.add.reduceat(is_full, slices.first, dtype=np.int32)
     chosen = np.flatnonzero(counts)
     means = np.full((len(chosen), 2), np.nan)
     for mean, image in zip(means.T, (scan.rl, scan.luminance), strict=True):
         if image is not None:
-            mean[:] = (
-                np.add.reduceat(image[pixels] * is_full, slices.first)[chosen] / counts[chosen]
-            )
-    along = scan.coarseness[0]
-    is_kept = ~_is_glint(means[:, 0], 4 * along) | _is_like_its_segment(
-        means[:, 0], owner[chosen], along
-    )
-    most = _most(scan, pieces, chosen, means[:, 0], roads[0])
-    is_odd = [
-        x.kind not in (*country.lines, CONTINUOUS) or x.end_m - x.start_m < 2 for x in segments
-    ]
+            sums = np.add.reduceat(image[pixels] * is_full, slices.first)
+            mean[:] = sums[chosen] / counts[chosen]
+    along, rl = scan.coarseness[0], means[:, 0]
+    is_kept = ~_is_glint(rl, 4 * along) | _is_like_its_segment(rl, owner[chosen], along)
+    upper = _upper_bound(scan, pieces, chosen, rl, roads[0])
+    is_odd = [x.kind not in (*country.lines, CONTINUOUS) or x.length_m < 2 for x in segments]
     is_coarse = np.array(is_odd, bool)[owner[chosen]] & (along > 1)
-    most *= 1 + (is_coarse | _keeps_jumping(means[:, 0], owner[chosen], along))  # Or half is gap.
-    is_kept &= np.isfinite(most)
+    upper *= 1 + (is_coarse | _keeps_jumping(rl, owner[chosen], along))  # Or half is gap.
+    is_kept &= np.isfinite(upper)
     counts[chosen[~is_kept]] = 0
-    chosen, means, most = chosen[is_kept], means[is_kept], most[is_kept]
+    chosen, means, upper = chosen[is_kept], means[is_kept], upper[is_kept]
 
     others = np.setdiff1d(np.arange(len(segments)), owner[chosen])
-    corrected = [_corrected(scan, pieces, segments[x], roads) for x in others.tolist()]
+    corrected = [_coverage_corrected(scan, pieces, segments[x], roads) for x in others.tolist()]
     values = np.reshape(corrected, (-1, 4))
     others, values = (x[np.isfinite(values[:, 1])] for x in (others, values))
     others, values = (x[~_is_glint(values[:, 1], 3)] for x in (others, values))
@@ -94,30 +90,30 @@ def sample(scan: Scan, found: Identified, country: Country) -> Sampled:
     is_corrected = np.arange(len(row)) >= len(chosen)
     firsts = pieces.first_slice[[segments[x].pieces[0] for x in others.tolist()]]
     peaks = scan.rl[slices.row[firsts]].max(1, initial=1)
-    widening = _most(scan, pieces, firsts, peaks, roads[0]) / peaks if scan.stretch > 1 else 1
-    most = np.append(most, values[:, 3] * np.minimum(widening, scan.rl.shape[1]))
+    factor = _upper_bound(scan, pieces, firsts, peaks, roads[0]) / peaks if scan.stretch > 1 else 1
+    upper = np.append(upper, values[:, 3] * np.minimum(factor, scan.rl.shape[1]))
     own = np.append(chosen, firsts).astype(np.int32)
-    columns = segment, row, rl, luminance, is_corrected, road_m, most.astype(np.float32), own
-    samples = PaintSamples(*map(spill.copy, columns))
-    return Sampled(samples, is_full & np.repeat(counts > 0, slices.count), *roads)
+    upper = upper.astype(np.float32)
+    samples = PaintSamples(segment, row, rl, luminance, is_corrected, road_m, upper, own)
+    return Photometry(samples, is_full & np.repeat(counts > 0, slices.count), *roads)
 
 
 def _road_m(segment: Segment) -> float:
-    length_m, line = segment.end_m - segment.start_m, segment.line
+    length_m, line = segment.length_m, segment.line
     return length_m + (line.gap_m * min(length_m / line.dash_m, 1) if line else 0)
 
 
-def _most(scan: Scan, pieces: Pieces, chosen: Any, rl: Any, road_rl: Any) -> Any:
-    """For those slices: what R_L may be, where the line may fill none of the instrument's channels.
+def _upper_bound(
+    scan: Scan, pieces: Pieces, chosen: Indices, rl: Floats, road_rl: Floats
+) -> Floats:
+    """An upper bound on R_L in those slices, for a line that may fill no native channel.
 
-    Such a line spreads its light but loses none, and is at least so wide. At a side of the scan,
-    nothing limits it.
+    It is the row's total light over the narrowest width, and infinite at a side of the scan.
     """
-    slices, across, most = pieces.slices, scan.coarseness[1], rl.copy()
+    slices, across, upper = pieces.slices, scan.coarseness[1], rl.copy()
     narrow = np.flatnonzero(slices.count[chosen] <= 3 * across + 1)
-    min_channels = min(_NARROWEST_M / scan.channel_m, scan.stretch)
-    for part in spill.in_blocks(len(narrow)):
-        own = narrow[part]
+    min_channels = min(_MIN_WIDTH_M / scan.channel_m, scan.stretch)
+    for own in np.array_split(narrow, 1 + len(narrow) // _BLOCK_SLICES):
         row, first, count = (x[chosen[own]] for x in slices[1:4])
         road = np.nan_to_num(road_rl[row])
         from_left = np.arange(scan.rl.shape[1]) - pieces.pixel_channels[first, None]
@@ -128,23 +124,23 @@ def _most(scan: Scan, pieces: Pieces, chosen: Any, rl: Any, road_rl: Any) -> Any
         is_filled = is_lit.sum(1) > np.ceil(2 * scan.stretch)
         spread = np.where(is_lit[:, [0, -1]].any(1), np.inf, total / min_channels)
         filled = road + peak if across > 1 else rl[own]
-        most[own] = np.maximum(rl[own], np.where(is_filled, filled, road + spread))
-    return most
+        upper[own] = np.maximum(rl[own], np.where(is_filled, filled, road + spread))
+    return upper
 
 
-def _keeps_jumping(rl: Any, segment: Any, along: int) -> Any:
+def _keeps_jumping(rl: Floats, segment: Indices, along: int) -> Flags:
     """Such readings may be of dashes and gaps that are too short to be told apart."""
     before = np.roll(rl, along)
     is_jump = (abs(rl - before) > _JUMP * (rl + before)) & (segment == np.roll(segment, along))
     return ndimage.uniform_filter1d(is_jump, 41, output=np.float32) > 0.5
 
 
-def _is_glint(rl: Any, reach: int) -> Any:
+def _is_glint(rl: Floats, reach: int) -> Flags:
     """A stud or a flash is brighter than the paint on both sides of it."""
     return _outshines(rl, ndimage.median_filter(rl, 2 * reach + 1, mode="wrap"))
 
 
-def _is_like_its_segment(rl: Any, segment: Any, along: int) -> Any:
+def _is_like_its_segment(rl: Floats, segment: Indices, along: int) -> Flags:
     """A glint lights two readings at most. A longer dash that is bright throughout is paint."""
     counts = np.bincount(segment)
     dimmest = np.full(len(counts), np.inf)
@@ -152,33 +148,31 @@ def _is_like_its_segment(rl: Any, segment: Any, along: int) -> Any:
     return (counts[segment] > 2 * along) & ~_outshines(rl, dimmest[segment])
 
 
-def _outshines(rl: Any, other: Any) -> Any:
+def _outshines(rl: Floats, other: Floats) -> Flags:
     return rl > 1.6 * other + 25
 
 
-def _full(scan: Scan, pieces: Pieces, is_paint: Any) -> Any:
+def _full_pixels(scan: Scan, pieces: Pieces, is_paint: Mask) -> Flags:
     """Live pixels with paint all around, or the brightest of a narrow line."""
     rows, channels, (along, across) = pieces.pixel_rows, pieces.pixel_channels, scan.coarseness
-    padded = spill.zeros(tuple(np.add(is_paint.shape, (2 * along, 2 * across))), bool)
-    padded[along:-along, across:-across] = is_paint
+    padded = np.pad(is_paint, [(along, along), (across, across)])
 
-    def has_paint(down: int, right: int) -> Any:
+    def has_paint(down: int, right: int) -> Flags:
         return padded[along + down :, across + right :][rows, channels]
 
     is_usable = has_paint(along, 0) & has_paint(-along, 0) & scan.is_live[rows, channels]
     is_inner = is_usable & has_paint(0, across) & has_paint(0, -across)
     first, count, rl = pieces.slices.first, pieces.slices.count, scan.rl[rows, channels]
-    is_narrow = (
-        ~np.logical_or.reduceat(is_inner, first)
-        & (count >= max(across - 1, 2))
-        & (count <= 2 * across + 1)
-    )
+    is_narrow = (count >= max(across - 1, 2)) & (count <= 2 * across + 1)
+    is_narrow &= ~np.logical_or.reduceat(is_inner, first)
     brightest = np.where(is_narrow, np.maximum.reduceat(rl * is_usable, first), np.nan)
     return is_inner | (is_usable & (rl == np.repeat(brightest, count)))
 
 
-def _corrected(scan: Scan, pieces: Pieces, segment: Segment, roads: tuple[Any, Any]) -> list[float]:
-    """Its row, R_L, L and highest R_L. A dash shorter than a footprint loses none of its light."""
+def _coverage_corrected(
+    scan: Scan, pieces: Pieces, segment: Segment, roads: tuple[Floats, Floats]
+) -> list[float]:
+    """Its row, R_L, L and upper bound, from a short dash's total light over its length."""
     line, own = segment.line, pieces.first_slice[segment.pieces[0]]
     row, first, count = (x[own] for x in pieces.slices[1:4])
     margin = scan.coarseness[1]
@@ -201,21 +195,22 @@ def _corrected(scan: Scan, pieces: Pieces, segment: Segment, roads: tuple[Any, A
         return [row, rl, luminance, rl]
     # Its length is only our own measure, so its brightest row must bear the figure out.
     peak = scan.rl[rows, inner].mean(1)[shares > 0].max(initial=0)
-    widening = line.dash_m / max(line.dash_m - _LENGTH_ERROR_M, 0.2)
-    return [row, min(rl, 1.2 * peak), luminance, rl * max(widening, 1)]
+    factor = line.dash_m / max(line.dash_m - _LENGTH_ERROR_M, 0.2)
+    return [row, min(rl, 1.2 * peak), luminance, rl * max(factor, 1)]
 
 
-def _roads(scan: Scan, is_paint: Any) -> tuple[Any, Any]:
-    """Each row's mean where no paint is near."""
-    means = np.full((2, len(is_paint)), np.nan, np.float32)
+def _road_means(scan: Scan, is_paint: Mask) -> tuple[Floats, Floats]:
+    """Each row's mean R_L and L where no paint is near."""
     along, across = scan.coarseness
-    near = spill.zeros(is_paint.shape, bool)
-    ndimage.maximum_filter(is_paint, [2 * along + 1, 2 * across + 3], output=near)
-    for rows in spill.in_blocks(len(is_paint)):
-        is_road = ~near[rows] & scan.is_live[rows]
+    is_near = ndimage.maximum_filter(is_paint, [2 * along + 1, 2 * across + 3])
+
+    def block(rows: slice) -> Float[np.ndarray, "rows 2"]:
+        is_road = ~is_near[rows] & scan.is_live[rows]
         counts = np.where(is_road.any(1), is_road.sum(1), np.nan)
         highest = np.maximum(2 * scan.rl[rows].min(1, keepdims=True), _GLINT_RL)
-        means[0, rows] = (np.minimum(scan.rl[rows], highest) * is_road).sum(1) / counts
-        if scan.luminance is not None:
-            means[1, rows] = (scan.luminance[rows] * is_road).sum(1) / counts
-    return means[0], means[1]
+        luminance = np.nan if scan.luminance is None else scan.luminance[rows]
+        images = np.minimum(scan.rl[rows], highest), luminance
+        return np.stack([(x * is_road).sum(1) / counts for x in images], -1).astype(np.float32)
+
+    means = scan.map_rows(block)
+    return means[:, 0], means[:, 1]

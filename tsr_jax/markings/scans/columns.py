@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from tsr_jax.data.tabular.number_tables import NumberTable
 from tsr_jax.data.tabular.tables import heading_key
@@ -14,7 +14,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans import units
 from tsr_jax.markings.scans.scan import CHANNELS, WIDTH_M
 
-_USUAL = {
+_DEFAULT_HEADINGS = {
     "distance": ["distance", "dist", "distanz", "entfernung", "distancia", "distanza", "afstand"],
     "time": ["time", "timestamp", "datetime", "timeutc"],
     "latitude": ["latitude", "lat"],
@@ -35,11 +35,11 @@ _UNIT_KEYS = {
     "luminance": ("l_unit", "cd/m², mcd/m², kcd/m² or fL"),
 }
 _UNIT_IN_TITLE = re.compile(r"\b(?:unit[eé]?s?|einheit(?:en)?)[^\w\r\n]+(?:in )?(\w+)", re.I)
-_FEWEST_CHANNELS, _MAX_CHANNELS = 4, 256
+_MIN_CHANNELS, _MAX_CHANNELS = 4, 256
 _log = logging.getLogger(__name__)
 
 
-class Places(NamedTuple):
+class ColumnIndices(NamedTuple):
     """Indices in a header. A list is empty if its column is not there."""
 
     distance: list[int]
@@ -59,8 +59,8 @@ class Columns:
     time: str | None = None
     latitude: str | None = None
     longitude: str | None = None
-    rl: Any = "rl_{}"
-    l: Any = None  # noqa: E741
+    rl: str | list[str] = "rl_{}"
+    l: str | list[str] | None = None  # noqa: E741
     width_m: float = WIDTH_M
     rl_unit: str | None = None
     l_unit: str | None = None
@@ -85,19 +85,19 @@ class Columns:
         return dataclasses.replace(cls(**given), width_m=float(width))
 
     def rate(self, header: Sequence[str]) -> int:
-        """How much of a scan's header a row is."""
+        """Scores a row as a candidate for the header."""
         return self.count_channels(header) + bool(self._single(header, "distance"))
 
     def count_channels(self, header: Sequence[str]) -> int:
         return len(_numbered(header, self.rl))
 
-    def find(self, path: Path, header: Sequence[str]) -> Places:
-        single = {name: self._single(header, name) for name in _USUAL}
-        for name, places in single.items():
-            if not places and (name == "distance" or getattr(self, name)):
+    def find(self, path: Path, header: Sequence[str]) -> ColumnIndices:
+        single = {name: self._single(header, name) for name in _DEFAULT_HEADINGS}
+        for name, indices in single.items():
+            if not indices and (name == "distance" or getattr(self, name)):
                 raise _missing(path, getattr(self, name) or "distance_m")
-            if len(places) > 1:
-                raise TsrError(f"{path}: two columns are headed {header[places[0]]}; keep one.")
+            if len(indices) > 1:
+                raise TsrError(f"{path}: two columns are headed {header[indices[0]]}; keep one.")
         if bool(single["latitude"]) != bool(single["longitude"]):
             raise _missing(path, "longitude" if single["latitude"] else "latitude")
         patterns = self.rl, "l_{}" if self.l is None else self.l
@@ -108,26 +108,26 @@ class Columns:
             short, long = patterns if len(rl) < len(luminance) else patterns[::-1]
             lacking = dict(_numbered(header, long)).keys() - dict(_numbered(header, short)).keys()
             raise _missing(path, _heading(short, min(lacking)))
-        if not _FEWEST_CHANNELS <= len(rl) <= _MAX_CHANNELS:
+        if not _MIN_CHANNELS <= len(rl) <= _MAX_CHANNELS:
             raise TsrError(
-                f"{path} has {len(rl)} channel(s) of R_L, and a scan has {_FEWEST_CHANNELS} to "
+                f"{path} has {len(rl)} channel(s) of R_L, and a scan has {_MIN_CHANNELS} to "
                 f"{_MAX_CHANNELS}; export the raw readings, not their means."
             )
-        return Places(**single, rl=rl, luminance=luminance)
+        return ColumnIndices(**single, rl=rl, luminance=luminance)
 
-    def factor(self, table: NumberTable, name: str, places: Sequence[int]) -> float:
-        """What turns one of the `Places` into metres, degrees, mcd/m²/lx or cd/m²."""
-        origin, scale = f"{table.path}, column {table.header[places[0]]}", _SCALES[name]
-        stated = stated_units(table, name, places)
+    def factor(self, table: NumberTable, name: str, indices: Sequence[int]) -> float:
+        """The factor that converts a group of columns to metres, degrees, mcd/m²/lx or cd/m²."""
+        origin, scale = f"{table.path}, column {table.header[indices[0]]}", _SCALES[name]
+        stated = stated_units(table, name, indices)
         if name not in _UNIT_KEYS:  # Fixes are checked against the distance later.
             for text in (x for x in stated if not scale(x)):
                 _log.warning("%s: %r is no known unit, so degrees are assumed.", origin, text)
-            return units.agreed(origin, filter(scale, stated), scale, None, "")
+            return units.factor_of(origin, filter(scale, stated), scale, None, "")
         key, choices = _UNIT_KEYS[name]
         if name == "distance" and not (stated or self.distance_unit):
             stated = list(filter(scale, _UNIT_IN_TITLE.findall("".join(table.title))))
-        how = f"write {choices} there, or as {key} in a --columns file"
-        return units.agreed(origin, stated, scale, getattr(self, key), how)
+        remedy = f"write {choices} there, or as {key} in a --columns file"
+        return units.factor_of(origin, stated, scale, getattr(self, key), remedy)
 
     def _single(self, header: Sequence[str], name: str) -> list[int]:
         given, scale = getattr(self, name), _SCALES[name]
@@ -140,49 +140,51 @@ class Columns:
             factor = next(map(scale, units.in_heading(heading, scale, [stem])), None) or 0
             return bool(factor) != (name == "distance"), factor != 1, factor
 
-        for stem in _USUAL[name] if given is None else filter(None, [units.split(given)[0]]):
-            found = (x for x in enumerate(header) if units.after(x[1], stem, scale) is not None)
-            if ranks := {place: rank(heading, stem) for place, heading in found}:
-                return [place for place, x in ranks.items() if x == min(ranks.values())]
+        for stem in (
+            _DEFAULT_HEADINGS[name] if given is None else filter(None, [units.split(given)[0]])
+        ):
+            found = (i for i, x in enumerate(header) if units.suffix(x, stem, scale) is not None)
+            if ranks := {column: rank(header[column], stem) for column in found}:
+                return [column for column, x in ranks.items() if x == min(ranks.values())]
         return []
 
 
-def stated_units(table: NumberTable, name: str, places: Sequence[int]) -> list[str]:
-    """What the headings of one of the `Places`, and the row under them, give as its unit."""
+def stated_units(table: NumberTable, name: str, indices: Sequence[int]) -> list[str]:
+    """The units in the headings of a group of columns, and in the row under them."""
     stated = []
-    for place in places:
-        heading = table.header[place]
-        stems = _USUAL.get(name) or re.findall(r"^\D*\d+", units.split(heading)[0])
-        stated += [*units.in_heading(heading, _SCALES[name], stems), table.units[place]]
+    for column in indices:
+        heading = table.header[column]
+        stems = _DEFAULT_HEADINGS.get(name) or re.findall(r"^\D*\d+", units.split(heading)[0])
+        stated += [*units.in_heading(heading, _SCALES[name], stems), table.units[column]]
     return list(dict.fromkeys(filter(units.is_stated, stated)))
 
 
 def channels(path: Path, header: Sequence[str], pattern: str | list[str]) -> list[int]:
-    """The places of numbered columns, by their numbers, of which none may be missing."""
+    """The indices of numbered columns, in the order of their numbers. None may be missing."""
     found = sorted(_numbered(header, pattern))
     numbers = [number for number, _ in found]
     first = 0 if isinstance(pattern, list) else min(numbers, default=0)
-    first -= numbers == list(range(1, CHANNELS))  # These have lost their first.
+    first -= numbers == list(range(1, CHANNELS))  # Channel 0 is missing.
     count = len(pattern) if isinstance(pattern, list) else len(numbers)
     for index in range(count):
         if index and index < len(numbers) and numbers[index] == numbers[index - 1]:
             raise TsrError(f"{path}: two columns are headed {header[found[index][1]]}; keep one.")
         if index >= len(numbers) or numbers[index] != first + index:
             raise _missing(path, _heading(pattern, first + index))
-    return [place for _, place in found]
+    return [column for _, column in found]
 
 
 def _numbered(header: Sequence[str], pattern: str | list[str]) -> list[tuple[int, int]]:
     keys = list(map(_bare, header))
     if isinstance(pattern, list):
         wanted = {_bare(heading): number for number, heading in enumerate(pattern)}
-        return [(wanted[key], place) for place, key in enumerate(keys) if key in wanted]
+        return [(wanted[key], column) for column, key in enumerate(keys) if key in wanted]
     before, _, after = map(_bare, pattern.partition("{}"))
     form = re.compile(rf"{re.escape(before)}(\d{{1,4}}){re.escape(after)}(\D.*)?")
     matches = enumerate(map(form.fullmatch, keys)) if pattern else ()
     return [
-        (int(match[1]), place)
-        for place, match in matches
+        (int(match[1]), column)
+        for column, match in matches
         if match and (not match[2] or units.mcd(match[2]) or units.cd_m2(match[2]))
     ]
 

@@ -22,24 +22,24 @@ from tsr_jax.storage import Location
 _COMPANIONS = (PAINT_SUFFIX, SEGMENTS_SUFFIX, COLUMNS_SUFFIX, ".gpx", *files.IMAGE_SUFFIXES)
 _EXCEL_LOCK = "~$"
 # So many numbered headings, or numbers in a row, mark a scan whose headings we do not know.
-_MANY_CHANNELS, _MANY_NUMBERS, _FEWEST_NUMBERS = 8, 16, 5
+_MANY_CHANNELS, _MANY_NUMBERS, _MIN_NUMBERS = 8, 16, 5
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
 _log = logging.getLogger(__name__)
 
 
-def scans_at(path: Path, columns: Location | None = None) -> list[Path]:
-    """The file itself, or the scans in a folder and its subfolders. Other files are named.
+def scans_at(location: Location, columns: Location | None = None) -> list[Path]:
+    """The file itself, or the scans in a folder and its subfolders. Other files are logged.
 
-    A damaged scan is among them, so that reading it gives the cause. `columns` is a mapping.
+    A damaged scan is included, so that reading it gives the cause. `columns` is a YAML mapping.
     """
-    if not path.is_dir():
+    if not (path := Path(location).expanduser()).is_dir():
         return [path]
     given = None if columns is None else Columns.read(Path(columns).expanduser())
     found, others = [], []
     for file in files.find_files(path, lambda x: not x.name.lower().endswith(_COMPANIONS)):
         name = file.relative_to(path)
-        if any(_is_our_output(path / x) for x in name.parents[:-1]):
-            continue
+        if any(x.suffix == ".review" or locks.is_output(path / x) for x in name.parents[:-1]):
+            continue  # A workbench's folder holds copies of scans, and a report holds tables.
         is_table = file.suffix.lower() in tables.TABLE_SUFFIXES
         if is_table and not file.name.startswith(_EXCEL_LOCK) and _may_be_scan(file, given):
             found.append(file)
@@ -59,11 +59,6 @@ def scans_at(path: Path, columns: Location | None = None) -> list[Path]:
     return found
 
 
-def _is_our_output(folder: Path) -> bool:
-    """The workbench's, with its copies of scans, or a report."""
-    return folder.suffix == ".review" or locks.is_output(folder)
-
-
 def _may_be_scan(path: Path, columns: Columns | None) -> bool:
     if not path.is_file() or mapping_beside(path):
         return True
@@ -73,7 +68,7 @@ def _may_be_scan(path: Path, columns: Columns | None) -> bool:
 
     def rate(cells: list[str]) -> int:
         numbers = sum(bool(_NUMBER.fullmatch(x)) for x in cells)
-        is_readings = numbers >= max(_FEWEST_NUMBERS, 0.9 * len(cells) - 1)
+        is_readings = numbers >= max(_MIN_NUMBERS, 0.9 * len(cells) - 1)
         return 3 if is_header(cells) else is_readings + (is_readings and numbers >= _MANY_NUMBERS)
 
     try:

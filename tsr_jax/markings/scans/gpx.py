@@ -100,20 +100,20 @@ def _scan_seconds(
     try:
         numbers = np.array([x.replace(",", ".").strip() or "nan" for x in texts], float)
     except ValueError:
-        start = datetime.datetime.fromtimestamp(span_s[0], _stated_zone(stated))
+        offset = _OFFSET.search(" ".join(stated))
+        zone = dateutil.parser.parse(f"0:00{offset[0]}").tzinfo if offset else datetime.UTC
+        start = datetime.datetime.fromtimestamp(span_s[0], zone)
         day = start.replace(hour=0, minute=0, second=0, microsecond=0)
         named = [x for x in stated if _NAMED_ZONE.search(x) and not _OFFSET.search(x)]
-        candidates = (
-            _parse_times(path, texts, day, named, day_first) for day_first in (False, True)
-        )
+        options = (_parse_times(path, texts, day, named, day_first) for day_first in (False, True))
     else:
         stated = [x for x in stated if not re.search("utc|gmt|unix|epoch|posix", x, re.I)]
         origin, how = f"The time column of the scan of {path}", "write s, ms, min or h there"
-        numbers *= units.agreed(origin, stated, units.seconds, None, how)
+        numbers *= units.factor_of(origin, stated, units.seconds, None, how)
         if np.nanmin(numbers) < _MIN_UNIX_S:
             numbers += span_s[0]
-        candidates = (numbers / unit for unit in ((1,) if stated else (1, 1000)))
-    for seconds in candidates:
+        options = (numbers / unit for unit in ((1,) if stated else (1, 1000)))
+    for seconds in options:
         if ((seconds >= span_s[0]) & (seconds <= span_s[-1])).mean() >= 0.5:
             return seconds
     span = [f"{datetime.datetime.fromtimestamp(x, datetime.UTC):%F %T}" for x in span_s]
@@ -121,11 +121,6 @@ def _scan_seconds(
         f"{path} runs from {span[0]} to {span[1]} UTC, and the scan from {texts[0]} to "
         f"{texts[-1]}; give the right track, or add the zone to the scan's times."
     )
-
-
-def _stated_zone(stated: Sequence[str]) -> datetime.tzinfo | None:
-    offset = _OFFSET.search(" ".join(stated))
-    return dateutil.parser.parse(f"0:00{offset[0]}").tzinfo if offset else datetime.UTC
 
 
 def _parse_times(
@@ -136,9 +131,7 @@ def _parse_times(
     def read(text: str) -> float:
         try:
             plain = re.sub(r"(UTC|GMT) ?(?=[+-])", "", text)  # dateutil would turn the sign round.
-            time = dateutil.parser.parse(
-                plain, default=day, dayfirst=day_first, tzinfos=_zone_offset
-            )
+            time = dateutil.parser.parse(plain, default=day, dayfirst=day_first, tzinfos=_zone)
             if zones and not time.tzinfo:
                 raise TsrError(
                     f"The scan of {path} has its times in {zones[0]!r}; "
@@ -154,7 +147,7 @@ def _parse_times(
     return np.array([read(text) if text.strip() else np.nan for text in texts])
 
 
-def _zone_offset(name: str | None, offset_s: int | None) -> int | None:
+def _zone(name: str | None, offset_s: int | None) -> int | None:
     if name and offset_s is None:
         raise ValueError(f"{name} may be any of several zones")
     return offset_s

@@ -4,7 +4,6 @@ import logging
 
 import numpy as np
 
-from tsr_jax.data import spill
 from tsr_jax.errors import TsrError
 from tsr_jax.geo import tracks
 from tsr_jax.geo.geodesy import LatLon, geodesic_m, to_local_km
@@ -40,7 +39,7 @@ def from_fixes(name: str, distance_m: Floats, fixes: LatLon) -> LatLon | None:
     after = np.searchsorted(at, driven).clip(1, len(at) - 1)
     is_far = np.minimum(at[after] - driven, driven - at[after - 1]) > _MAX_FROM_FIX_M
     position[is_far | (driven < at[0] - _ERROR_M) | (driven > at[-1] + _ERROR_M)] = np.nan
-    return spill.copy(position)
+    return position
 
 
 def _check_scale(name: str, distance_m: Floats, driven: Floats, fixes: LatLon) -> None:

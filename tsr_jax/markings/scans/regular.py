@@ -1,70 +1,74 @@
-"""Makes readings regular: no stops, reversals or dead channels, and the Ecodyn3's spacing."""
+"""Resamples readings to the Ecodyn3's grid, without stops, reversals or dead channels."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage, sparse
 
 from tsr_jax.data import spill
-from tsr_jax.markings.scans.scan import CHANNELS, PITCH_M, WIDTH_M, Readings, Scan
+from tsr_jax.markings.scans.scan import (
+    CHANNELS,
+    PITCH_M,
+    WIDTH_M,
+    Flags,
+    Floats,
+    Image,
+    Indices,
+    Mask,
+    Readings,
+    Scan,
+)
 
 # Rows spaced within these bounds stay as they are, since resampling would blur short dashes.
-_CLOSEST_M, _FARTHEST_M = 0.25, 0.6
-_LONGEST_BRIDGE_M = 1.3
+_MIN_PITCH_M, _MAX_PITCH_M = 0.25, 0.6
+_MAX_BRIDGED_M = 1.3
 _BLOCK_ROWS = 256
 _PAINT_RL = 60
 
 
-def progress(distance_m: Any) -> Any:
+def progress(distance_m: Floats) -> Floats:
     """The distance, with the sign that makes most of its steps positive."""
     return distance_m if np.sign(np.diff(distance_m)).sum() >= 0 else -distance_m
 
 
-def first_pass(distance_m: Any) -> Any:
-    """Marks the rows that do not lie behind an earlier one."""
-    driven = progress(distance_m)
-    return driven >= np.maximum.accumulate(driven)
-
-
-def pitch(distance_m: Any) -> float:
-    """The step in which half of the road was covered. Stops and a few gaps do not move it."""
+def pitch(distance_m: Floats) -> float:
+    """The median step, weighted by length, so that stops and a few gaps do not move it."""
     steps = np.sort(abs(np.diff(distance_m)))
     weights = np.cumsum(np.minimum(steps, np.quantile(steps, 0.99)))
     return float(steps[np.searchsorted(weights, weights[-1] / 2)] or steps[-1])
 
 
 def make_regular(name: str, readings: Readings) -> Scan:
-    """Mends the readings' arrays in place. Each row needs a distance and some R_L."""
-    is_live = _mend(readings.rl)
+    """Fills in the readings' missing pixels in place. Each row needs a distance and some R_L."""
+    is_live = _fill_missing(readings.rl)
     for part in spill.in_blocks(len(is_live)):
-        is_live[part] &= ~_dropped(readings.rl[part])
+        is_live[part] &= ~_dropouts(readings.rl[part])
     if readings.luminance is not None:
-        _mend(readings.luminance)
+        _fill_missing(readings.luminance)
     native_m = pitch(readings.distance_m)
-    rows = _rows(readings.distance_m, max(_LONGEST_BRIDGE_M, 2.5 * native_m))
-    across = _channels(readings.rl.shape[1], readings.width_m)
+    rows = _row_resampling(readings.distance_m, max(_MAX_BRIDGED_M, 2.5 * native_m))
+    across = _channel_resampling(readings.rl.shape[1], readings.width_m)
     count, channels = len(rows.before), readings.rl.shape[1]
     is_same = rows.means.shape == (count, count)
 
-    def resampled(values: Any, across: Any = None) -> Any:
-        def block(part: slice) -> Any:
+    def resampled(values: np.ndarray, across: sparse.csr_array | None = None) -> np.ndarray:
+        def block(part: slice) -> np.ndarray:
             weights = rows.weights(part)
             used = slice(weights.indices.min(), weights.indices.max() + 1)
             mixed = weights[:, used].astype(np.result_type(values, np.float32)) @ values[used]
             mixed = mixed if across is None else mixed @ across
             return mixed > 0.99 if values.dtype == bool else mixed
 
-        is_ready = values is None or (is_same and across is None)
-        return values if is_ready else spill.by_rows(block, count)
+        return values if is_same and across is None else spill.by_rows(block, count)
 
     stretch = 1 if across is None else across.shape[1] / channels
     return Scan(
         name,
         resampled(readings.distance_m),
         resampled(readings.rl, across),
-        resampled(readings.luminance, across),
-        resampled(readings.position),
-        resampled(readings.paint, across),
+        None if readings.luminance is None else resampled(readings.luminance, across),
+        None if readings.position is None else resampled(readings.position),
+        None if readings.paint is None else resampled(readings.paint, across),
         rows.is_measured,
         resampled(is_live, across),
         readings.width_m,
@@ -75,42 +79,41 @@ def make_regular(name: str, readings: Readings) -> Scan:
     )
 
 
-class _Rows(NamedTuple):
-    """Each new row lies a `share` of the way from one of the `means` of close rows to the next."""
+class _RowResampling(NamedTuple):
+    """`means` averages rows that are too close. A new row is interpolated between two of those."""
 
-    means: Any
-    before: Any
-    share: Any
-    is_measured: Any
+    means: sparse.csr_array
+    before: Indices
+    share: Floats
+    is_measured: Flags
 
-    def weights(self, part: slice) -> Any:
+    def weights(self, part: slice) -> sparse.csr_array:
         before, share = self.before[part], self.share[part]
-        return (
-            sparse.diags_array(1 - share) @ self.means[before]
-            + sparse.diags_array(share) @ self.means[before + (share > 0)]
-        )
+        first, second = self.means[before], self.means[before + (share > 0)]
+        return sparse.diags_array(1 - share) @ first + sparse.diags_array(share) @ second
 
 
-def _rows(distance_m: Any, longest_bridge_m: float) -> _Rows:
-    kept = np.flatnonzero(first_pass(distance_m)).astype(np.int32)
-    driven = progress(distance_m)[kept]
+def _row_resampling(distance_m: Floats, max_bridged_m: float) -> _RowResampling:
+    driven = progress(distance_m)
+    kept = np.flatnonzero(driven >= np.maximum.accumulate(driven)).astype(np.int32)  # No reversals.
+    driven = driven[kept]
     steps = np.diff(driven, prepend=driven[0])
-    group = (np.cumsum(np.where(steps >= _CLOSEST_M, 1, steps / PITCH_M)) + 1e-3).astype(np.int32)
+    group = (np.cumsum(np.where(steps >= _MIN_PITCH_M, 1, steps / PITCH_M)) + 1e-3).astype(np.int32)
     sizes = np.bincount(group)
     ends = np.cumulative_sum(sizes, dtype=np.int32, include_initial=True)
     means = sparse.csr_array((1 / sizes[group], kept, ends), (len(sizes), len(distance_m)))
 
     steps = np.append(np.diff(np.bincount(group, driven) / sizes), 0)
     del driven, group, sizes
-    is_gap = steps > longest_bridge_m
-    parts = np.where(is_gap, 2, np.where(steps > _FARTHEST_M, np.rint(steps / PITCH_M), 1))
+    is_gap = steps > max_bridged_m
+    parts = np.where(is_gap, 2, np.where(steps > _MAX_PITCH_M, np.rint(steps / PITCH_M), 1))
     before = np.repeat(np.arange(len(steps)), parts.astype(int))
     share = (np.arange(len(before)) - np.searchsorted(before, before)) / parts[before]
-    return _Rows(means, before, share, ~(is_gap[before] & (share > 0)))
+    return _RowResampling(means, before, share, ~(is_gap[before] & (share > 0)))
 
 
-def _channels(count: int, width_m: float) -> Any:
-    """Wide channels are repeated, so that their values stay true, and narrow ones averaged."""
+def _channel_resampling(count: int, width_m: float) -> sparse.csr_array | None:
+    """A matrix that averages narrow channels, or repeats wide ones so as to keep their values."""
     wanted = round(width_m * CHANNELS / WIDTH_M)
     if 0.8 <= count / wanted <= 1.3:
         return None
@@ -119,14 +122,14 @@ def _channels(count: int, width_m: float) -> Any:
     return sparse.csr_array(nearest.T if count < wanted else nearest / nearest.sum(0))
 
 
-def _mend(values: Any) -> Any:
-    """Fills missing and dead pixels from their row, and marks those that were not."""
+def _fill_missing(values: Image) -> Mask:
+    """Interpolates missing and dead pixels along their row, and gives a mask of the others."""
     is_live = spill.by_rows(lambda x: np.isfinite(values[x]), len(values))
     channels = np.arange(values.shape[1])
     for start in range(0, len(values), _BLOCK_ROWS):
         part, live = values[start : start + _BLOCK_ROWS], is_live[start : start + _BLOCK_ROWS]
         part[~live] = 0
-        live &= ~_dead(part)
+        live &= ~_dead_channels(part)
         if live.all():
             continue
         left = np.maximum.accumulate(np.where(live, channels, -1), 1)
@@ -137,7 +140,7 @@ def _mend(values: Any) -> Any:
     return is_live
 
 
-def _dropped(part: Any) -> Any:
+def _dropouts(part: Image) -> Mask:
     """Zeros within paint, as a code such as -1 leaves them."""
     if not (is_zero := part == 0).any():
         return is_zero
@@ -145,8 +148,8 @@ def _dropped(part: Any) -> Any:
     return is_zero & along & across & (np.median(part) > 0)
 
 
-def _dead(part: Any) -> Any:
-    """Channels that stand still while the others change, or are far darker than any road."""
+def _dead_channels(part: Image) -> Flags | np.bool_:
+    """Channels that are constant while the others change, or are far darker than any road."""
     if len(part) < 32:
         return np.False_
     changing, level = (part[1:] != part[:-1]).mean(0), part.mean(0)

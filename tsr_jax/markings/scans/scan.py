@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -104,6 +105,10 @@ class Scan:
     @property
     def channel_m(self) -> float:
         return float(self.width_m / self.rl.shape[1])
+
+    def map_rows(self, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
+        """Joins the results for each block of rows, so that no temporary is as large as a scan."""
+        return spill.by_rows(compute, len(self.rl))
 
     def measured_ends(self, rows: slice) -> slice:
         """Extends the slice by a row at each end that stands for a gap."""

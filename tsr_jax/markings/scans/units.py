@@ -1,4 +1,4 @@
-"""The units that people write in headings, and what each is worth in ours.
+"""Parses the units in headings, and gives their conversion factors.
 
 A `Scale` gives the factor for a unit's text, or `None` if that is no unit of its quantity.
 """
@@ -57,7 +57,7 @@ _NO_UNIT = " -–()[]"
 
 
 def words(text: str) -> list[str]:
-    """In lower case and without accents. `RawDist2` is three."""
+    """Splits a text into lower-case words without accents: `RawDist2` gives raw, dist and 2."""
     bare = "".join(x for x in unicodedata.normalize("NFKD", text) if not unicodedata.combining(x))
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", bare)
     return re.findall(r"[^\W\d_]+|\d+|°|'$", spaced.casefold())
@@ -91,7 +91,7 @@ def metres(text: str) -> float | None:
     return found.pop() if len(found) == 1 and not any(x.isdigit() for x in each) else None
 
 
-def after(heading: str, stem: str, scale: Scale) -> str | None:
+def suffix(heading: str, stem: str, scale: Scale) -> str | None:
     """The unit after the stem, as in `dist_ft`, or "". `None` is for some other heading."""
     name = split(heading)[0]
     rest = name[len(stem) :]
@@ -99,9 +99,9 @@ def after(heading: str, stem: str, scale: Scale) -> str | None:
 
 
 def in_heading(heading: str, scale: Scale, stems: Iterable[str] = ()) -> list[str]:
-    """What may be its unit: whatever is in brackets, and a unit that ends its name."""
+    """The candidates for its unit: whatever is in brackets, and a unit that ends its name."""
     brackets, each = split(heading)[1], words(heading)
-    ends = [after(heading, x, scale) or "" for x in stems]
+    ends = [suffix(heading, x, scale) or "" for x in stems]
     if not brackets and not any(ends):
         tails = (" ".join(each[x:]) for x in range(scale is not metres, len(each)))
         ends = [next(filter(scale, tails), "")]
@@ -112,15 +112,17 @@ def is_stated(text: str) -> bool:
     return bool(text.strip(_NO_UNIT))
 
 
-def agreed(origin: str, stated: Iterable[str], scale: Scale, mapped: str | None, how: str) -> float:
-    """The one factor of all that is said of a column, or 1.
+def factor_of(
+    origin: str, stated: Iterable[str], scale: Scale, mapped: str | None, how: str
+) -> float:
+    """The conversion factor on which all the units given for a column agree, or 1 if none is.
 
     Args:
         origin: The file and column, for a message.
         stated: The units in headings and under them.
-        scale: That of the quantity.
-        mapped: The user's own word for the unit, which also settles one that we do not know.
-        how: The remedy for such a unit.
+        scale: The quantity's look-up.
+        mapped: The unit in the user's mapping. With it, unknown units in `stated` are ignored.
+        how: The remedy for an unknown unit.
     """
     factors = {x: scale(x) for x in (*stated, mapped or "") if is_stated(x)}
     for text in (x for x, factor in factors.items() if factor is None and not mapped):

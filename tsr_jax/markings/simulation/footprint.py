@@ -4,23 +4,30 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float, Int
 from scipy import sparse
 
-from tsr_jax.markings.scans.scan import CHANNELS, FOOTPRINT_M, WIDTH_M
+from tsr_jax.markings.scans.scan import (
+    CHANNELS,
+    FOOTPRINT_M,
+    WIDTH_M,
+    Floats,
+    Image,
+)
 from tsr_jax.markings.simulation.layout import Mark
 
 
 class Footprints(NamedTuple):
     """An entry for each row that each mark reaches, with `coverage` over the row's channels."""
 
-    mark: Any
-    row: Any
-    centre_m: Any
-    coverage: Any
+    mark: Int[np.ndarray, "entries"]
+    row: Int[np.ndarray, "entries"]
+    centre_m: Float[np.ndarray, "entries"]
+    coverage: Float[np.ndarray, "entries channels"]
     row_count: int
 
-    def image(self, weights: Any = 1) -> Any:
-        """Sums the weighted coverage into `rows channels`."""
+    def image(self, weights: np.ndarray | float = 1) -> Image:
+        """Sums the weighted coverage of each row's entries."""
         count = len(self.row)
         ones = np.ones(count, np.float32), (self.row, np.arange(count))
         return sparse.csr_array(ones, (self.row_count, count)) @ (self.coverage * weights)
@@ -31,9 +38,9 @@ def as_arrays(marks: Sequence[Mark]) -> Any:
     return Mark._make(map(np.array, zip(*marks, strict=True)))
 
 
-def footprints(marks: Sequence[Mark], along_m: Any, axis_m: Any) -> Footprints:
+def footprints(marks: Sequence[Mark], along_m: Floats, axis_m: Floats) -> Footprints:
     every = as_arrays(marks)
-    first: Any = np.searchsorted(along_m, every.start_m - FOOTPRINT_M / 2)
+    first = np.searchsorted(along_m, every.start_m - FOOTPRINT_M / 2)
     counts = np.searchsorted(along_m, every.end_m + FOOTPRINT_M / 2) - first
     mark = np.repeat(np.arange(len(marks)), counts)
     row = first[mark] + np.arange(len(mark)) - np.searchsorted(mark, mark)
@@ -49,11 +56,13 @@ def footprints(marks: Sequence[Mark], along_m: Any, axis_m: Any) -> Footprints:
     channel_m = WIDTH_M / CHANNELS
     middles = ((np.arange(CHANNELS) + 0.5) * channel_m - WIDTH_M / 2).astype(np.float32)
     sides = (np.float32(centre_m + x * width_m / 2)[:, None] for x in (-1, 1))
-    along = _covered(along_m[row], FOOTPRINT_M, each.start_m, each.end_m).astype(np.float32)
-    coverage = _covered(middles, channel_m, *sides) * along[:, None]
+    along = _overlap_share(along_m[row], FOOTPRINT_M, each.start_m, each.end_m).astype(np.float32)
+    coverage = _overlap_share(middles, channel_m, *sides) * along[:, None]
     return Footprints(mark, row, centre_m, coverage, len(along_m))
 
 
-def _covered(middle: Any, size: float, start: Any, end: Any) -> Any:
+def _overlap_share(
+    middle: np.ndarray, size: float, start: np.ndarray, end: np.ndarray
+) -> np.ndarray:
     overlap = np.minimum(middle + size / 2, end) - np.maximum(middle - size / 2, start)
     return np.maximum(overlap, 0) / size

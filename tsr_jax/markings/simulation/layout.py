@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN, Country, Line, Rules
 
@@ -32,60 +33,49 @@ class Mark(NamedTuple):
     head_share: float = 0
 
 
-class Layout(NamedTuple):
-    """`shifts` are points (along, across) in metres, between which the axis moves evenly."""
+class Layout:
+    """Draws random `marks` along a road. `at_m` is the end of the last one so far.
 
-    marks: list[Mark]
-    shifts: list[tuple[float, float]]
+    `shifts` are points (along, across) in metres, between which the line's axis moves linearly.
+    """
 
-
-def lay_out(
-    rng: np.random.Generator, country: Country, length_m: float, fault_share: float
-) -> Layout:
-    painter = _Painter(rng, country, fault_share)
-    while painter.at_m < length_m:
-        painter.paint_on()
-    return Layout(painter.marks, painter.shifts)
-
-
-class _Painter:
-    """Walks along the road. `at_m` is the end of the last mark."""
-
-    def __init__(self, rng: np.random.Generator, country: Country, fault_share: float) -> None:
+    def __init__(self, rng: Generator, country: Country, end_m: float, fault_share: float) -> None:
         self.rng, self.lines, self.rules = rng, country.lines, country.rules or Rules()
         self.fault_share = fault_share
         self.at_m = -rng.uniform(0, 250)
         self.marks: list[Mark] = []
         self.shifts = [(self.at_m, 0.0)]
         self._begin()
+        while self.at_m < end_m:
+            self._paint_next()
 
-    def paint_on(self) -> None:
-        die, kinds = self.rng.random(), [*self.lines, CONTINUOUS]
+    def _paint_next(self) -> None:
+        draw, kinds = self.rng.random(), [*self.lines, CONTINUOUS]
         others = [x for x in kinds if x != self.kind]
         legal = [x for x in others if self.rules.allows(self.kind, x)]
         illegal = [x for x in others if x not in legal]
-        if die < 0.05 or not legal:
+        if draw < 0.05 or not legal:
             self.at_m += self.rng.uniform(100, 250)
             self._begin()
-        elif die < 0.1:
+        elif draw < 0.1:
             self._change_lane()
-        elif die < 0.17 and self.kind != CONTINUOUS and self.rules.beside_continuous:
+        elif draw < 0.17 and self.kind != CONTINUOUS and self.rules.beside_continuous:
             self._continuous(is_mixed=True)
         elif illegal and self._chance(4 * self.fault_share):
-            self._wrong_turn(illegal)
+            self._forbidden_change(illegal)
         elif self.rules.announcers and CONTINUOUS in illegal and self._chance(0.35):
             self._announce(is_too_short=False)
         else:
             # An announcer that is not announcing is no shorter, so it may lead anywhere.
             self._run(self._pick(legal + [x for x in legal if x == CONTINUOUS]))
 
-    def _chance(self, odds: float) -> bool:
-        return bool(self.rng.random() < odds)
+    def _chance(self, p: float) -> bool:
+        return bool(self.rng.random() < p)
 
     def _pick(self, kinds: list[str] | tuple[str, ...]) -> str:
         """The shortest dashes are rare on a road, and many to the metre."""
-        odds = np.array([min(1, self.lines[x].dash_m / 2) if x in self.lines else 1 for x in kinds])
-        return kinds[self.rng.choice(len(kinds), p=odds / odds.sum())]
+        p = np.array([min(1, self.lines[x].dash_m / 2) if x in self.lines else 1 for x in kinds])
+        return kinds[self.rng.choice(len(kinds), p=p / p.sum())]
 
     def _begin(self, plain_m: float = 0) -> None:
         self.width_m, self.kind = self.rng.choice(_WIDTHS_M), CONTINUOUS
@@ -105,7 +95,7 @@ class _Painter:
         self.shifts.append((middle_m + half_m, 0))
         self._begin(plain_m=half_m)
 
-    def _wrong_turn(self, illegal: list[str]) -> None:
+    def _forbidden_change(self, illegal: list[str]) -> None:
         if CONTINUOUS in illegal and self.rules.announcement_m and self._chance(0.2):
             self._announce(is_too_short=True)
         else:
@@ -128,8 +118,8 @@ class _Painter:
     def _gap_before(self, kind: str) -> float:
         """Mostly a dash is followed by its own gap, but painters differ."""
         gaps = [self.lines[x].gap_m for x in (self.kind, kind) if x in self.lines] or [5.0]
-        die = self.rng.random()
-        return gaps[0] if die < 0.8 else gaps[-1] if die < 0.9 else self.rng.uniform(1, 3)
+        draw = self.rng.random()
+        return gaps[0] if draw < 0.8 else gaps[-1] if draw < 0.9 else self.rng.uniform(1, 3)
 
     def _dash(
         self, kind: str, gap_m: float, length_m: float | None = None, *, is_fault: bool = False
@@ -169,20 +159,20 @@ class _Painter:
             end_m = max(end_m, quiet_until_m)
 
     def _fault(self, kind: str, line: Line) -> None:
-        die = self.rng.random()
-        strangers = [x for x, y in self.lines.items() if y.dash_m >= 2.5 * line.dash_m]
+        draw = self.rng.random()
+        longer = [x for x, y in self.lines.items() if y.dash_m >= 2.5 * line.dash_m]
         if kind in self.rules.announcers:  # After those, a long mark is a continuous line.
-            strangers = [x for x in strangers if self.lines[x].dash_m < 10]
-        if die < 0.3 and line.dash_m >= 2:
+            longer = [x for x in longer if self.lines[x].dash_m < 10]
+        if draw < 0.3 and line.dash_m >= 2:
             lost_m, is_late = line.dash_m * self.rng.uniform(0.4, 0.65), self._chance(0.5)
             self._dash(kind, line.gap_m + is_late * lost_m, line.dash_m - lost_m, is_fault=True)
             self.at_m += (not is_late) * lost_m
-        elif 0.3 <= die < 0.45 and strangers:
-            self._dash(self._pick(strangers), line.gap_m, is_fault=True)
-        elif 0.45 <= die < 0.55 and line.dash_m < 10:
+        elif 0.3 <= draw < 0.45 and longer:
+            self._dash(self._pick(longer), line.gap_m, is_fault=True)
+        elif 0.45 <= draw < 0.55 and line.dash_m < 10:
             longest_m = max(x.dash_m for x in self.lines.values() if x.dash_m < 10)
             self._dash(UNKNOWN, line.gap_m, longest_m * self.rng.uniform(1.9, 2.6), is_fault=True)
-        elif 0.55 <= die < 0.7 and line.gap_m >= 3:
+        elif 0.55 <= draw < 0.7 and line.gap_m >= 3:
             self._dash(kind, line.gap_m * self.rng.choice([0.4, 0.55, 1.6]), is_fault=True)
         else:
             missing = 2 if line.gap_m < 10 and line.dash_m < 10 and self._chance(0.25) else 1
@@ -228,14 +218,11 @@ class _Painter:
         """Each takes the place of the dashes that it would touch."""
         end_m, dashes = self.at_m, self.marks[first:]
         del self.marks[first:]
-        count = min(
-            int(self.rng.choice([0, 2, 3, 3])), math.floor((end_m - dashes[0].start_m) / 20)
-        )
+        room = math.floor((end_m - dashes[0].start_m) / 20)
+        count = min(int(self.rng.choice([0, 2, 3, 3])), room)
         for start_m in np.linspace(dashes[0].start_m, end_m - 8, count, endpoint=False):
             self._arrow(start_m + self.rng.uniform(0, 3))
-            arrow = self.marks[-1]
-            dashes = [
-                x for x in dashes if not arrow.start_m - 1 < x.end_m or x.start_m > self.at_m + 1
-            ]
+            from_m, to_m = self.marks[-1].start_m - 1, self.at_m + 1
+            dashes = [x for x in dashes if x.end_m <= from_m or x.start_m > to_m]
         self.marks += dashes
         self.at_m = end_m

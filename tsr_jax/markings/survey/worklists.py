@@ -9,35 +9,33 @@ import pyarrow as pa
 
 from tsr_jax.markings.survey.verdicts import FAIL, PASS
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # Of an Arrow table.
 _NUMBERS = "start_m end_m chainage_from_m chainage_to_m length_m lowest_rl_mean latitude longitude"
 _TEXTS = "type reason scan road direction line"
-_SCHEMA = pa.schema(
-    [(x, pa.float64()) for x in _NUMBERS.split()] + [(x, pa.string()) for x in _TEXTS.split()]
-)
+_TYPES = dict.fromkeys(_NUMBERS.split(), pa.float64()) | dict.fromkeys(_TEXTS.split(), pa.string())
 
 
 def repaint_list(intervals: pa.Table) -> pa.Table:
     """Takes one scan's intervals. The coordinates are those of a stretch's middle interval."""
     rows = [x for x in intervals.to_pylist() if x["result"] == FAIL]
-    return pa.Table.from_pylist([_joined(x) for x in _touching(rows)], _SCHEMA)
+    return pa.Table.from_pylist([_merge(x) for x in _contiguous_runs(rows)], pa.schema(_TYPES))
 
 
 def inspect_list(intervals: pa.Table) -> pa.Table:
     """The stretches without a verdict, each with one reason. A broken line's gaps have none."""
     rows = [x for x in intervals.to_pylist() if x["result"] not in (PASS, FAIL) and x["reason"]]
     alike = (list(x) for _, x in itertools.groupby(rows, lambda x: x["reason"]))
-    stretches = [_joined(y) for x in alike for y in _touching(x)]
-    schema = _SCHEMA.remove(_SCHEMA.get_field_index("lowest_rl_mean"))
-    return pa.Table.from_pylist(stretches, schema.append(pa.field("result", pa.string())))
+    stretches = [_merge(y) for x in alike for y in _contiguous_runs(x)]
+    types = {name: x for name, x in _TYPES.items() if name != "lowest_rl_mean"}
+    return pa.Table.from_pylist(stretches, pa.schema(types | {"result": pa.string()}))
 
 
-def _touching(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+def _contiguous_runs(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
     cuts = [x for x in range(1, len(rows)) if rows[x]["start_m"] > rows[x - 1]["end_m"] + 0.05]
     return (rows[x:y] for x, y in itertools.pairwise([0, *cuts, len(rows)]) if y > x)
 
 
-def _joined(run: Sequence[Row]) -> Row:
+def _merge(run: Sequence[Row]) -> Row:
     stretch = dict(run[len(run) // 2])
     for pick, names in ((min, "start_m chainage_from_m"), (max, "end_m chainage_to_m")):
         stretch |= {name: pick(x[name] for x in run) for name in names.split()}

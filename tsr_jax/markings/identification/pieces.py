@@ -18,12 +18,12 @@ _MAX_LINE_WIDTH_M, _MAX_LINE_SLOPE = 0.55, 0.07
 
 
 class Slices(NamedTuple):
-    """A slice is a piece's pixels in one row: `count` from `first`. Sorted by piece, then row."""
+    """A slice is a piece's pixels in one row: `size` from `first`. Sorted by piece, then row."""
 
     piece: Int[np.ndarray, "slices"]
     row: Int[np.ndarray, "slices"]
     first: Int[np.ndarray, "slices"]
-    count: Int[np.ndarray, "slices"]
+    size: Int[np.ndarray, "slices"]
     offset_m: Float[np.ndarray, "slices"]
 
 
@@ -113,7 +113,7 @@ def find_pieces(scan: Scan, coverage: Image) -> Pieces:
 
 
 def connected_components(scan: Scan, coverage: Image) -> tuple[Indices, ...]:
-    """Each pixel's row and channel, sorted by piece. Then each slice's piece, first and count."""
+    """Each pixel's row and channel, sorted by piece. Then each slice's piece, first and size."""
     is_paint = scan.map_rows(lambda x: (coverage[x] >= HALF) & scan.is_measured[x, None])
     labels = spill.zeros(coverage.shape, np.int32)
     ndimage.label(is_paint, np.ones((3, 3)), output=labels)

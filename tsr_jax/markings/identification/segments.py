@@ -90,13 +90,13 @@ class Identified(NamedTuple):
 
     def segment_of_pixel(self) -> Int[np.ndarray, "pixels"]:
         slices = self.pieces.slices
-        return np.repeat(self.segment_of_piece()[slices.piece], slices.count)
+        return np.repeat(self.segment_of_piece()[slices.piece], slices.size)
 
     def offsets_m(self) -> Float[np.ndarray, "segments"]:
         slices = self.pieces.slices
         owner = self.segment_of_piece()[slices.piece] + 1
-        sums = np.bincount(owner, slices.count * slices.offset_m, minlength=1)
-        return sums[1:] / np.bincount(owner, slices.count, minlength=1)[1:]
+        sums = np.bincount(owner, slices.size * slices.offset_m, minlength=1)
+        return sums[1:] / np.bincount(owner, slices.size, minlength=1)[1:]
 
 
 def identify(
@@ -123,11 +123,11 @@ def identify(
 
 def _assign_given_types(pieces: Pieces, typed: Indices, country: Country) -> None:
     """A piece takes the commonest type of its pixels, if at least a quarter of them have one."""
-    piece = np.repeat(pieces.slices.piece, pieces.slices.count)[typed > 0]
+    piece = np.repeat(pieces.slices.piece, pieces.slices.size)[typed > 0]
     named, inverse = np.unique(piece, return_inverse=True)
     votes = np.zeros((len(named), len(country.types)), int)
     np.add.at(votes, (inverse, typed[typed > 0] - 1), 1)
-    is_kept = 4 * votes.sum(1) >= np.bincount(pieces.slices.piece, pieces.slices.count)[named]
+    is_kept = 4 * votes.sum(1) >= np.bincount(pieces.slices.piece, pieces.slices.size)[named]
     named, given = named[is_kept], votes[is_kept].argmax(1)
     pieces.given[named], pieces.is_arrow[named] = given, given == country.types.index(ARROW)
 

@@ -56,7 +56,7 @@ def sample(scan: Scan, found: Identified, country: Country) -> Photometry:
     is_paint = scan.map_rows(lambda x: np.zeros_like(scan.is_live[x]))
     is_paint[pixels] = True
     roads, owner = _road_means(scan, is_paint), found.segment_of_piece()[slices.piece]
-    is_full = _full_pixels(scan, pieces, is_paint) & np.repeat(owner >= 0, slices.count)
+    is_full = _full_pixels(scan, pieces, is_paint) & np.repeat(owner >= 0, slices.size)
     counts = np.add.reduceat(is_full, slices.first, dtype=np.int32)
     chosen = np.flatnonzero(counts)
     means = np.full((len(chosen), 2), np.nan)
@@ -91,11 +91,10 @@ def sample(scan: Scan, found: Identified, country: Country) -> Photometry:
     firsts = pieces.first_slice[[segments[x].pieces[0] for x in others.tolist()]]
     peaks = scan.rl[slices.row[firsts]].max(1, initial=1)
     factor = _upper_bound(scan, pieces, firsts, peaks, roads[0]) / peaks if scan.stretch > 1 else 1
-    upper = np.append(upper, values[:, 3] * np.minimum(factor, scan.rl.shape[1]))
+    upper = np.append(upper, values[:, 3] * np.minimum(factor, scan.rl.shape[1])).astype(np.float32)
     own = np.append(chosen, firsts).astype(np.int32)
-    upper = upper.astype(np.float32)
     samples = PaintSamples(segment, row, rl, luminance, is_corrected, road_m, upper, own)
-    return Photometry(samples, is_full & np.repeat(counts > 0, slices.count), *roads)
+    return Photometry(samples, is_full & np.repeat(counts > 0, slices.size), *roads)
 
 
 def _road_m(segment: Segment) -> float:
@@ -111,10 +110,10 @@ def _upper_bound(
     It is the row's total light over the narrowest width, and infinite at a side of the scan.
     """
     slices, across, upper = pieces.slices, scan.coarseness[1], rl.copy()
-    narrow = np.flatnonzero(slices.count[chosen] <= 3 * across + 1)
+    narrow = np.flatnonzero(slices.size[chosen] <= 3 * across + 1)
     min_channels = min(_MIN_WIDTH_M / scan.channel_m, scan.stretch)
     for own in np.array_split(narrow, 1 + len(narrow) // _BLOCK_SLICES):
-        row, first, count = (x[chosen[own]] for x in slices[1:4])
+        row, first, count = (x[chosen[own]] for x in (slices.row, slices.first, slices.size))
         road = np.nan_to_num(road_rl[row])
         from_left = np.arange(scan.rl.shape[1]) - pieces.pixel_channels[first, None]
         is_near = (from_left >= -across) & (from_left < count[:, None] + across)
@@ -162,7 +161,7 @@ def _full_pixels(scan: Scan, pieces: Pieces, is_paint: Mask) -> Flags:
 
     is_usable = has_paint(along, 0) & has_paint(-along, 0) & scan.is_live[rows, channels]
     is_inner = is_usable & has_paint(0, across) & has_paint(0, -across)
-    first, count, rl = pieces.slices.first, pieces.slices.count, scan.rl[rows, channels]
+    first, count, rl = pieces.slices.first, pieces.slices.size, scan.rl[rows, channels]
     is_narrow = (count >= max(across - 1, 2)) & (count <= 2 * across + 1)
     is_narrow &= ~np.logical_or.reduceat(is_inner, first)
     brightest = np.where(is_narrow, np.maximum.reduceat(rl * is_usable, first), np.nan)
@@ -174,7 +173,7 @@ def _coverage_corrected(
 ) -> list[float]:
     """Its row, R_L, L and upper bound, from a short dash's total light over its length."""
     line, own = segment.line, pieces.first_slice[segment.pieces[0]]
-    row, first, count = (x[own] for x in pieces.slices[1:4])
+    row, first, count = pieces.slices.row[own], pieces.slices.first[own], pieces.slices.size[own]
     margin = scan.coarseness[1]
     inner = pieces.pixel_channels[first + margin : max(first, first + count - margin)]
     inner = inner[scan.is_live[row, inner]]

@@ -22,7 +22,7 @@ _WANTED = (
 )
 # The upper bound refuses 0.4 m that is written in feet and read as metres.
 _PITCHES_M = (0.02, 1.25)
-_LONGEST_STEP_BACK_M, _LONGEST_GAP_M, _LONGEST_SCAN_M = 50, 100_000, 5_000_000
+_MAX_STEP_BACK_M, _MAX_GAP_M, _MAX_SCAN_M = 50, 100_000, 5_000_000
 # Noise takes a reading a little below zero. What lies further out is a code for no reading.
 _MIN_READING, _MAX_READING = -50, {"rl": 9999, "luminance": 1e6}
 _COARSE_M = 0.7
@@ -138,11 +138,11 @@ def _check_distance(
         )
     driven = regular.progress(distance_m)
     steps, split = np.diff(driven, prepend=driven[0]), "correct it, or split the scan there"
-    refuse_first(steps > _LONGEST_GAP_M, f"jumps ahead by over 100 km; {split}")
-    refuse_first(steps < -_LONGEST_STEP_BACK_M, f"jumps back by over 50 m; {split}")
-    refuse_first(driven - driven[0] > _LONGEST_SCAN_M, "passes 5,000 km; split the scan")
+    refuse_first(steps > _MAX_GAP_M, f"jumps ahead by over 100 km; {split}")
+    refuse_first(steps < -_MAX_STEP_BACK_M, f"jumps back by over 50 m; {split}")
+    refuse_first(driven - driven[0] > _MAX_SCAN_M, "passes 5,000 km; split the scan")
     behind_m = np.maximum.accumulate(driven) - driven
-    if behind_m.max() > max(_LONGEST_STEP_BACK_M, np.ptp(driven) / 4):
+    if behind_m.max() > max(_MAX_STEP_BACK_M, np.ptp(driven) / 4):
         turn = np.arange(len(driven)) == driven[: behind_m.argmax()].argmax()
         refuse_first(turn, "turns round and runs far back; split the scan there")
     if repeated := (behind_m > 0).sum():

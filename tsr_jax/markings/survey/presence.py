@@ -66,10 +66,8 @@ def presence(scan: Scan, found: Identified, is_mark: Flags) -> Indices:
                 state[bare] = _bare_state(scan, bare_m, max(before.length_m, after.length_m))
         before = after if after.end_m > before.end_m else before
     is_open = ~spanned(scan, [x for x in found.segments if not _is_scrap(x)], _ONE_ROW_M)
-    marks, total = (
-        ndimage.uniform_filter1d(x, _AROUND_ROWS, output=np.float32)
-        for x in (is_mark & is_open, is_open)
-    )
+    marks = ndimage.uniform_filter1d(is_mark & is_open, _AROUND_ROWS, output=np.float32)
+    total = ndimage.uniform_filter1d(is_open, _AROUND_ROWS, output=np.float32)
     is_bare = np.isin(state, (Presence.WORN_AWAY, Presence.UNMARKED))
     is_marked = marks > np.maximum(_MAX_STUD_SHARE * total, 3.5 / _AROUND_ROWS)
     state[is_bare & is_marked] = Presence.UNREAD

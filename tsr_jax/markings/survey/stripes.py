@@ -81,7 +81,7 @@ def find_axis(scan: Scan, found: Identified, sampled: Photometry) -> Axis:
         return Axis(np.zeros(1, np.intp), np.zeros(1), np.full(1, np.inf), np.zeros(len(is_line)))
     rows, offset_m = samples.row[own], slices.offset_m[samples.slice].astype(np.float32)
     aside_m = (offset_m - np.interp(samples.row, rows, offset_m[own])) * (is_line & ~is_bright)
-    width_m = (slices.count[samples.slice[own]] * scan.channel_m).astype(np.float32)
+    width_m = (slices.size[samples.slice[own]] * scan.channel_m).astype(np.float32)
     return Axis(rows, offset_m[own], width_m, aside_m.astype(np.float32))
 
 
@@ -137,9 +137,8 @@ def find_stripes(
 
 def _undiluted(rows: Indices, rl: Floats) -> Floats:
     """A row at the end of a dash is partly road, so it takes a brighter neighbour's value."""
-    before, after = (
-        np.where(np.roll(rows, x) == rows - 2 * x, np.roll(rl, x), np.nan) for x in (1, -1)
-    )
+    before = np.where(np.roll(rows, 1) == rows - 2, np.roll(rl, 1), np.nan)
+    after = np.where(np.roll(rows, -1) == rows + 2, np.roll(rl, -1), np.nan)
     is_end = np.isnan(before + after)
     return np.where(is_end, np.fmax(rl, np.fmax(before, after)), rl)
 

@@ -50,7 +50,7 @@ class SurveyedScan:
         source = np.zeros(len(numbers), int)
         source[samples.segment] = np.where(samples.is_corrected, 1, 2)
         owner = self.found.segment_of_piece()[slices.piece] + 1
-        pixels, rows = (np.bincount(owner, x, len(numbers) + 1)[1:] for x in (slices.count, None))
+        pixels, rows = (np.bincount(owner, x, len(numbers) + 1)[1:] for x in (slices.size, None))
         consistent = [
             None if faults is None or (x.is_unlisted and i not in faults) else i not in faults
             for i, x in enumerate(self.found.segments)

@@ -210,7 +210,7 @@ class Assessor:
     def _halves(self) -> Floats:
         """`2 samples`: R_L near each side of paint that is wide enough to be two lines."""
         scan, pieces, samples = self._scan, self._found.pieces, self._sampled.samples
-        count, across = pieces.slices.count[samples.slice], scan.coarseness[1]
+        count, across = pieces.slices.size[samples.slice], scan.coarseness[1]
         wide = np.flatnonzero((count * scan.channel_m > _TWO_LINES_M) & (count > 2 * across))
         first, rows = pieces.slices.first[samples.slice[wide]], samples.row[wide]
         ends = pieces.pixel_channels[first], pieces.pixel_channels[first + count[wide] - 1]

@@ -139,8 +139,8 @@ def _undiluted(rows: Indices, rl: Floats) -> Floats:
     """A row at the end of a dash is partly road, so it takes a brighter neighbour's value."""
     before = np.where(np.roll(rows, 1) == rows - 2, np.roll(rl, 1), np.nan)
     after = np.where(np.roll(rows, -1) == rows + 2, np.roll(rl, -1), np.nan)
-    is_end = np.isnan(before + after)
-    return np.where(is_end, np.fmax(rl, np.fmax(before, after)), rl)
+    brightest = np.fmax.reduce([rl, before, after])
+    return np.where(np.isnan(before + after), brightest, rl)
 
 
 def _ridges(scan: Scan, is_taken: Mask, sampled: Photometry, rows: Indices) -> _Ridges:
@@ -174,7 +174,7 @@ def _ridges(scan: Scan, is_taken: Mask, sampled: Photometry, rows: Indices) -> _
 
 
 def _median_of_3(first: Floats, second: Floats, third: Floats) -> Floats:
-    return np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
+    return third.clip(np.minimum(first, second), np.maximum(first, second))
 
 
 def _shifted(image: np.ndarray, steps: Sequence[int]) -> list[np.ndarray]:

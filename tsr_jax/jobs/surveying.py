@@ -1,4 +1,4 @@
-"""Surveys scans."""
+"""Surveys scans, and writes their report."""
 
 import collections
 import functools

@@ -91,7 +91,8 @@ class Surveyor:
 
     @functools.cached_property
     def _weight_digests(self) -> tuple[str, str | None]:
-        return self.segmenter.stored.digest(), self.checker and self.checker.stored.digest()
+        checker = self.checker.stored.digest() if self.checker else None
+        return self.segmenter.stored.digest(), checker
 
     def options(self) -> dict[str, object]:
         """What the results of every scan depend on, by flag."""

@@ -77,7 +77,7 @@ def _transition_costs(
         + [gaussian_nll(strand, measured_m, gap_m + x * period_m) + _MISSING_DASH for x in (1, 2)]
     )
     is_interrupted = strand.has_arrow | strand.is_out_of_view
-    stay[is_interrupted] = np.minimum(stay[is_interrupted], 1)
+    np.minimum(stay, 1, out=stay, where=is_interrupted[:, None])
     is_hole = np.where(measured_m <= MAX_HOLE_M, strand.is_cut[:, None] - 1.0, 1.5)
     stay = np.hstack([stay, is_hole, np.ones_like(is_hole)])
     leave = np.hstack([np.minimum(fit, 1.5), np.full((len(fit), 2), 0.5)])

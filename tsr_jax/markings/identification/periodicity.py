@@ -108,7 +108,8 @@ def _runs(strand: Strand, motif: int) -> Iterator[slice]:
 
     length_m, is_cut = strand.end_m - strand.start_m, strand.is_cut
     is_shorter = length_m[motif:] < length_m[:-motif]
-    dashes = is_alike(length_m) | np.where(is_shorter, is_cut[motif:], is_cut[:-motif])
+    is_shorter_cut = np.where(is_shorter, is_cut[motif:], is_cut[:-motif])
+    dashes = is_alike(length_m) | is_shorter_cut
     gaps = is_alike(np.where(strand.is_blind, np.nan, strand.gap_m)[1:])
     repeats = gaps & dashes[:-1] & dashes[1:]
     for first, end in np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2):

@@ -123,7 +123,7 @@ def _upper_bound(
         is_filled = is_lit.sum(1) > np.ceil(2 * scan.stretch)
         spread = np.where(is_lit[:, [0, -1]].any(1), np.inf, total / min_channels)
         filled = road + peak if across > 1 else rl[own]
-        upper[own] = np.maximum(rl[own], np.where(is_filled, filled, road + spread))
+        upper[own] = np.where(is_filled, filled, road + spread).clip(rl[own])
     return upper
 
 

@@ -28,7 +28,7 @@ def accuracy_without(group: str, seed: int) -> float:
     settings = {"drawings": _DRAWINGS.value, "steps": _STEPS[frame.BUDGET.value], "validations": 1}
     settings |= {f"synth_{process}": 0.0 for process in _GROUPS[group]}
     run, _ = frame.trained(f"without_{group}", seed, **settings)
-    return tsr_jax.evaluate(run, _DATA.value).accuracy
+    return frame.classifier_scores(run, _DATA.value).accuracy
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from absl import app, flags, logging
 
 import tsr_jax
 from tsr_jax import storage
+from tsr_jax.storage import Location
 
 _WORKDIR = flags.DEFINE_string("workdir", None, "Where runs and results go.", required=True)
 _SEEDS = flags.DEFINE_list("seeds", ["0"], "The experiment is repeated for each.")
@@ -48,6 +49,14 @@ def once(name: str, measure: Callable[[], Any]) -> Any:
     if not path.exists():
         storage.write_text(path, json.dumps(measure()))
     return json.loads(path.read_text())
+
+
+def classifier_scores(
+    model: Location, data: Location, split: str = "test"
+) -> "tsr_jax.ClassifierScores":
+    scores = tsr_jax.evaluate(model, data, split=split)
+    assert isinstance(scores, tsr_jax.ClassifierScores)
+    return scores
 
 
 def trained(name: str, seed: int, **settings: Any) -> tuple[Path, dict[str, Any]]:

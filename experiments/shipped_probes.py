@@ -17,8 +17,7 @@ from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.inference import probe
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.jobs import loading
-from tsr_jax.markings.probing import probe_of
-from tsr_jax.markings.recipe import CheckerRecipe, SegmenterRecipe
+from tsr_jax.markings.kind import MarkingKind
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.training.restore import read_model
 
@@ -27,8 +26,8 @@ def output_of(stored: StoredModel) -> probe.ProbeOutput:
     card, variables = stored.card, stored.variables
     if card.kind == DetectorRecipe.KIND:
         return probe.record(functools.partial(tiled.run_probe, tiled.model_of(card), variables))
-    if card.kind in (SegmenterRecipe.KIND, CheckerRecipe.KIND):
-        return probe.record(functools.partial(probe_of(card), variables))
+    if isinstance(kind := loading.kind_named(card.kind), MarkingKind):
+        return probe.record(functools.partial(kind.probe(stored), variables))
     return probe.record(SignClassifier(stored).run_probe)
 
 

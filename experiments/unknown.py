@@ -14,6 +14,7 @@ from absl import flags
 import tsr_jax
 from experiments import frame, patches
 from tsr_jax.data.readers import open_dataset
+from tsr_jax.jobs.loading import load_classifier
 
 _MODEL = flags.DEFINE_string("model", "signs", "The model.")
 _SPLIT = flags.DEFINE_enum("split", "test", ["train", "test"], "Which part of each data set.")
@@ -24,7 +25,7 @@ _MIXED = ("speed_limit_mixed", "mandatory_direction_mixed")
 
 def main() -> None:
     tsr_jax.prepare_process()
-    model = tsr_jax.load(_MODEL.value)
+    model = load_classifier(_MODEL.value)
 
     def called_unknown(given: Iterable[Any]) -> dict[str, float]:
         answers = [result.label == "unknown" for result in model.predict(given)]

@@ -1,7 +1,7 @@
 import pytest
 
 from tsr_jax import TsrError
-from tsr_jax.jobs.recipes import RECIPES
+from tsr_jax.jobs.registry import RECIPES
 from tsr_jax.signs.recipe import SignRecipe
 
 

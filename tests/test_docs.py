@@ -12,7 +12,7 @@ import tsr_jax
 from tests import samples, scenes
 from tsr_jax.cli.main import main
 from tsr_jax.config import Config
-from tsr_jax.jobs.recipes import RECIPES
+from tsr_jax.jobs.registry import RECIPES
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.review.controller import app

@@ -37,7 +37,7 @@ def setting(
         run_time: Whether one compiled step serves all of its values.
         searchable: Whether trials that differ in it can be compared.
     """
-    metadata: dict[str, Any] = {"description": description, "within": within, "choices": choices}
+    metadata: dict[str, object] = {"description": description, "within": within, "choices": choices}
     metadata |= {"run_time": run_time, "searchable": searchable and affects_result}
     return dataclasses.field(default=default, metadata=metadata, compare=affects_result)
 
@@ -74,10 +74,10 @@ class Config:
             remedy = f"did you mean {close[0]}?" if close else "see `tsr train --helpfull`."
             raise TsrError(f"The recipe has no setting {name}; {remedy}")
 
-    def override(self, values: Mapping[str, Any]) -> Self:
+    def override(self, values: Mapping[str, object]) -> Self:
         """A copy with the named settings changed, wherever they are in the tree."""
         self.check_names(values)
-        changed = {}
+        changed: dict[str, Any] = {}
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if isinstance(value, Config):
@@ -88,7 +88,7 @@ class Config:
         return dataclasses.replace(self, **changed)
 
 
-def changes(stored: Mapping[str, Any], wanted: Mapping[str, Any], *configs: Config) -> str:
+def changes(stored: Mapping[str, object], wanted: Mapping[str, object], *configs: Config) -> str:
     """Lists for the user how a stored run differs from the one asked for. Empty if it does not.
 
     A setting of the `configs` that is newer than the run counts as having had its default.

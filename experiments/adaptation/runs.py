@@ -28,7 +28,7 @@ def german(kind: str, seed: int) -> Path:
 
 def score(model: Path, target: str) -> dict[str, Any]:
     """On the test split's distinct images of the classes that GTSRB has."""
-    scores = tsr_jax.evaluate(model, target)
+    scores = frame.classifier_scores(model, target)
     counted = class_indices(scores.data.labels, GTSRB) >= 0
     right = scores.correct[counted]
     errors = int((~right).sum())

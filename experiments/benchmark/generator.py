@@ -7,7 +7,6 @@ import itertools
 import statistics
 import time
 from collections.abc import Generator, Iterable
-from typing import Any
 
 import jax
 import numpy as np
@@ -17,7 +16,7 @@ from experiments import frame, twin
 from tsr_jax import runtime
 from tsr_jax.data.batches import BatchSpec
 from tsr_jax.jobs.training import plan_training
-from tsr_jax.signs import train
+from tsr_jax.signs.kind import SignNetworkKind
 from tsr_jax.signs.synthesis.samples import Sampler
 from tsr_jax.signs.synthesis.task import SyntheticTask
 from tsr_jax.signs.task import Constants, SignBatch
@@ -78,8 +77,8 @@ def step_ratio(task: SyntheticTask) -> dict[str, object]:
 
 
 def study(seed: int) -> dict[str, object]:
-    plan: Any = plan_training(None, recipe="drawings", seed=seed)
-    task = train.make_task(plan.recipe, train.load_data(plan), None)
+    kind, plan = plan_training(None, recipe="drawings", seed=seed)
+    task = SignNetworkKind().make_task(plan, kind.load_data(plan))
     assert isinstance(task, SyntheticTask)
     return race(task, seed) | step_ratio(task)
 

@@ -21,6 +21,7 @@ from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.media import images
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.detection import boxes
+from tsr_jax.jobs.loading import load_detector
 
 MODELS: dict[str, dict[str, Any]] = {
     "mixed": {"data": "gtsdb", "drawings": "catalogue"},
@@ -36,7 +37,7 @@ _MIN_IOU = 0.3
 
 def pasted(model: Path, name: str, seed: int) -> dict[str, float]:
     """The share of crops that are found, under any name: one of each class at each size."""
-    rng, detector = np.random.default_rng(seed), tsr_jax.load(model)
+    rng, detector = np.random.default_rng(seed), load_detector(model)
     by_class = collections.defaultdict(list)
     for example in open_dataset(name).read(_SPLIT.value).examples:
         by_class[example.label].append(example.name)

@@ -21,6 +21,7 @@ from experiments.layers import layers_of, save_layers
 from tsr_jax.arrays import Variables
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
+from tsr_jax.jobs.loading import load_detector
 from tsr_jax.models.compact import Compact
 from tsr_jax.models.compact_backbone import CompactBackbone
 
@@ -40,8 +41,9 @@ def save_weights(
 
 
 def benchmark() -> dict[str, object]:
-    detector = tsr_jax.load(_MODEL.value)
+    detector = load_detector(_MODEL.value)
     classifier = detector.classifier
+    assert classifier is not None
     paths = [x.name for x in open_scenes("gtsdb").read("test").examples[:_SCENES]]
     job = {
         "detector": save_weights(
@@ -54,7 +56,7 @@ def benchmark() -> dict[str, object]:
         "classes": [*classifier.classes, "unknown"],
         "threshold": DEFAULT_THRESHOLD,
         "unknown_logit": classifier.threshold,
-        "logit_scale": classifier.recipe.architecture.logit_scale,
+        "logit_scale": classifier.network_recipe.architecture.logit_scale,
         "view_share": classifier.preprocessing.view_share,
     }
     turns = []

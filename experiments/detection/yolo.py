@@ -16,6 +16,7 @@ from experiments import frame
 from experiments.detection import runs
 from tsr_jax.data.boxes import coco, open_scenes
 from tsr_jax.data.media import images
+from tsr_jax.jobs.loading import load_detector
 
 _DATA = flags.DEFINE_string("data", "gtsdb", "Scenes with a train and a test split.")
 _NETWORKS = flags.DEFINE_list("networks", ["yolov5s", "yolov7_tiny"], "The recipes.")
@@ -56,7 +57,7 @@ def common_classes(data: str, least: int) -> Path:
 
 def frames_per_s(run: Path, data: str | Path) -> float:
     """At the paper's 640 px, from decoded pixels to named boxes."""
-    scenes, detector = open_scenes(data).read("test").examples[:_TIMED_FRAMES], tsr_jax.load(run)
+    scenes, detector = open_scenes(data).read("test").examples[:_TIMED_FRAMES], load_detector(run)
     frames = [images.resize(images.decode(x.name), _TIMED_PX) for x in scenes]
     detector.detect(frames)
     return round(len(frames) / frame.timed(lambda: detector.detect(frames))[1]["seconds"], 1)

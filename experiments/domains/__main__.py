@@ -18,6 +18,7 @@ from experiments.domains import weather
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.data.media.image_cache import decode_all, in_memory
 from tsr_jax.data.readers import open_dataset
+from tsr_jax.jobs.loading import load_classifier
 from tsr_jax.signs.comparison.bootstrap import geometric_mean
 from tsr_jax.signs.evaluation.copies import distinct_images
 
@@ -54,7 +55,7 @@ def train(seed: int) -> dict[str, Path]:
 
 def in_weather(runs: Mapping[str, Path]) -> dict[str, dict[str, list[float]]]:
     """By grade from 0, on the classes that all models know: the data sets' geometric mean."""
-    models = {name: tsr_jax.load(run) for name, run in runs.items()}
+    models = {name: load_classifier(run) for name, run in runs.items()}
     common = sorted(set.intersection(*(set(model.classes) for model in models.values())))
     size = models[REAL[0]].preprocessing.stored_size
     sets = []

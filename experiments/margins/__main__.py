@@ -82,10 +82,10 @@ def final(arm: str, seed: int) -> dict[str, float]:
         schedule: dict[str, Any] = {"steps": steps, "validations": 1, "checkpoint_every": steps}
         network: dict[str, Any] = {"network": "resnet18", "image_size": 64, **head(arm)}
         tsr_jax.train(run, table(), seed=seed, **schedule, **network)
-        test = tsr_jax.evaluate(run, "gtsrb")
+        test = frame.classifier_scores(run, "gtsrb")
         np.savez(run / _LOGITS, logits=test.logits, truth=test.truth)
         return {
-            "validation": tsr_jax.evaluate(run, table(), split="validation").accuracy,
+            "validation": frame.classifier_scores(run, table(), split="validation").accuracy,
             "test": test.accuracy,
             **geometry.angles(test.logits, test.truth),
         }

@@ -10,7 +10,7 @@ from tsr_jax.data.media import images
 from tsr_jax.jobs.training import plan_training
 from tsr_jax.search.study import Study, Trial
 from tsr_jax.signs.task import SignTask
-from tsr_jax.signs.tuning import SignSubject
+from tsr_jax.training.tuning_runner import KindObjective
 
 
 def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
@@ -57,11 +57,11 @@ def test_tune_trains_with_its_choice_and_never_reads_the_test_split(
 
 
 def test_another_image_size_is_scored_on_the_same_images(signs):
-    plan = plan_training(signs, **samples.TINY)
-    subject = SignSubject(plan)
-    larger = subject.task(plan.recipe.override({"image_size": 24}))
+    kind, plan = plan_training(signs, **samples.TINY)
+    objective = KindObjective(kind, plan)
+    larger = objective.task(plan.recipe.override({"image_size": 24}))
     assert larger.data.validation.store.shape[1:] == (30, 30, 3)
-    assert larger.data.validation.examples == subject.data.validation.examples
+    assert larger.data.validation.examples == objective.data.validation.examples
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from tests.box_files import BOX, ROW, coco, cvat, labelme, voc, write, yolo
 from tsr_jax import TsrError
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.readers import open_dataset
-from tsr_jax.jobs import recipes
+from tsr_jax.jobs.registry import RECIPES
+from tsr_jax.jobs.training import choose_recipe
 
 
 def names(root, file=""):
@@ -281,7 +282,7 @@ def test_rows_of_boxes_are_recognised_in_any_encoding(tmp_path, encoding):
 
 @pytest.mark.parametrize("labels", [*UNREAD.values(), *FORMATS.values()])
 def test_scenes_never_become_class_folders(tmp_path, labels):
-    assert recipes.choose(None, write(tmp_path, labels | DAYS), None) is recipes.RECIPES["detector"]
+    assert choose_recipe(None, write(tmp_path, labels | DAYS), {}) is RECIPES["detector"]
     with pytest.raises(TsrError, match="these are scenes"):
         open_dataset(tmp_path)
 
@@ -297,7 +298,7 @@ def test_scenes_never_become_class_folders(tmp_path, labels):
     ],
 )
 def test_crops_with_other_files_beside_them_stay_crops(tmp_path, beside):
-    assert recipes.choose(None, write(tmp_path, beside | DAYS), None) is recipes.RECIPES["signs"]
+    assert choose_recipe(None, write(tmp_path, beside | DAYS), {}) is RECIPES["signs"]
     assert len(open_dataset(tmp_path).read("train").examples) == 2
 
 

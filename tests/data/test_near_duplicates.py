@@ -9,7 +9,6 @@ import pytest
 from PIL import Image, ImageDraw
 
 from tests import samples
-from tsr_jax.data.boxes import open_scenes
 from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.data.splitting import frame_names, similarity, splits
@@ -18,6 +17,7 @@ from tsr_jax.detection.training import training_data as on_scenes
 from tsr_jax.signs import training_data
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Architecture, SignRecipe
+from tsr_jax.training.kind import Plan
 
 NAMES = {
     "frames": lambda sign, frame: f"sign{sign}_frame{frame:03d}",
@@ -66,7 +66,7 @@ def write_scenes(root, name, clips, count, step=1.0):
 
 def crops(root, size=32, begun_on=""):
     preprocessing = Preprocessing.of(Architecture(image_size=size))
-    return training_data.load(open_dataset(root), None, SignRecipe(), preprocessing, begun_on)
+    return training_data.load(Plan(SignRecipe(), root, resumed_fingerprint=begun_on), preprocessing)
 
 
 def sides(data, shown):
@@ -88,7 +88,7 @@ def test_frames_of_a_sign_stay_on_one_side(tmp_path, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_frames_of_a_clip_stay_on_one_side(tmp_path, name):
     shown = write_scenes(tmp_path, NAMES[name], range(8), 8)
-    train, validation = sides(on_scenes.load(open_scenes(tmp_path), None, DetectorRecipe()), shown)
+    train, validation = sides(on_scenes.load(Plan(DetectorRecipe(), tmp_path)), shown)
     assert not set(train) & set(validation)
     assert (len(train), len(validation)) == (56, 8)
 
@@ -109,7 +109,7 @@ def test_a_class_of_two_signs_gives_none(tmp_path):
 
 def test_of_one_long_drive_a_part_is_held_out(tmp_path):
     shown = write_scenes(tmp_path, lambda view, x: f"drive_frame{4 * view + x}", range(15), 4)
-    train, validation = sides(on_scenes.load(open_scenes(tmp_path), None, DetectorRecipe()), shown)
+    train, validation = sides(on_scenes.load(Plan(DetectorRecipe(), tmp_path)), shown)
     assert 3 <= len(validation) <= 12
     assert not set(train) & set(validation)
 
@@ -147,11 +147,7 @@ def test_near_duplicates_of_training_images_leave_a_given_validation_split(tmp_p
             root / "val", name, range(10, 14), 1
         )
         with_a_copy(root, shown)
-        data = (
-            crops(root)
-            if kind == "crops"
-            else on_scenes.load(open_scenes(root), None, DetectorRecipe())
-        )
+        data = crops(root) if kind == "crops" else on_scenes.load(Plan(DetectorRecipe(), root))
         assert sorted(list(sides(data, shown))[1]) == [11, 12, 13]
     assert log.text.count("Left out: 1 validation images that nearly repeat") == 2
 

@@ -120,7 +120,7 @@ def test_a_sure_sign_that_flickers_among_names_is_kept_as_unknown():
 def test_signs_that_the_data_does_not_label_are_no_hard_negatives():
     rows = [(0.9, A), (0.3, OTHER), (0.9, UNKNOWN), (0.3, UNKNOWN)]
     unlabelled = found(*((square(0), *row) for row in rows))
-    drawn = DetectionData("", CLASSES, labelled=["a", "b"], synthetic=object())
+    drawn = DetectionData("", CLASSES, (), (), labelled=["a", "b"], synthetic=object())
     assert mining.is_ignore_region(unlabelled, CLASSES, drawn).tolist() == [
         False,
         True,
@@ -128,7 +128,7 @@ def test_signs_that_the_data_does_not_label_are_no_hard_negatives():
         False,
     ]
     assert not mining.is_ignore_region(
-        unlabelled, CLASSES, DetectionData("", CLASSES, ["a", "b"])
+        unlabelled, CLASSES, DetectionData("", CLASSES, (), (), labelled=["a", "b"])
     ).any()
 
 

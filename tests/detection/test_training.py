@@ -10,8 +10,9 @@ from tests import samples, scenes
 from tsr_jax.cli.main import main
 from tsr_jax.data.boxes import open_scenes
 from tsr_jax.detection.training import crop_sampler, task, training_data
-from tsr_jax.jobs.recipes import RECIPES
+from tsr_jax.jobs.registry import RECIPES
 from tsr_jax.models.layers import Mode
+from tsr_jax.training.kind import Plan
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def test_a_search_scores_margins_by_validation_map50(run, data, tmp_path):
 
 def test_a_batch_without_a_box_has_a_finite_loss_and_gradient(data):
     recipe = RECIPES["detector"].override({"crop_size": 64, "width": 0.1, "head": "softmax"})
-    job = task.DetectionTask(recipe, training_data.load(open_scenes(data), None, recipe))
+    job = task.DetectionTask(recipe, training_data.load(Plan(recipe, data)))
     key, empty = (
         jax.random.key(0),
         crop_sampler.Crop(np.zeros((64, 64, 3)), np.zeros((2, 4)), np.full(2, -3)),

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tsr_jax.jobs.recipes import RECIPES
+from tsr_jax.jobs.registry import RECIPES
 from tsr_jax.models.compact import Compact
 from tsr_jax.models.folding import fold
 from tsr_jax.models.layers import Conv, Dropout, Mode, batch_norm

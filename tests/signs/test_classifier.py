@@ -5,10 +5,10 @@ from PIL import Image
 import tsr_jax
 from tests import samples
 from tsr_jax.data.batches import BatchSpec
-from tsr_jax.data.readers import open_dataset
 from tsr_jax.inference import open_set
 from tsr_jax.signs import training_data
 from tsr_jax.signs.task import SignTask
+from tsr_jax.training.kind import Plan
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def test_training_evaluation_and_prediction_get_the_same_array(model, tmp_path, 
         (tmp_path / name).mkdir()
         Image.new("RGB", (31, 17), (255, 0, 0)).save(tmp_path / name / "red.png")
     red = np.full((20, 20, 3), (255, 0, 0), np.uint8)
-    data = training_data.load(open_dataset(tmp_path), None, model.recipe, model.preprocessing)
+    data = training_data.load(Plan(model.recipe, tmp_path), model.preprocessing)
     (batch,) = SignTask(model.recipe, model.preprocessing, data).batches(BatchSpec(2, 0, 0, 1))
     np.testing.assert_array_equal(batch.image, [red, red])
     np.testing.assert_array_equal(

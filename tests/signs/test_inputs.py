@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tsr_jax.augment import geometry
-from tsr_jax.jobs.recipes import RECIPES
+from tsr_jax.jobs.registry import RECIPES
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Architecture, Augmentation, SignRecipe
 

@@ -13,6 +13,7 @@ from tsr_jax.signs.synthesis import export, source
 from tsr_jax.signs.synthesis.config import Processes
 from tsr_jax.signs.synthesis.samples import Sampler
 from tsr_jax.signs.synthesis.task import SyntheticTask
+from tsr_jax.training.kind import Plan
 
 NONE = Processes().override(dict.fromkeys(Processes().to_dict(), 0))
 A, B, C = samples.CLASSES
@@ -92,7 +93,7 @@ def test_mixed_batches_have_their_shares_and_one_class_for_each_name(artwork, si
         SignRecipe().override({"synthetic_share": 0.75}),
         Preprocessing.of(Architecture(image_size=16)),
     )
-    data = training_data.load(open_dataset(signs), artwork, recipe, preprocessing)
+    data = training_data.load(Plan(recipe, signs, artwork.options), preprocessing)
     assert sorted(data.classes) == sorted([A, B, C, "left", "right"])
     (batch,) = SyntheticTask(recipe, preprocessing, data).batches(BatchSpec(4000, 0, 0, 1))
     generated = batch.drawing >= 0

@@ -6,12 +6,12 @@ import pytest
 
 import tsr_jax
 from tests import samples
-from tsr_jax.data.readers import open_dataset
 from tsr_jax.signs import training_data
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward
 from tsr_jax.signs.recipe import Architecture, SignRecipe
 from tsr_jax.signs.task import SignTask
+from tsr_jax.training.kind import Plan
 
 A, B, C = samples.CLASSES
 
@@ -28,7 +28,7 @@ def test_checkpoints_rank_by_failing_tracks_whatever_their_lengths(trained, tmp_
     frames = [f"{split}/a/long/{i}.png" for split in ("train", "val") for i in range(5)]
     samples.write_images(tmp_path, *frames, "train/b/0.png", "val/b/1.png", "val/b/2.png")
     model = tsr_jax.load(trained)
-    data = training_data.load(open_dataset(tmp_path), None, model.recipe, model.preprocessing)
+    data = training_data.load(Plan(model.recipe, tmp_path), model.preprocessing)
     task = SignTask(model.recipe, model.preprocessing, data)
 
     def validate(answers):
@@ -58,7 +58,7 @@ def test_the_angular_head_learns_and_never_sees_a_label(signs, trained, tmp_path
 def test_init_onto_other_classes_carries_weights_by_name(trained, tmp_path):
     samples.write_classes(tmp_path, [C, "0 new"], count=3, seed=0, kinds=[2, 3])
     parent = tsr_jax.load(trained)
-    data = training_data.load(open_dataset(tmp_path), None, parent.recipe, parent.preprocessing)
+    data = training_data.load(Plan(parent.recipe, tmp_path), parent.preprocessing)
     task = SignTask(parent.recipe, parent.preprocessing, data, parent.stored)
     ours, theirs = task.init(jax.random.key(1))["params"], parent.stored.variables["params"]
     jax.tree.map(np.testing.assert_array_equal, ours["network"], theirs["network"])
@@ -74,7 +74,7 @@ def test_a_given_validation_split_loses_repeats_and_unknown_classes(signs, tmp_p
     shutil.copy(signs / "train" / A / "0.png", tmp_path / "val" / A / "repeat.png")
     (tmp_path / "test.csv").write_text("The test split is never opened.")
     data = training_data.load(
-        open_dataset(tmp_path), None, SignRecipe(), Preprocessing.of(Architecture(image_size=16))
+        Plan(SignRecipe(), tmp_path), Preprocessing.of(Architecture(image_size=16))
     )
     assert (len(data.train), len(data.validation)) == (60, 2)
     assert "repeat.png" in log.text

@@ -15,7 +15,6 @@ from tests import samples
 from tsr_jax.cli.main import main
 from tsr_jax.inference import probe
 from tsr_jax.jobs import loading
-from tsr_jax.markings.probing import probe_of
 from tsr_jax.models import compact, ops
 from tsr_jax.training.restore import read_model
 
@@ -86,7 +85,7 @@ def test_the_convolutions_of_an_accelerator_give_the_stored_output():
     with edited(ops, _on_cpu=lambda images: False):
         tsr_jax.load("detector")  # And `signs`, which names its boxes.
         unet = loading.read("markings")
-        unet.check_code(probe_of(unet.card))
+        loading.kind_named(unet.card.kind).check_code(unet)
 
 
 def test_a_device_that_rounds_is_asked_again_in_full_precision(monkeypatch):

@@ -6,32 +6,27 @@ import jax
 import pytest
 
 from tests import samples, scenes
-from tsr_jax.detection.tuning import DetectionSubject
 from tsr_jax.jobs.training import plan_training
-from tsr_jax.markings.train import MarkingSubject
 from tsr_jax.parallel import devices
-from tsr_jax.signs.tuning import SignSubject
 from tsr_jax.training import loop
 from tsr_jax.training.step import compile_step, initial_state
 
 
 @pytest.mark.parametrize(
-    ("subject", "settings"),
+    ("data", "settings"),
     [
-        (SignSubject, samples.TINY),
-        (DetectionSubject, scenes.TINY),
-        (MarkingSubject, {"recipe": "markings", "depth": 1, "width": 0.25, "simulated_km": 0.3}),
-        (MarkingSubject, {"recipe": "checker", "simulated_km": 1}),
+        ("signs", samples.TINY),
+        ("scenes", scenes.TINY),
+        (None, {"recipe": "markings", "depth": 1, "width": 0.25, "simulated_km": 0.3}),
+        (None, {"recipe": "checker", "simulated_km": 1}),
     ],
     ids=["classifier", "detector", "unet", "checker"],
 )
-def test_it_compiles_once_and_never_calls_the_host(
-    subject, settings, signs, tmp_path, compilations
-):
+def test_it_compiles_once_and_never_calls_the_host(data, settings, signs, tmp_path, compilations):
     scenes.write_coco(tmp_path / "scenes", 4, seed=0)
-    data = {SignSubject: signs, DetectionSubject: tmp_path / "scenes"}.get(subject)
-    plan = plan_training(data, **settings | {"optimizer": "adamw"})
-    task, config = subject(plan).task(plan.recipe), plan.recipe.training
+    data = {"signs": signs, "scenes": tmp_path / "scenes"}.get(data)
+    kind, plan = plan_training(data, **settings | {"optimizer": "adamw"})
+    task, config = kind.make_task(plan, kind.load_data(plan)), plan.recipe.training
     step, calls = compile_step(task, config), []
 
     def watched(*arguments):

@@ -75,10 +75,10 @@ class Lines:
         return Line(recipe, self.on_feed)
 
 
-def tune(path, subject=None, space="target=0:5", **settings):
+def tune(path, objective=None, space="target=0:5", **settings):
     config = Tuning(trials=9, trial_steps=40, shared_warmup=0.25).override(settings)
     tuner = Tuner(Workdir(path), Recipe(), space_of(Recipe(), parse_ranges(space)), config)
-    return tuner.run(subject or Lines()), tuner
+    return tuner.run(objective or Lines()), tuner
 
 
 def outcomes(path):
@@ -165,7 +165,7 @@ def test_another_search_is_refused_and_the_trials_stay(tmp_path):
     for change, message in (
         ({"space": "target=0:6"}, "space=target=0:5, not target=0:6"),
         ({"trial_steps": 41}, "trial_steps=40, not 41"),
-        ({"subject": Lines(data="b")}, "data=a, not b"),
+        ({"objective": Lines(data="b")}, "data=a, not b"),
     ):
         with pytest.raises(TsrError, match=message):
             tune(tmp_path, sampler="random", **change)

@@ -14,14 +14,15 @@ from absl import flags
 import tsr_jax
 from tsr_jax.cli import settings
 from tsr_jax.cli.required import require
-from tsr_jax.jobs import recipes
 from tsr_jax.signs.adaptation.config import Adaptation
-from tsr_jax.signs.recipe import PolynomialRecipe, SignRecipe
+from tsr_jax.signs.adaptation.recipe import KEPT_BY_ADAPTING, NETWORK_DEFAULTS
+from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
+from tsr_jax.signs.recipe import SignRecipe
 
 MAIN_FLAGS = ("model", "unlabelled", "workdir", *settings.ARTWORK, "labelled", "rounds", "steps")
 _DEFAULTS = (
     Adaptation(),
-    SignRecipe().override(recipes.ADAPTATION[SignRecipe.KIND]),
+    SignRecipe().override(NETWORK_DEFAULTS),
     PolynomialRecipe(),
 )
 
@@ -33,7 +34,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("labelled", None, "Crops that a person has checked.", values)
     settings.define_artwork(values)
     settings.define_settings(values, *_DEFAULTS)
-    for name in recipes.KEPT_BY_ADAPTING:
+    for name in KEPT_BY_ADAPTING:
         values[name].help = ""  # Unlisted, but parsed, so that the refusal can give its reason.
     values["steps"].help = "The most updates in a round."
 

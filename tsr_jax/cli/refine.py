@@ -14,10 +14,10 @@ from absl import flags
 import tsr_jax
 from tsr_jax.cli import settings
 from tsr_jax.cli.required import require
-from tsr_jax.jobs import recipes
+from tsr_jax.signs.recipe import RECIPES, REFINEMENT
 
 MAIN_FLAGS = ("model", "data", "workdir", "rounds", "steps", "freeze", *settings.ARTWORK)
-_DEFAULTS = recipes.RECIPES["drawings"].override(recipes.REFINEMENT)
+_DEFAULTS = RECIPES["drawings"].override(REFINEMENT)
 # The model brings its own batch size, which is not known before JAX starts.
 _USUAL_BATCH_SIZE = 128
 

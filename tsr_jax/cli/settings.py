@@ -1,14 +1,16 @@
 """Flags for a recipe's settings and the generator's pictures, which several commands share."""
 
+from collections.abc import Callable
 from typing import Any
 
 from absl import flags
 
 from tsr_jax.config import Config
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
+from tsr_jax.signs import recipe
 
-ARTWORK = ("drawings", "names", "backgrounds")
-_DEFINERS: dict[type, Any] = {
+ARTWORK = recipe.ARTWORK
+_DEFINERS: dict[type, Callable[..., object]] = {
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,
     str: flags.DEFINE_string,

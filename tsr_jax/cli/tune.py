@@ -13,15 +13,14 @@ from absl import flags
 import tsr_jax
 from tsr_jax.cli import settings, train
 from tsr_jax.cli.required import require
-from tsr_jax.jobs import recipes
-from tsr_jax.training.tuning_config import Tuning
+from tsr_jax.training.tuning_config import MARGIN_SPACE, Tuning
 
 MAIN_FLAGS = ("workdir", "data", "drawings", "space", *Tuning().to_dict(), "final", "steps")
 
 
 def define_flags(values: flags.FlagValues) -> None:
     train.define_run(values)
-    flags.DEFINE_string("space", recipes.MARGIN_SPACE, "NAME=LOW:HIGH[:log], with commas.", values)
+    flags.DEFINE_string("space", MARGIN_SPACE, "NAME=LOW:HIGH[:log], with commas.", values)
     flags.DEFINE_boolean("final", True, "Ends by training in full; --nofinal does not.", values)
     settings.define_settings(values, Tuning())
 
@@ -35,5 +34,5 @@ def run(values: flags.FlagValues) -> int:
     print(f"Chose {chosen}, from trial {tuned.chosen.number} of {len(tuned.trials)}.")
     print(f"The report is {values.workdir}/report.html.")
     if tuned.model:
-        print(f"Next:\n  {train.how_to_use(tuned.model.stored.card.kind, values.workdir)}")
+        print("Next:", *train.next_commands(values, tuned.model.stored)[:1], sep="\n  ")
     return 0

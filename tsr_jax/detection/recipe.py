@@ -1,4 +1,4 @@
-"""The settings of a detector."""
+"""The settings of a detector, and its named recipes."""
 
 import dataclasses
 from typing import ClassVar
@@ -6,7 +6,7 @@ from typing import ClassVar
 from tsr_jax.config import Config, setting
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.recipe import HeadConfig, LossConfig, Split
-from tsr_jax.training.config import Training
+from tsr_jax.training.config import NetworkRecipe, Training
 
 # Every feature map of an image with such sides suits the pools and the fast convolution.
 SIDE_MULTIPLE = 64
@@ -57,7 +57,7 @@ class Camera(Config):
 
 
 @dataclasses.dataclass(frozen=True)
-class DetectorRecipe(Split):
+class DetectorRecipe(Split, NetworkRecipe):
     KIND: ClassVar[str] = "sign_detector"
 
     classifier: str = setting(
@@ -81,3 +81,25 @@ class DetectorRecipe(Split):
     objective: LossConfig = LossConfig()
     camera: Camera = Camera()
     training: Training = Training()
+
+
+_DETECTOR = DetectorRecipe().override(
+    {"batch_size": 32, "validations": 1, "label_smoothing": 0.05, "m2": 0.2, "optimizer": "muon"}
+)
+_YOLO = _DETECTOR.override({"classifier": "own", "steps": 800, "learning_rate": 5e-3})
+RECIPES = {
+    "detector": _DETECTOR.override({"steps": 2000, "learning_rate": 6e-3}),
+    # Real scenes would bring their own dusk, and dull paint.
+    "detector_drawn": _DETECTOR.override(
+        {
+            "steps": 4000,
+            "learning_rate": 6e-3,
+            "scout_share": 0.15,
+            "drawings_per_crop": 2.6,
+            "bad_light": 0.25,
+            "dark_paint": 0.6,
+        }
+    ),
+    "yolov5s": _YOLO.override({"network": "yolov5s"}),
+    "yolov7_tiny": _YOLO.override({"network": "yolov7_tiny"}),
+}

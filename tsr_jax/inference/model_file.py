@@ -21,7 +21,7 @@ from tsr_jax.inference.card import FORMAT_VERSION, GATED_FORMAT_VERSION, Card
 
 @dataclasses.dataclass(frozen=True)
 class StoredModel:
-    """One checkpoint's averaged weights, with their description.
+    """One checkpoint's EMA weights, with their description.
 
     Attributes:
         calibration: What the task fitted to these weights.
@@ -42,14 +42,6 @@ class StoredModel:
     def check_code(self, run_probe: probe.Probe) -> None:
         """Refuses weights that were trained with other code than the network has."""
         probe.check(self.path, self.probe_output, functools.partial(run_probe, self.variables))
-
-    def as_parent_of(
-        self, card: Card, seen: Mapping[str, np.ndarray]
-    ) -> tuple[Card, dict[str, np.ndarray]]:
-        """A new run's card and digests, with what it has seen through these weights."""
-        trained_on = card.trained_on | {"started_from": {"step": self.step, **self.card.trained_on}}
-        card = dataclasses.replace(card, trained_on=trained_on, parent=self.card.identity)
-        return card, {**seen, "train": np.union1d(seen["train"], self.seen["train"])}
 
     def digest(self) -> str:
         """Equal for equal weights."""

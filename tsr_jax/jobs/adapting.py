@@ -1,25 +1,8 @@
 """Adapts a stored model to a new country's unlabelled crops."""
 
-import os
-from pathlib import Path
-from typing import Any
-
-from tsr_jax.data.media.image_cache import decode_all, no_images
-from tsr_jax.data.readers import locate, open_dataset
-from tsr_jax.data.readers import unlabelled as unlabelled_reader
-from tsr_jax.errors import TsrError
-from tsr_jax.jobs import recipes
 from tsr_jax.jobs.loading import load_classifier
-from tsr_jax.jobs.training import own_artwork, take_artwork
-from tsr_jax.parallel import devices
-from tsr_jax.signs.adaptation import material, record, report, rounds
-from tsr_jax.signs.adaptation.config import Adaptation
-from tsr_jax.signs.adaptation.learner import Learner
-from tsr_jax.signs.adaptation.network import NetworkLearner
-from tsr_jax.signs.adaptation.polynomial import PolynomialLearner
-from tsr_jax.signs.adaptation.pool import Pool
-from tsr_jax.signs.recipe import SignRecipe
-from tsr_jax.signs.synthesis.source import Artwork
+from tsr_jax.signs.adaptation.rounds import Adapted
+from tsr_jax.signs.adaptation.runner import run_adaptation
 from tsr_jax.storage import Location
 from tsr_jax.training.workdir import Workdir
 
@@ -30,8 +13,8 @@ def adapt(
     workdir: Location,
     *,
     labelled: Location | None = None,
-    **settings: Any,
-) -> rounds.Adapted:
+    **settings: object,
+) -> Adapted:
     """Runs self-learning in a workdir, or resumes it. The workdir is then a model.
 
     Args:
@@ -42,41 +25,5 @@ def adapt(
         **settings: `drawings`, `names` and `backgrounds`, the fields of `Adaptation`, and
             changes to the recipe of a round.
     """
-    start, paths = load_classifier(model), take_artwork(settings)
-    if "names" in paths and "drawings" not in paths:
-        raise TsrError("--names is for drawings; give --drawings too.")
-    if fixed := settings.keys() & recipes.KEPT_BY_ADAPTING:
-        raise TsrError(f"Adapting keeps the model's {', '.join(sorted(fixed))}; leave that out.")
-    settings = recipes.ADAPTATION[start.recipe.KIND] | settings
-    own = {name: settings.pop(name) for name in Adaptation().to_dict() if name in settings}
-    config, recipe = Adaptation().override(own), start.recipe.override(settings)
-    if isinstance(recipe, SignRecipe):
-        devices.check_batch_size(recipe.training.batch_size)
-        if not recipe.synthesis.unknown_share:
-            raise TsrError("--unknown_share must be above 0: it is how garbage gets refused.")
-    folder = Workdir(Path(workdir).expanduser())
-    terms = {"model": f"{start.stored.card.identity}@{start.stored.step}", **config.terms()}
-    terms |= recipe.terms()
-    record.check_free(folder, terms, config, recipe)
-
-    size, name = start.preprocessing.stored_size, os.fspath(unlabelled)
-    checked, reviewed = no_images(size), []
-    if labelled:
-        checked = decode_all(open_dataset(labelled).read("train"), size)
-        reviewed = [] if os.fspath(labelled).startswith("tfds:") else [locate(os.fspath(labelled))]
-    listing = unlabelled_reader.read(locate(name), *reviewed)
-    pool = Pool.of(name, decode_all(listing, size), checked)
-    is_given = "drawings" in paths
-    artwork = Artwork(**paths if is_given else own_artwork(start) | paths)
-    known = material.gather(start, artwork, checked, recipe.processes, is_given=is_given)
-    learner: Learner = (
-        NetworkLearner(start, recipe, pool, known, config)
-        if isinstance(recipe, SignRecipe)
-        else PolynomialLearner(recipe, pool, known, config)
-    )
-    terms |= {"pool": pool.fingerprint(), "teaching": known.fingerprint()[:16]}
-    with record.claim(folder, terms, config, recipe) as place:
-        adapted = rounds.run(start, learner, place)
-        adapted.model.stored.export(folder.model_file)
-        report.write_report(folder, adapted)
-    return adapted
+    start = load_classifier(model)
+    return run_adaptation(start, unlabelled, labelled, Workdir.at(workdir), settings)

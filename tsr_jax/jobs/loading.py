@@ -1,41 +1,43 @@
-"""Opens a stored model as the kind that it is."""
+"""Opens a workdir, a model file or a shipped model as the kind that it is."""
 
 import dataclasses
+import importlib
 import json
-import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, overload
 
-from tsr_jax.detection.recipe import NAMED_BY, OWN_HEAD, DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
-from tsr_jax.markings.recipe import RULES, CheckerRecipe, SegmenterRecipe
-from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.recipe import KINDS
+from tsr_jax.jobs import registry
 from tsr_jax.storage import Location
+from tsr_jax.training.kind import AnyKind, Model, ModelStore, Options
 from tsr_jax.training.restore import is_model, read_model
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Users of one kind do not wait for the others' imports.
     from tsr_jax.detection.inference.detector import Detector
-    from tsr_jax.markings.consistency.checker import Checker
-    from tsr_jax.markings.country import Country
     from tsr_jax.markings.segmentation.segmenter import Segmenter
+    from tsr_jax.signs.classifier import SignClassifier
 
-_CHECKERS = ("checker_fr", "checker_de", "checker_uk", "checker_us")
-SHIPPED = ("signs", "signs_drawn", "detector", "markings", *_CHECKERS)
+_SHIPPED_FOLDER = Path(__file__).with_name("shipped")
+SHIPPED = tuple(sorted(x.stem for x in _SHIPPED_FOLDER.glob("*.safetensors")))
 # For the files that hold no probe output, by the digest of their weights.
-SHIPPED_PROBES = Path(__file__).with_name("shipped") / "probes.json"
-Model = Location  # Or the name of a shipped one.
-# What each kind is called, and how it is used.
-_USES = dict.fromkeys(KINDS, ("a classifier of crops", "`tsr predict`, or as --classifier")) | {
-    DetectorRecipe.KIND: ("a detector", "`tsr detect`"),
-    SegmenterRecipe.KIND: ("a U-Net for markings", "`tsr survey --model`"),
-    CheckerRecipe.KIND: ("a checker of markings", "`tsr survey --checker`"),
-}
-_log = logging.getLogger(__name__)
+SHIPPED_PROBES = _SHIPPED_FOLDER / "probes.json"
+Checkpoint = str | int
 
 
-def load(model: Model, checkpoint: str | int = "best", *, classifier: Model | None = None) -> Any:
+@overload
+def load(model: Literal["signs", "signs_drawn"]) -> "SignClassifier": ...
+@overload
+def load(model: Literal["detector"], *, classifier: Location | None = None) -> "Detector": ...
+@overload
+def load(model: Literal["markings"]) -> "Segmenter": ...
+@overload
+def load(
+    model: Location, checkpoint: Checkpoint = "best", *, classifier: Location | None = None
+) -> Model: ...
+def load(
+    model: Location, checkpoint: Checkpoint = "best", *, classifier: Location | None = None
+) -> Model:
     """Gives a `SignClassifier`, `Detector`, `Segmenter` or `Checker`.
 
     Args:
@@ -43,89 +45,71 @@ def load(model: Model, checkpoint: str | int = "best", *, classifier: Model | No
         checkpoint: A workdir's `best`, `latest` or numbered one.
         classifier: For a detector, the model that names its boxes, or `own` for its own head.
     """
-    stored = read(model, checkpoint)
-    if stored.card.kind == DetectorRecipe.KIND or classifier is not None:
-        return _detector(stored, classifier)
-    return SignClassifier(stored) if stored.card.kind in KINDS else _for_markings(stored)
+    stored = read(model, checkpoint=checkpoint)
+    kind = kind_named(stored.card.kind)
+    loaded: Model = kind.load(stored, options_for(kind, classifier=classifier))
+    return loaded
 
 
-def load_classifier(model: Model, checkpoint: str | int = "best") -> SignClassifier:
-    return SignClassifier(of_kind(read(model, checkpoint), *KINDS))
+def load_classifier(model: Location, checkpoint: Checkpoint = "best") -> "SignClassifier":
+    from tsr_jax.signs.classifier import SignClassifier
+    from tsr_jax.signs.recipe import SignRecipe
+
+    return SignClassifier(read(model, SignRecipe.KIND, checkpoint))
 
 
 def load_detector(
-    model: Model, checkpoint: str | int = "best", *, classifier: Model | None = None
+    model: Location, checkpoint: Checkpoint = "best", *, classifier: Location | None = None
 ) -> "Detector":
-    return _detector(read(model, checkpoint), classifier)
+    from tsr_jax.detection.kind import DetectorKind
+    from tsr_jax.detection.recipe import DetectorRecipe
+
+    options = {} if classifier is None else {"classifier": classifier}
+    return DetectorKind(STORE).load(read(model, DetectorRecipe.KIND, checkpoint), options)
 
 
-def load_segmenter(model: Model) -> "Segmenter":
-    segmenter: Segmenter = _for_markings(of_kind(read(model), SegmenterRecipe.KIND))
-    return segmenter
+def load_segmenter(model: Location) -> "Segmenter":
+    from tsr_jax.markings.segmentation.recipe import SegmenterRecipe
+    from tsr_jax.markings.segmentation.segmenter import Segmenter
+
+    return Segmenter(read(model, SegmenterRecipe.KIND))
 
 
-def choose_checker(checker: Model | None, country: "Country") -> "Checker | None":
-    """`None` stands for the plain rules. They are the default where no shipped checker serves."""
-    if checker == RULES or country.rules is None:
-        return None
-    if checker is not None:
-        given: Checker = _for_markings(of_kind(read(checker), CheckerRecipe.KIND))
-        given.check_serves(country)
-        return given
-    for name in _CHECKERS:
-        shipped: Checker = _for_markings(_shipped(name, "best"))
-        if shipped.serves(country):
-            return shipped
-    _log.info("No shipped checker knows these lines and rules, so the plain rule check is used.")
-    return None
+def kind_named(name: str) -> AnyKind:
+    kind: AnyKind = importlib.import_module(f"{registry.PACKAGES[name]}.kind").make_kind(STORE)
+    return kind
 
 
-def of_kind(stored: StoredModel, *kinds: str) -> StoredModel:
-    if stored.card.kind not in kinds:
-        what, use = _USES[stored.card.kind]
-        raise TsrError(
-            f"{stored.path} is {what}, and this needs {_USES[kinds[0]][0]}; use it with {use}."
-        )
-    return stored
+def options_for(kind: AnyKind, **given: Location | None) -> Options:
+    """The options that are given. One that the kind does not take is refused."""
+    options = {name: value for name, value in given.items() if value is not None}
+    for name in options.keys() - kind.options:
+        roles = {x.role: None for x in map(kind_named, registry.PACKAGES) if name in x.options}
+        raise TsrError(f"--{name} is for {' or '.join(roles)}; leave it out for {kind.role}.")
+    return options
 
 
-def shipped_classifier(name: str) -> SignClassifier:
-    """Not a run of the same name that happens to lie in the current folder."""
-    return SignClassifier(_shipped(name, "best"))
-
-
-def read(model: Model, checkpoint: str | int = "best") -> StoredModel:
+def read(model: Location, like: str | None = None, checkpoint: Checkpoint = "best") -> StoredModel:
+    """`like` names a kind whose role the model must have."""
     is_shipped = model in SHIPPED and not is_model(Path(model))
     stored = _shipped(str(model), checkpoint) if is_shipped else read_model(model, checkpoint)
-    if stored.card.kind not in _USES:
+    if stored.card.kind not in registry.PACKAGES:
         raise TsrError(f"{model} is a {stored.card.kind}, which needs a newer tsr_jax; upgrade.")
+    if like and like != stored.card.kind:
+        found, needed = kind_named(stored.card.kind), kind_named(like)
+        if found.role != needed.role:
+            raise TsrError(
+                f"{stored.path} is {found.role}, and this needs {needed.role}; "
+                f"use it with {found.used_with}."
+            )
     return stored
 
 
-def _shipped(name: str, checkpoint: str | int) -> StoredModel:
-    stored = read_model(SHIPPED_PROBES.with_name(f"{name}.safetensors"), checkpoint)
+def _shipped(name: str, checkpoint: Checkpoint = "best") -> StoredModel:
+    """Not a run of the same name that happens to lie in the current folder."""
+    stored = read_model(_SHIPPED_FOLDER / f"{name}.safetensors", checkpoint)
     probed = stored.probe_output or json.loads(SHIPPED_PROBES.read_bytes()).get(stored.digest(), [])
     return dataclasses.replace(stored, path=Path(name), probe_output=probed)
 
 
-def _for_markings(stored: StoredModel) -> Any:
-    from tsr_jax.markings.consistency.checker import Checker
-    from tsr_jax.markings.segmentation.segmenter import Segmenter
-
-    return (Segmenter if stored.card.kind == SegmenterRecipe.KIND else Checker)(stored)
-
-
-def _detector(stored: StoredModel, classifier: Model | None) -> "Detector":
-    from tsr_jax.detection.inference.detector import Detector  # Users of crops need no FFmpeg.
-    from tsr_jax.detection.inference.tiled import check_code
-
-    if stored.card.kind in KINDS:
-        raise TsrError(
-            f"{stored.path} is a classifier, not a detector; to have it name a detector's boxes, "
-            f"give --model=detector --classifier={stored.path}."
-        )
-    check_code(of_kind(stored, DetectorRecipe.KIND))
-    if classifier is not None:
-        return Detector(stored, None if classifier == "own" else load_classifier(classifier))
-    usual = OWN_HEAD not in stored.calibration and stored.card.preprocessing[NAMED_BY]
-    return Detector(stored, shipped_classifier(usual) if usual else None)
+STORE = ModelStore(read, _shipped)

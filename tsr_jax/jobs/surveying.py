@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
-from tsr_jax.jobs.loading import Model
 from tsr_jax.jobs.surveyor import Surveyor, pixel_writer
 from tsr_jax.markings.scans.folders import scans_at
 from tsr_jax.markings.survey.places import Place, read_places
@@ -22,8 +21,8 @@ def survey(
     out: Location | None = None,
     *,
     country: Location | None = None,
-    model: Model | None = None,
-    checker: Model | None = None,
+    model: Location | None = None,
+    checker: Location | None = None,
     columns: Location | None = None,
     corrections: Location | None = None,
     listing: Location | None = None,

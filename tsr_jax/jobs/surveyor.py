@@ -14,8 +14,8 @@ from tsr_jax.data.listing import file_stamp
 from tsr_jax.data.tabular.number_tables import table_writer
 from tsr_jax.errors import TsrError
 from tsr_jax.geo.tracks import foreign_time_zone
-from tsr_jax.jobs.loading import Model, choose_checker, load_segmenter
-from tsr_jax.markings.consistency.checker import Checker
+from tsr_jax.jobs.loading import STORE, load_segmenter
+from tsr_jax.markings.consistency.checker import Checker, choose_checker
 from tsr_jax.markings.corrections import files as correction_files
 from tsr_jax.markings.corrections import shelf
 from tsr_jax.markings.corrections.corrected import Corrected, Findings
@@ -60,15 +60,15 @@ class Surveyor:
     def of(
         cls,
         country: Location | None = None,
-        model: Model | None = None,
-        checker: Model | None = None,
+        model: Location | None = None,
+        checker: Location | None = None,
         columns: Location | None = None,
         corrections: Location | None = None,
         **settings: object,
     ) -> Self:
         config, loaded = Surveying().override(settings), load_country(country or DEFAULT_COUNTRY)
         layout = None if columns is None else Columns.read(Path(columns).expanduser())
-        models = load_segmenter(model or "markings"), choose_checker(checker, loaded)
+        models = load_segmenter(model or "markings"), choose_checker(STORE, checker, loaded)
         named = frozenset(x for x, y in ((shelf.PAINT, model), (shelf.CHECKER, checker)) if y)
         return cls(country, loaded, *models, layout, corrections, config, named)
 
@@ -86,7 +86,7 @@ class Surveyor:
         if path := paths.get(shelf.PAINT):
             segmenter = load_segmenter(path)
         if path := paths.get(shelf.CHECKER):
-            checker = choose_checker(path, self.country)
+            checker = choose_checker(STORE, path, self.country)
         return dataclasses.replace(self, segmenter=segmenter, checker=checker)
 
     @functools.cached_property

@@ -1,10 +1,9 @@
-"""The settings of the U-Net, the checkers, the simulator and a survey."""
+"""The settings of training roads, the simulator, retraining and a survey."""
 
 import dataclasses
-from typing import ClassVar
 
 from tsr_jax.config import Config, setting
-from tsr_jax.training.config import Training
+from tsr_jax.training.config import NetworkRecipe
 
 DEFAULT_COUNTRY = "fr"
 # The `--data` that means routes from the simulator, and the `--checker` that is no model.
@@ -23,28 +22,8 @@ class Roads(Config):
     )
 
 
-@dataclasses.dataclass(frozen=True)
-class SegmenterRecipe(Config):
-    KIND: ClassVar[str] = "marking_segmenter"
-    ARCHITECTURE: ClassVar = ("depth", "width")
-
-    depth: int = setting(4, "The U-Net's halvings.", within=(1, 4))
-    width: float = setting(1.0, "Multiplies the network's channels.", within=(0.01, 16))
-    roads: Roads = Roads()
-    training: Training = Training()
-
-
-@dataclasses.dataclass(frozen=True)
-class CheckerRecipe(Config):
-    KIND: ClassVar[str] = "marking_checker"
-    ARCHITECTURE: ClassVar = ("attention_heads",)
-
-    attention_heads: int = setting(1, "A checker's heads; 0 for the LSTM.", within=(0, 8))
-    roads: Roads = Roads(country=DEFAULT_COUNTRY, simulated_km=600)
-    training: Training = Training()
-
-
-MarkingRecipe = SegmenterRecipe | CheckerRecipe
+class MarkingRecipe(NetworkRecipe):
+    roads: Roads
 
 
 @dataclasses.dataclass(frozen=True)

@@ -78,7 +78,7 @@ def broadcast_from_leader(work: Callable[[], Any]) -> Any:
 
 
 def all_reduce_max(number: int) -> int:
-    """Of the numbers that the processes give."""
+    """The greatest of the numbers that the processes give."""
     if jax.process_count() == 1:
         return number
     return int(multihost_utils.process_allgather(np.int32(number)).max())

@@ -7,7 +7,7 @@ import contextvars
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -17,12 +17,14 @@ from jaxtyping import PyTree
 from tsr_jax.errors import TsrError
 
 T = TypeVar("T")
+U = TypeVar("U")
+Group = Sequence[jax.Device]
 AXIS = "devices"
 _DEV = Path("/dev")
-_group: contextvars.ContextVar[Sequence[Any] | None] = contextvars.ContextVar("group", default=None)
+_group: contextvars.ContextVar[Group | None] = contextvars.ContextVar("group", default=None)
 
 
-def device_groups(count: int) -> list[Sequence[Any]]:
+def device_groups(count: int) -> list[Group]:
     """All of this process's devices for one worker, or one device for each of several."""
     local = jax.local_devices()
     if count > len(local):
@@ -34,7 +36,7 @@ def device_groups(count: int) -> list[Sequence[Any]]:
 
 
 @contextlib.contextmanager
-def confined_to(group: Sequence[Any]) -> Iterator[None]:
+def confined_to(group: Group) -> Iterator[None]:
     """Confines what this thread compiles and runs to some of the devices."""
     if len(group) == jax.local_device_count():
         yield
@@ -47,7 +49,7 @@ def confined_to(group: Sequence[Any]) -> Iterator[None]:
         _group.reset(token)
 
 
-def _local() -> Sequence[Any]:
+def _local() -> Group:
     return _group.get() or jax.local_devices()
 
 
@@ -56,7 +58,7 @@ def local_count() -> int:
 
 
 def map_over_devices(
-    function: Callable[[PyTree, Any], T], variables: PyTree, items: Iterable[Any]
+    function: Callable[[PyTree, U], T], variables: PyTree, items: Iterable[U]
 ) -> Iterator[T]:
     """Yields `function(variables, item)` in order, with each device at work on an item of its own.
 
@@ -107,7 +109,7 @@ def unreplicate(tree: PyTree) -> PyTree:
 
 
 def shard(batch: PyTree) -> PyTree:
-    """Gives each of this process's devices an equal run of the examples."""
+    """Splits a batch evenly among this process's devices, on a new leading axis."""
     count = local_count()
     return jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), batch)
 
@@ -129,7 +131,7 @@ def unused_gpu() -> bool:
     return jax.default_backend() == "cpu" and not is_hidden and any(_DEV.glob("nvidia[0-9]*"))
 
 
-def activation_dtype(precision: str) -> Any:
+def activation_dtype(precision: str) -> np.dtype:
     """For `auto`, bfloat16 on TPUs and on NVIDIA GPUs from Ampere on."""
     if precision != "auto":
         return jnp.dtype(precision)

@@ -7,10 +7,10 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, PyTree
 
 from tsr_jax.data import files, spill
 from tsr_jax.data.media import images
@@ -25,8 +25,12 @@ from tsr_jax.parallel import devices
 from tsr_jax.signs.gate import Gate
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward, build_model
-from tsr_jax.signs.recipe import KINDS, SignRecipe
+from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
+from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.storage import Location
 
+ClassifierRecipe = SignRecipe | PolynomialRecipe
+C = TypeVar("C", bound=ClassifierRecipe)
 Images = images.ImageSource | Iterable[images.ImageSource]
 
 
@@ -52,10 +56,11 @@ class SignClassifier:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.classes = tuple(stored.card.classes)
-        self.recipe = KINDS[stored.card.kind]().override(stored.card.recipe)
+        default = SignRecipe() if stored.card.kind == SignRecipe.KIND else PolynomialRecipe()
+        self.recipe: ClassifierRecipe = default.override(stored.card.recipe)
         self.preprocessing = Preprocessing(**stored.card.preprocessing)
         self.threshold = open_set.threshold_of(stored.calibration)
-        outputs: Callable[..., Any] = polynomial.outputs
+        outputs: Callable[..., PyTree] = polynomial.outputs
         variables = stored.variables["params"]
         if isinstance(self.recipe, SignRecipe):
             model = build_model(self.recipe.architecture, len(self.classes))
@@ -157,7 +162,7 @@ class SignClassifier:
 
 
 def each_image(
-    given: Images, files_at: Callable[[Any], Iterator[Path]] = files.images_at
+    given: Images, files_at: Callable[[Location], Iterator[Path]] = files.images_at
 ) -> Iterator[images.ImageSource]:
     if isinstance(given, str | os.PathLike):
         yield from files_at(given)

@@ -1,12 +1,14 @@
-"""The settings of a sign classifier."""
+"""The settings of a sign network, and its named recipes."""
 
 import dataclasses
 from typing import ClassVar
 
 from tsr_jax.config import Config, setting
 from tsr_jax.signs.synthesis.config import Processes, Synthesis
-from tsr_jax.training.config import Training
+from tsr_jax.training.config import NetworkRecipe, Recipe, Training
 
+# The flags that name the generator's pictures.
+ARTWORK = ("drawings", "names", "backgrounds")
 _SHARE = (0, 1)
 
 
@@ -80,7 +82,7 @@ class Holdout(Split):
 
 
 @dataclasses.dataclass(frozen=True)
-class SignRecipe(Holdout):
+class SignRecipe(Holdout, NetworkRecipe):
     KIND: ClassVar[str] = "sign_classifier"
 
     architecture: Architecture = Architecture()
@@ -94,23 +96,22 @@ class SignRecipe(Holdout):
         return self.synthesis.processes
 
 
-@dataclasses.dataclass(frozen=True)
-class PolynomialRecipe(Holdout):
-    """The sizes are those of Hillebrand et al., sections 2.1 and 3.1."""
-
-    KIND: ClassVar[str] = "polynomial_sign_classifier"
-
-    components: int = setting(25, "The polynomial's principal components.", within=(1, 80))
-    samples_per_class: int = setting(
-        500,
-        "The polynomial's virtual samples of a class, and the most that its photos weigh.",
-        within=(1, 20_000),
-    )
-    ridge: float = setting(1e-3, "Shrinks the polynomial's coefficients.", within=(1e-9, 1))
-    view_share: float = setting(0.7, "The middle part of a crop's side.", within=(0.5, 1))
-    seed: int = setting(0, "Sets the virtual samples.", within=(0, 2**31 - 2))
-    processes: Processes = Processes()
-
-
-Recipe = SignRecipe | PolynomialRecipe
-KINDS: dict[str, type[Recipe]] = {kind.KIND: kind for kind in (SignRecipe, PolynomialRecipe)}
+_GENERATED = SignRecipe().override(
+    {"optimizer": "muon", "learning_rate": 6e-3, "batch_size": 128, "view_share": 0.82, "m2": 0.15}
+)
+RECIPES: dict[str, Recipe] = {
+    "signs": SignRecipe(),
+    "signs_long": SignRecipe().override(
+        {"image_size": 48, "steps": 5500, "checkpoint_every": 1100}
+    ),
+    "demo": _GENERATED.override({"steps": 900, "validations": 1, "checkpoint_every": 450}),
+    "drawings": _GENERATED.override({"steps": 5000, "validations": 1, "checkpoint_every": 500}),
+    # A simulator or a drive brings its own views and weather (Cortés et al., section III-A).
+    "harvested": SignRecipe().override(
+        {"viewpoint": 0.5, "occlusion": 0, "shadow": 0, "highlight": 0, "blur": 0.3, "noise": 0.3}
+    ),
+}
+# What a round of `refine` changes in the model's own recipe.
+REFINEMENT = {"steps": 400, "learning_rate": 1e-3, "validations": 2, "freeze": ""}
+# What a model that is trained further must keep.
+FIXED_BY_A_MODEL = {*Architecture().to_dict(), "components"}

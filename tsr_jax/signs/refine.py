@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,11 @@ from tsr_jax.report import page
 from tsr_jax.signs import diagnosis
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.evaluation import report, scoring
+from tsr_jax.signs.kind import SignNetworkKind
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
-from tsr_jax.signs.train import run
 from tsr_jax.signs.training_data import SignData
+from tsr_jax.training.kind import Plan
+from tsr_jax.training.runner import run_training
 from tsr_jax.training.workdir import Workdir
 
 # Of the images that the starting model calls unknown, the share that may gain a name.
@@ -45,7 +47,7 @@ def refine(
     workdir: Workdir,
     artwork: Artwork,
     rounds: int,
-    settings: Mapping[str, Any],
+    settings: Mapping[str, object],
 ) -> list[RefinementRound]:
     """Leaves the best model so far and a report in the workdir, and each round in a subfolder.
 
@@ -80,12 +82,10 @@ def refine(
             synthetic=weighted,
         )
         proposed = recipe.override({**found.settings, "seed": recipe.training.seed + 1})
-        candidate = run(proposed, data, Workdir(workdir.path / f"round_{number}"), model.stored)
-        done.append(
-            RefinementRound(
-                scores, found, scoring.score(candidate, real, dataset.name, "validation")
-            )
-        )
+        plan, folder = Plan(proposed, parent=model.stored), workdir.path / f"round_{number}"
+        candidate = run_training(SignNetworkKind(), plan, Workdir(folder), data)
+        after = scoring.score(candidate, real, dataset.name, "validation")
+        done.append(RefinementRound(scores, found, after))
         if done[-1].kept:
             model, scores, recipe = candidate, done[-1].after, proposed
         else:

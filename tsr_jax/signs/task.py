@@ -2,16 +2,16 @@
 
 import functools
 from collections.abc import Generator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree, Shaped
 from scipy import special
 
-from tsr_jax.arrays import Variables
+from tsr_jax.arrays import ArrayT, Variables
 from tsr_jax.data.batches import BatchSpec, shuffled_batches
 from tsr_jax.data.splitting import splits
 from tsr_jax.inference import open_set
@@ -28,16 +28,20 @@ from tsr_jax.training.task import Loss, Validation
 
 
 class SignBatch(NamedTuple):
-    image: Any
-    label: Any
+    """Stored pixels before `augment`, and the network's input after it."""
+
+    image: Shaped[ArrayT, "... h w c"]
+    label: Int[ArrayT, "..."]
 
 
 class Constants(NamedTuple):
-    m1: Any
-    m2: Any
-    label_smoothing: Any
-    materials: Any = None
-    knowledge: Any = None
+    """The loss's settings. Subclasses add the generator's arrays, and those of self-training."""
+
+    m1: float
+    m2: float
+    label_smoothing: float
+    materials: PyTree = None
+    knowledge: PyTree = None
 
 
 class SignTask:
@@ -51,12 +55,8 @@ class SignTask:
         data: SignData,
         parent: StoredModel | None = None,
     ) -> None:
-        self.recipe, self.preprocessing, self.data, self.parent = (
-            recipe,
-            preprocessing,
-            data,
-            parent,
-        )
+        self.recipe, self.preprocessing = recipe, preprocessing
+        self.data, self.parent = data, parent
         self.model = build_model(recipe.architecture, len(data.classes))
         self._forward = Forward(functools.partial(self.model.apply, mode=Mode()), preprocessing)
         self._fresh = jax.jit(self.fresh)
@@ -76,12 +76,12 @@ class SignTask:
     def run_probe(self, variables: Variables) -> PyTree:
         return self._forward.on_probe(devices.replicate(variables))
 
-    def batches(self, spec: BatchSpec) -> Generator[Any, None, None]:
+    def batches(self, spec: BatchSpec) -> Generator[PyTree, None, None]:
         train = self.data.train
         labels = self.data.labels(train)
         return shuffled_batches(len(train), lambda i: SignBatch(train.pixels(i), labels[i]), spec)
 
-    def augment(self, key: PRNGKeyArray, example: Any, constants: Constants) -> SignBatch:
+    def augment(self, key: PRNGKeyArray, example: PyTree, constants: Constants) -> SignBatch:
         image = self.preprocessing.train_transform(key, example.image, self.recipe.augmentation)
         return SignBatch(self.preprocessing.normalise(image), example.label)
 
@@ -98,22 +98,24 @@ class SignTask:
         )
         known = batch.label >= 0
         accuracy = jnp.sum(logits.argmax(-1) == batch.label) / jnp.maximum(known.sum(), 1)
-        loss = self.objective(logits, batch, constants).mean()
+        loss = self.example_losses(logits, batch, constants).mean()
         return Loss(loss, dict(collections), {"accuracy": accuracy})
 
-    def objective(
-        self, logits: Float[Array, "n k"], batch: Any, constants: Constants
+    def example_losses(
+        self, logits: Float[Array, "n k"], batch: PyTree, constants: Constants
     ) -> Float[Array, " n"]:
-        rivals, targets = self.contest(logits, batch.label, constants)
+        with_margin, targets = self.logits_and_targets(logits, batch.label, constants)
         smoothed = optax.smooth_labels(targets, constants.label_smoothing)
-        return optax.softmax_cross_entropy(rivals, smoothed)
+        return optax.softmax_cross_entropy(with_margin, smoothed)
 
-    def contest(
-        self, logits: Float[Array, "n k"], labels: Int[Array, " n"], constants: Constants
+    def logits_and_targets(
+        self, logits: Float[Array, "n k"], labels: Int[ArrayT, " n"], constants: Constants
     ) -> tuple[Array, Array]:
-        """The logits that the loss compares, with any margin in them, and which should win."""
+        """The logits with any margin applied, and the one-hot targets."""
         margin = self.recipe.architecture.margin(constants.m1, constants.m2)
-        return heads.logits_and_targets(logits, labels, margin, with_unknown=self.learns_unknown)
+        return heads.logits_and_targets(
+            logits, jnp.asarray(labels), margin, with_unknown=self.learns_unknown
+        )
 
     def validate(self, variables: Variables) -> Validation | None:
         """Ranks by the share of tracks without a mistake, and by nothing else.

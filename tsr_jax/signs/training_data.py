@@ -6,37 +6,35 @@ import hashlib
 import json
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from tsr_jax.data import class_names
 from tsr_jax.data.listing import Dataset, Listing
 from tsr_jax.data.media.image_cache import ImageCache, decode_all, joined, no_images
+from tsr_jax.data.readers import open_dataset
 from tsr_jax.data.splitting import similarity, splits
 from tsr_jax.errors import TsrError
+from tsr_jax.signs.artwork import planned_artwork
+from tsr_jax.signs.classifier import C
 from tsr_jax.signs.drawings import Drawings
 from tsr_jax.signs.inputs import Preprocessing
-from tsr_jax.signs.recipe import Recipe
+from tsr_jax.signs.recipe import Holdout
 from tsr_jax.signs.synthesis import samples
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble, outside_the_catalogue
+from tsr_jax.training.kind import Plan, TrainingData
 
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
-class SignData:
+class SignData(TrainingData[ImageCache]):
     """Real images to train on, a source of synthetic ones, or both.
 
     Attributes:
         synthetic_validation: Whether `validation` was generated, for want of real images.
     """
 
-    name: str
-    classes: tuple[str, ...]
-    train: ImageCache
-    validation: ImageCache
-    has_test_split: bool = False
     synthetic: Source | None = None
     synthetic_validation: bool = False
 
@@ -53,11 +51,14 @@ class SignData:
             content.update(self.labels(part).astype("<i4").tobytes())
         return content.hexdigest()
 
-    def summary(self) -> dict[str, Any]:
+    def digests(self) -> dict[str, np.ndarray]:
+        return {"train": self.train.digests, "validation": self.validation.digests}
+
+    def summary(self) -> dict[str, object]:
         artwork = {"artwork": dataclasses.asdict(self.synthetic.artwork)} if self.synthetic else {}
-        return artwork | {
-            "data": self.name,
-            "has_test_split": self.has_test_split,
+        return {
+            **artwork,
+            **super().summary(),
             "train_images": len(self.train),
             "validation_images": len(self.validation),
             "synthetic_validation": self.synthetic_validation,
@@ -65,33 +66,20 @@ class SignData:
         }
 
 
-def load(
-    dataset: Dataset | None,
-    artwork: Artwork | None,
-    recipe: Recipe,
-    preprocessing: Preprocessing,
-    begun_on: str = "",
-    seen: splits.Seen | None = None,
-) -> SignData:
-    """`begun_on` is the data fingerprint of a run that is resumed, and `seen` is its parent's."""
-    load_split = functools.partial(_load, dataset, artwork, recipe, preprocessing, seen)
-    return splits.as_begun(load_split, begun_on)
+def load(plan: Plan[C], preprocessing: Preprocessing) -> SignData:
+    return splits.as_begun(functools.partial(_load, plan, preprocessing), plan.resumed_fingerprint)
 
 
-def _load(
-    dataset: Dataset | None,
-    artwork: Artwork | None,
-    recipe: Recipe,
-    preprocessing: Preprocessing,
-    seen: splits.Seen | None,
-    infers_groups: bool,
-) -> SignData:
-    size = preprocessing.stored_size
+def _load(plan: Plan[C], preprocessing: Preprocessing, infers_groups: bool) -> SignData:
+    recipe, size = plan.recipe, preprocessing.stored_size
+    artwork = planned_artwork(plan.data, plan.options)
+    dataset = None if plan.data is None else open_dataset(plan.data)
     drawn = artwork.load_drawings(preprocessing.image_size) if artwork else None
     nothing = no_images(size)
     data = SignData("", (), nothing, nothing)
     if dataset:
-        data = _load_real(dataset, recipe, size, seen if infers_groups else None, infers_groups)
+        seen = plan.parent.seen if plan.parent and infers_groups else None
+        data = _load_real(dataset, recipe, size, seen, infers_groups)
     if artwork and drawn:
         classes = joined_classes(data.name, data.classes, artwork, drawn)
         data = dataclasses.replace(data, name=data.name or artwork.drawings, classes=classes)
@@ -148,7 +136,7 @@ def joined_classes(
 
 
 def _load_real(
-    dataset: Dataset, recipe: Recipe, size: int, seen: splits.Seen | None, infers_groups: bool
+    dataset: Dataset, recipe: Holdout, size: int, seen: splits.Seen | None, infers_groups: bool
 ) -> SignData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
     listing = dataset.read("train")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
+from jaxtyping import PyTree
 from orbax.checkpoint import checkpoint_managers as policies
 
 from tsr_jax.arrays import Variables
@@ -29,7 +30,7 @@ class EmaWeights(NamedTuple):
     probe_output: ProbeOutput
 
 
-def _rank(metrics: Any) -> Any:
+def _rank(metrics: PyTree) -> tuple[float, ...]:
     return tuple(metrics["rank"])
 
 
@@ -122,9 +123,9 @@ class Checkpoints:
         probed = restored.get("probe") or {"output": []}
         return EmaWeights(step, restored["average"], restored["calibration"], probed["output"])
 
-    def _restore(self, step: int, **like: Any) -> Any:
+    def _restore(self, step: int, **like: PyTree) -> PyTree:
         on_host = functools.partial(jax.tree.map, np.asarray)
-        args: dict[str, Any] = {
+        args: dict[str, ocp.args.CheckpointArgs] = {
             name: ocp.args.StandardRestore(on_host(tree)) for name, tree in like.items()
         }
         if (self._folder / str(step) / "probe").exists():  # The first release saved none.
@@ -141,7 +142,7 @@ class Checkpoints:
 
 
 def read_ema(folder: Path, checkpoint: str) -> EmaWeights:
-    """A checkpoint's step and averaged weights, also while its run is training."""
+    """A checkpoint's step and EMA weights, also while its run is training."""
 
     def read() -> EmaWeights:
         with Checkpoints(folder) as saved:

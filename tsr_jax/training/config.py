@@ -1,8 +1,8 @@
-"""The settings of the training loop."""
+"""The settings of the training loop, and the base classes of recipes."""
 
 import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tsr_jax.config import Config, setting
 
@@ -10,14 +10,14 @@ _POSITIVE = (1, math.inf)
 
 
 class Hyperparams(NamedTuple):
-    """The settings that reach the compiled step at run time."""
+    """The settings that reach the compiled step as arguments, where they are traced scalars."""
 
-    seed: Any
-    steps: Any
-    warmup_steps: Any
-    learning_rate: Any
-    weight_decay: Any
-    average_decay: Any
+    seed: int
+    steps: int
+    warmup_steps: int
+    learning_rate: float
+    weight_decay: float
+    average_decay: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Training(Config):
     )
     weight_decay: float = setting(0.05, "Decoupled decay of the kernels.", run_time=True)
     average_decay: float = setting(
-        0.98, "Decay of the weight average; 0 for none.", within=(0, 0.99999), run_time=True
+        0.98, "Decay of the weights' EMA; 0 for none.", within=(0, 0.99999), run_time=True
     )
     freeze: str = setting(
         "", "Layers that stay as they are, such as network or network/Conv_0,network/Conv_1."
@@ -80,3 +80,15 @@ class Training(Config):
 
     def validates_at(self, step: int) -> bool:
         return step * self.validations // self.steps > (step - 1) * self.validations // self.steps
+
+
+class Recipe(Config):
+    """All the settings of a run. `KIND` names the kind of model, and is stored in its card."""
+
+    KIND: ClassVar[str]
+
+
+class NetworkRecipe(Recipe):
+    """Each subclass declares `training` again, last: stored searches rest on the fields' order."""
+
+    training: Training

@@ -47,7 +47,7 @@ def fit(
 ) -> None:
     """Trains to `config.steps`, from the workdir's latest checkpoint if it has one.
 
-    Each checkpoint holds what `run_probe` gives for its averaged weights.
+    Each checkpoint holds what `run_probe` gives for its EMA weights.
 
     Raises:
         StoppedError: On Ctrl-C or SIGTERM, after saving.

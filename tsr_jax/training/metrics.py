@@ -13,9 +13,9 @@ FILE_NAME = "metrics.jsonl"
 
 
 def read_metrics(workdir: Path) -> list[dict[str, Any]]:
-    """The lines so far. The last may be half written, and is then left out."""
+    """The whole lines so far. A model that is only a file has none."""
     rows = []
-    with contextlib.suppress(FileNotFoundError):
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         for line in (workdir / FILE_NAME).read_bytes().splitlines():
             with contextlib.suppress(ValueError):
                 rows.append(json.loads(line))
@@ -54,7 +54,7 @@ class MetricsLog:
         values = [{"tag": tag, "simple_value": value} for tag, value in tagged.items()]
         self._event(step=step, summary={"value": values})
 
-    def _event(self, **fields: Any) -> None:
+    def _event(self, **fields: object) -> None:
         from tensorboardX.proto import event_pb2
 
         self._events.write(event_pb2.Event(wall_time=time.time(), **fields).SerializeToString())

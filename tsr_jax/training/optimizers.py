@@ -19,14 +19,11 @@ def schedule(shape: str, hyperparams: Hyperparams) -> optax.Schedule:
         "constant": optax.constant_schedule(1.0),
     }[shape]
 
+    peak, warmup, steps = hyperparams.learning_rate, hyperparams.warmup_steps, hyperparams.steps
+
     def rate(step: PyTree) -> jax.Array:
-        rising = (step + 1) / (hyperparams.warmup_steps + 1)
-        falling = after(
-            (step - hyperparams.warmup_steps) / (hyperparams.steps - hyperparams.warmup_steps)
-        )
-        return hyperparams.learning_rate * jnp.where(
-            step < hyperparams.warmup_steps, rising, falling
-        )
+        rising, falling = (step + 1) / (warmup + 1), after((step - warmup) / (steps - warmup))
+        return peak * jnp.where(step < warmup, rising, falling)
 
     return rate
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors
-from safetensors.numpy import load_file
 
 from tsr_jax.arrays import Variables
 from tsr_jax.errors import TsrError
@@ -23,7 +22,7 @@ def model_in(
     probe_output: ProbeOutput | None = None,
 ) -> StoredModel:
     """Weights of the run that has claimed a workdir."""
-    card, seen = workdir.read_card(), load_file(workdir.seen)
+    card, seen = workdir.read_card(), workdir.read_seen()
     return StoredModel(workdir.path, card, step, variables, calibration, seen, probe_output or [])
 
 

@@ -63,7 +63,7 @@ def compile_step(task: Task, config: Training) -> TrainStep:
         updates, opt_state = optimizer.update(gradients, state.opt_state, params)
         params = optax.apply_updates(params, updates)
         variables = {**state.variables, **loss.collections, "params": params}
-        # The average forgets faster at first, or a short run would end near its random start.
+        # The EMA forgets faster at first, or a short run would end near its random start.
         decay = jnp.minimum(hyperparams.average_decay, state.step / (state.step + 10))
         ema = optax.incremental_update(variables, state.ema, 1 - decay)
         metrics["learning_rate"] = jnp.asarray(
@@ -74,5 +74,5 @@ def compile_step(task: Task, config: Training) -> TrainStep:
     return devices.pmap(train_step, donate_first=True)
 
 
-def _key(seed: PyTree, stream: int) -> jax.Array:
+def _key(seed: int, stream: int) -> jax.Array:
     return jax.random.fold_in(jax.random.key(seed), stream)

@@ -33,7 +33,11 @@ class Validation(NamedTuple):
 
 
 class Task(Protocol):
-    """One that fits nothing in `validate` may have a `fixed_calibration`, and then saves sooner."""
+    """A network with its input, loss and validation.
+
+    One that fits nothing in `validate` may have a `fixed_calibration`. Checkpoints between the
+    scheduled validations then skip it.
+    """
 
     @property
     def constants(self) -> PyTree:
@@ -41,6 +45,14 @@ class Task(Protocol):
 
     def init(self, key: PRNGKeyArray) -> Variables:
         """The variables at step 0."""
+
+    def fresh(self, key: PRNGKeyArray) -> Variables:
+        """Variables that JAX can trace for their shapes, if `init` takes a parent's weights."""
+        return self.init(key)
+
+    def run_probe(self, variables: Variables) -> PyTree:
+        """The network's output on a fixed input; see `inference/probe.py`."""
+        return ()
 
     def batches(self, spec: BatchSpec) -> Generator[PyTree, None, None]:
         """This process's part of each batch, as host arrays with the examples on axis 0."""
@@ -54,4 +66,4 @@ class Task(Protocol):
         """The mean loss of augmented examples. The key is the same on every device."""
 
     def validate(self, variables: Variables) -> Validation | None:
-        """Scores the averaged weights, if there is data to score them on."""
+        """Scores the EMA weights, if there is data to score them on."""

@@ -5,18 +5,17 @@ import dataclasses
 import logging
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 
 from tsr_jax.errors import TsrError
 from tsr_jax.parallel import devices
 from tsr_jax.training import loop
+from tsr_jax.training.config import NetworkRecipe
 from tsr_jax.training.step import TrainState, TrainStep, compile_step, initial_state
 from tsr_jax.training.task import Task
 
-# A `Config` with a `Training` under `training`.
-Recipe = Any
 _log = logging.getLogger(__name__)
 
 
@@ -28,14 +27,14 @@ class AbandonedError(Exception):
 class WarmUp:
     """The first steps of a recipe. Whichever worker needs them first trains them for all."""
 
-    recipe: Recipe
+    recipe: NetworkRecipe
     steps: int
     lock: threading.Lock = dataclasses.field(default_factory=threading.Lock)
     state: TrainState | None = None
 
 
 class _Compiled(NamedTuple):
-    settings: dict[str, Any]
+    settings: dict[str, object]
     task: Task
     step: TrainStep
 
@@ -44,12 +43,15 @@ class TrialRunner:
     """One worker's trials. It compiles again only when a setting that is compiled in changes."""
 
     def __init__(
-        self, make_task: Callable[[Recipe], Task], warm_up: WarmUp, stopping: Callable[[], bool]
+        self,
+        make_task: Callable[[NetworkRecipe], Task],
+        warm_up: WarmUp,
+        stopping: Callable[[], bool],
     ) -> None:
         self._make_task, self._warm_up, self._stopping = make_task, warm_up, stopping
         self._compiled: _Compiled | None = None
 
-    def __call__(self, recipe: Recipe) -> Mapping[str, float] | None:
+    def __call__(self, recipe: NetworkRecipe) -> Mapping[str, float] | None:
         """The validation metrics at the end, or `None` if it diverged or did not fit in memory."""
         try:
             state = self._train(recipe, self._start(recipe), recipe.training.steps)
@@ -64,7 +66,7 @@ class TrialRunner:
         _log.warning("A trial diverged.")
         return None
 
-    def _start(self, recipe: Recipe) -> TrainState:
+    def _start(self, recipe: NetworkRecipe) -> TrainState:
         shared = self._warm_up
         if not shared.steps:
             return self._fresh(recipe)
@@ -78,10 +80,10 @@ class TrialRunner:
                 )
             return shared.state
 
-    def _fresh(self, recipe: Recipe) -> TrainState:
+    def _fresh(self, recipe: NetworkRecipe) -> TrainState:
         return initial_state(self._compile(recipe).task, recipe.training)
 
-    def _train(self, recipe: Recipe, state: TrainState, end_step: int) -> TrainState | None:
+    def _train(self, recipe: NetworkRecipe, state: TrainState, end_step: int) -> TrainState | None:
         config, step = recipe.training, self._compile(recipe).step
         updates = loop.updates(self._make_task(recipe), config, step, state, end_step)
         with contextlib.closing(updates):
@@ -94,7 +96,7 @@ class TrialRunner:
         state = devices.unreplicate(update.state)
         return state if loop.is_finite(state) else None
 
-    def _compile(self, recipe: Recipe) -> _Compiled:
+    def _compile(self, recipe: NetworkRecipe) -> _Compiled:
         settings = {f.name: value for f, value in recipe.leaves() if not f.metadata["run_time"]}
         if self._compiled is None or self._compiled.settings != settings:
             task = self._make_task(recipe)

@@ -7,7 +7,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import jax
@@ -18,20 +18,19 @@ from tsr_jax.parallel import devices
 from tsr_jax.search.optimiser import BayesianSearch, RandomSearch, Suggestion
 from tsr_jax.search.space import Range, Space
 from tsr_jax.search.study import Study, Trial
+from tsr_jax.training.config import NetworkRecipe
 from tsr_jax.training.interruption import StoppedError, deferred_signals
 from tsr_jax.training.progress import progress_bar
 from tsr_jax.training.task import Task
-from tsr_jax.training.trials import AbandonedError, Recipe, TrialRunner, WarmUp
+from tsr_jax.training.trials import AbandonedError, TrialRunner, WarmUp
 from tsr_jax.training.tuning_config import Tuning
 from tsr_jax.training.workdir import Workdir
 
-# Settings, whether they cannot be searched here, and why.
-Reason = tuple[Collection[str], bool, str]
 _log = logging.getLogger(__name__)
 
 
 class Objective(Protocol):
-    """A kind of model with its data.
+    """What a search maximises: a task for any recipe, on fixed data.
 
     Attributes:
         metric: The validation metric to raise, from 0 to 1. One named `loss` breaks ties.
@@ -39,18 +38,11 @@ class Objective(Protocol):
 
     metric: str
 
-    def identity(self) -> dict[str, Any]:
-        """What tells this data and this starting model from others, by name."""
+    def identity(self) -> dict[str, object]:
+        """What identifies the data and the starting model. A search resumes only with the same."""
 
-    def task(self, recipe: Recipe) -> Task:
+    def task(self, recipe: Any) -> Task:
         """A task with validation data, made without compiling anything."""
-
-
-def refuse_for(names: Iterable[str], reasons: Sequence[Reason]) -> None:
-    for name in names:
-        for settings, applies, reason in reasons:
-            if applies and name in settings:
-                raise TsrError(f"{name} cannot be searched here: it {reason}.")
 
 
 def space_of(recipe: Config, ranges: Sequence[Range]) -> Space:
@@ -76,7 +68,9 @@ def space_of(recipe: Config, ranges: Sequence[Range]) -> Space:
 class Tuner:
     """A search in a workdir. Making one only checks that the workdir is free for it."""
 
-    def __init__(self, workdir: Workdir, recipe: Recipe, space: Space, config: Tuning) -> None:
+    def __init__(
+        self, workdir: Workdir, recipe: NetworkRecipe, space: Space, config: Tuning
+    ) -> None:
         self._workdir, self._recipe, self._config = workdir, recipe, config
         self._groups = devices.device_groups(config.workers)
         devices.check_batch_size(recipe.training.batch_size)
@@ -86,9 +80,9 @@ class Tuner:
         self.search = sampler(space, seed=recipe.training.seed, first=recipe.to_dict())
         self._lock, self._started = threading.Lock(), 0
 
-    def run(self, subject: Objective) -> Trial:
+    def run(self, objective: Objective) -> Trial:
         """Runs the trials that are missing, and gives the chosen one. Hold the workdir's lock."""
-        terms = self.study.terms | subject.identity()
+        terms = self.study.terms | objective.identity()
         wanted = dataclasses.replace(self.study, terms=terms)
         self.study = self._stored(wanted) or wanted
         self.study.write(self._workdir.search)
@@ -98,7 +92,7 @@ class Tuner:
         if self._started:
             _log.info("%d trials are done already.", self._started)
         if self._started < self._config.trials:
-            self._run_workers(subject)
+            self._run_workers(objective)
         best = self.search.best()
         if best is None:
             raise TsrError(
@@ -122,7 +116,7 @@ class Tuner:
             )
         return stored
 
-    def _run_workers(self, subject: Objective) -> None:
+    def _run_workers(self, objective: Objective) -> None:
         config, failed = self._config, threading.Event()
         short = self._recipe.override({"steps": config.trial_steps})
         warm_up = WarmUp(short, int(config.shared_warmup * config.trial_steps))
@@ -131,15 +125,15 @@ class Tuner:
             *(self.study.space, config.trial_steps, warm_up.steps),
         )
 
-        def work(group: Sequence[Any]) -> None:
-            runner = TrialRunner(subject.task, warm_up, lambda: bool(signals) or failed.is_set())
+        def work(group: devices.Group) -> None:
+            runner = TrialRunner(objective.task, warm_up, lambda: bool(signals) or failed.is_set())
             with devices.confined_to(group), contextlib.suppress(AbandonedError):
                 while not signals and (suggestion := self._ask()):
                     began = time.perf_counter()
                     # A seed for each trial, so that the noise that is learnt is the true one.
                     seed = (short.training.seed + suggestion.number) % 2**31
                     metrics = runner(short.override({**suggestion.point, "seed": seed}))
-                    self._record(suggestion, metrics or {}, subject, time.perf_counter() - began)
+                    self._record(suggestion, metrics or {}, objective, time.perf_counter() - began)
                     bar.update()
 
         with (
@@ -165,15 +159,15 @@ class Tuner:
         self,
         suggestion: Suggestion,
         metrics: Mapping[str, float],
-        subject: Objective,
+        objective: Objective,
         seconds: float,
     ) -> None:
-        score = metrics[subject.metric] if metrics else None
+        score = metrics[objective.metric] if metrics else None
         trial = Trial(*suggestion, score, metrics.get("loss"), round(seconds, 2))
         with self._lock:
             self.study = self.study.with_trial(trial)
             self.study.write(self._workdir.search)
             self.search.tell(suggestion, trial.cost)
         where = " ".join(f"{name}={value}" for name, value in trial.point.items())
-        outcome = "failed" if score is None else f"{subject.metric} {score:.4f}"
+        outcome = "failed" if score is None else f"{objective.metric} {score:.4f}"
         _log.info("Trial %d, %s: %s", trial.number, where, outcome)

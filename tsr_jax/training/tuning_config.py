@@ -4,6 +4,9 @@ import dataclasses
 
 from tsr_jax.config import Config, setting
 
+# What `tune` searches unless it is told otherwise.
+MARGIN_SPACE = "m1=0.9:1.7,m2=0:0.6"
+
 
 @dataclasses.dataclass(frozen=True)
 class Tuning(Config):

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from safetensors import numpy as safetensors
@@ -19,6 +20,10 @@ from tsr_jax.parallel import cluster
 @dataclasses.dataclass(frozen=True)
 class Workdir:
     path: Path
+
+    @classmethod
+    def at(cls, location: storage.Location) -> Self:
+        return cls(Path(location).expanduser())
 
     @property
     def card(self) -> Path:
@@ -51,9 +56,8 @@ class Workdir:
     def read_card(self) -> Card:
         return Card.from_json(self.card.read_bytes(), self.card)
 
-    def begun_on(self) -> str:
-        """The fingerprint of the data of the run that is here, if one is."""
-        return self.read_card().data_fingerprint if self.card.exists() else ""
+    def read_seen(self) -> dict[str, np.ndarray]:
+        return safetensors.load_file(self.seen)
 
     def check_free_for(self, recipe: Config) -> None:
         """Refuses, without writing, a folder that holds anything but a run of this recipe."""
@@ -64,7 +68,7 @@ class Workdir:
             raise TsrError(f"{self.path} is not empty and holds no run; choose a new --workdir.")
 
     @contextlib.contextmanager
-    def claim(self, card: Card, recipe: Config, seen: Mapping[str, np.ndarray]) -> Iterator[None]:
+    def claim(self, card: Card, seen: Mapping[str, np.ndarray], recipe: Config) -> Iterator[None]:
         """Holds the folder for a new run, or for the same run to resume."""
 
         def begin() -> None:

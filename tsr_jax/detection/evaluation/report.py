@@ -34,7 +34,7 @@ def write_report(path: Path, scores: DetectorScores) -> None:
         "False alarms": [x for x in mistakes if x.truth is None],
         "Wrong names": [x for x in mistakes if x.answer and x.truth],
     }
-    history = read_metrics(model.path) if model.path.is_dir() else []
+    history = read_metrics(model.path)
     page.write_page(
         path,
         "tsr_jax.detection",

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,6 +100,11 @@ class DetectorScores:
                 x.name: {"boxes": x.boxes, "ap50": x.ap50, "ap50_95": x.ap50_95} for x in per_class
             },
         }
+
+    def write_report(self, path: Path) -> None:
+        from tsr_jax.detection.evaluation import report  # Matplotlib is slow to import.
+
+        report.write_report(path, self)
 
     def summary(self) -> Iterator[str]:
         """The lines that `tsr evaluate` prints."""

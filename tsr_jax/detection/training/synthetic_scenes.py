@@ -14,12 +14,13 @@ from tsr_jax.detection.training import copy_paste, training_data
 from tsr_jax.detection.training.crop_sampler import CropSampler, Mined
 from tsr_jax.inference.open_set import UNKNOWN
 from tsr_jax.signs.synthesis.source import NO_CLASS, Artwork
+from tsr_jax.training.kind import Plan
 
 
 def write_scenes(out: Path, artwork: Artwork, *, count: int, size: int, seed: int) -> int:
     """Writes `out/N.jpg` and `out/annotations.json`, and returns the count of boxes."""
     recipe = DetectorRecipe().override({"crop_size": size, "network": "yolov5s"})
-    data = training_data.load(None, artwork, recipe)
+    data = training_data.load(Plan(recipe, options=artwork.options))
     sample = CropSampler(recipe, data, Mined())
     photograph = jax.jit(lambda key, crop: copy_paste.photograph(key, crop, recipe.camera))
     names = (*data.classes, UNKNOWN)

@@ -7,13 +7,12 @@ import itertools
 import json
 import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from tsr_jax.data import files
-from tsr_jax.data.boxes import holdout
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Scene, SceneSet
+from tsr_jax.data.boxes import holdout, open_scenes
+from tsr_jax.data.boxes.scenes import Annotated, Annotations, Scene, Scenes, SceneSet
 from tsr_jax.data.boxes.store import CachedScene, store_all
 from tsr_jax.data.class_names import class_key, distinct_classes
 from tsr_jax.data.readers import locate
@@ -21,29 +20,26 @@ from tsr_jax.data.splitting import splits
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.open_set import UNKNOWN
+from tsr_jax.signs.artwork import planned_artwork
 from tsr_jax.signs.drawings import load_drawings
 from tsr_jax.signs.synthesis import backgrounds
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
 from tsr_jax.signs.training_data import joined_classes
+from tsr_jax.training.kind import Plan, TrainingData
 
 _MAX_BACKGROUNDS = 2000
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
-class DetectionData:
+class DetectionData(TrainingData[Sequence[CachedScene]]):
     """Real scenes, drawings to paint into them or into backgrounds, or both.
 
     Attributes:
         labelled: The classes that the real scenes label wherever they appear.
     """
 
-    name: str
-    classes: tuple[str, ...]
     labelled: Sequence[str] = ()
-    train: Sequence[CachedScene] = ()
-    validation: Sequence[CachedScene] = ()
-    has_test_split: bool = False
     artwork: Artwork | None = None
     synthetic: Source | None = None
     backgrounds: Sequence[CachedScene] = ()
@@ -57,6 +53,18 @@ class DetectionData:
     def background_photos(self) -> Sequence[CachedScene]:
         return self.backgrounds if self.artwork and self.artwork.backgrounds else ()
 
+    @property
+    def can_validate(self) -> bool:
+        return not all(x.scene.is_ignored.all() for x in self.validation)
+
+    @property
+    def held_out(self) -> Scenes:
+        return Scenes([x.scene for x in self.validation], self.labelled)
+
+    def digests(self) -> dict[str, np.ndarray]:
+        parts = {"train": self.train, "validation": self.validation}
+        return {x: np.unique(np.array([y.digest for y in parts[x]], np.uint64)) for x in parts}
+
     def fingerprint(self) -> str:
         content = hashlib.sha256(json.dumps([self.classes, len(self.train)]).encode())
         content.update(self.synthetic.fingerprint() if self.synthetic else b"")
@@ -65,36 +73,27 @@ class DetectionData:
             content.update(json.dumps([digest, marks]).encode())
         return content.hexdigest()
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         artwork = {"artwork": dataclasses.asdict(self.artwork)} if self.artwork else {}
-        return artwork | {
-            "data": self.name,
-            "has_test_split": self.has_test_split,
+        return {
+            **artwork,
+            **super().summary(),
             "train_images": len(self.train),
             "train_boxes": sum(len(x.scene.labels) for x in self.train),
             "validation_images": len(self.validation),
         }
 
 
-def load(
-    dataset: SceneSet | None,
-    artwork: Artwork | None,
-    recipe: DetectorRecipe,
-    begun_on: str = "",
-    seen: splits.Seen | None = None,
-) -> DetectionData:
-    """`begun_on` is the data fingerprint of a run that is resumed, and `seen` is its parent's."""
-    return splits.as_begun(functools.partial(_load, dataset, artwork, recipe, seen), begun_on)
+def load(plan: Plan[DetectorRecipe]) -> DetectionData:
+    return splits.as_begun(functools.partial(_load, plan), plan.resumed_fingerprint)
 
 
-def _load(
-    dataset: SceneSet | None,
-    artwork: Artwork | None,
-    recipe: DetectorRecipe,
-    seen: splits.Seen | None,
-    infers_groups: bool,
-) -> DetectionData:
-    data = _load_real(dataset, recipe, seen, infers_groups) if dataset else DetectionData("", ())
+def _load(plan: Plan[DetectorRecipe], infers_groups: bool) -> DetectionData:
+    recipe, artwork = plan.recipe, planned_artwork(plan.data, plan.options)
+    data = DetectionData("", (), (), ())
+    if plan.data is not None:
+        seen = plan.parent.seen if plan.parent else None
+        data = _load_real(open_scenes(plan.data), recipe, seen, infers_groups)
     if not artwork:
         if not data.classes:
             raise TsrError(f"{data.name} has no box with a class to train on; label some.")
@@ -140,7 +139,7 @@ def _load_real(
     )
     labelled = distinct_classes([*classes, *scenes.classes])
     return DetectionData(
-        dataset.name, classes, labelled, train, validation, "test" in dataset.splits
+        dataset.name, classes, train, validation, "test" in dataset.splits, labelled
     )
 
 

@@ -1,36 +1,42 @@
 """A trained checker, ready to use."""
 
 import functools
+import logging
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from jaxtyping import Int
 from scipy import ndimage
 
+from tsr_jax.arrays import Variables
 from tsr_jax.errors import TsrError
 from tsr_jax.inference import probe
 from tsr_jax.inference.batching import BatchedInference
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency import rules, tokens
+from tsr_jax.markings.consistency.recipe import CheckerRecipe
 from tsr_jax.markings.consistency.tokens import SEQUENCE
-from tsr_jax.markings.country import ARROW, UNKNOWN, Country
+from tsr_jax.markings.country import ARROW, CODES, UNKNOWN, Country
 from tsr_jax.markings.identification.segments import Gap, Segment
-from tsr_jax.markings.recipe import CheckerRecipe
+from tsr_jax.markings.recipe import RULES
 from tsr_jax.models.sequences import FaultLogits, SequenceChecker
 from tsr_jax.parallel import devices
+from tsr_jax.storage import Location
+from tsr_jax.training.kind import ModelStore
 
 # The keys in a card's preprocessing.
 COUNTRY, FINGERPRINT = "country", "country_fingerprint"
 _BATCH = 256
+_log = logging.getLogger(__name__)
 
 
-class Judge:
+class SequenceInference:
     """Runs a network over sequences."""
 
     def __init__(self, model: SequenceChecker) -> None:
         self._infer = BatchedInference(model.apply, _BATCH)
 
-    def __call__(self, replicated: Any, sequences: Any) -> FaultLogits:
+    def __call__(self, replicated: Variables, sequences: np.ndarray) -> FaultLogits:
         batches = (sequences[x : x + _BATCH] for x in range(0, max(len(sequences), 1), _BATCH))
         return FaultLogits(
             *map(np.concatenate, zip(*self._infer(replicated, batches), strict=True))
@@ -38,24 +44,24 @@ class Judge:
 
 
 # Loading a model again, or another of its shape, compiles nothing.
-_judge = functools.cache(Judge)
+_inference = functools.cache(SequenceInference)
 
 
-def run_probe(model: SequenceChecker, variables: Any) -> FaultLogits:
+def run_probe(model: SequenceChecker, variables: Variables) -> FaultLogits:
     sequences = probe.pixels(16, 2 * SEQUENCE, 3, 1)[..., 0].astype(np.int32)
-    return _judge(model)(devices.replicate(variables), sequences % model.vocabulary_size)
+    return _inference(model)(devices.replicate(variables), sequences % model.vocabulary_size)
 
 
 class Checker:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.recipe = CheckerRecipe().override(stored.card.recipe)
-        self._model = SequenceChecker(len(stored.card.classes), self.recipe.attention_heads)
+        self.network = SequenceChecker(len(stored.card.classes), self.recipe.attention_heads)
 
     @functools.cached_property
-    def _variables(self) -> Any:
+    def _variables(self) -> Variables:
         """A checker that is only asked whether it serves a country needs none."""
-        self.stored.check_code(functools.partial(run_probe, self._model))
+        self.stored.check_code(functools.partial(run_probe, self.network))
         return devices.replicate(self.stored.variables)
 
     def learnt(self, country: Country) -> Country:
@@ -73,8 +79,8 @@ class Checker:
                 "give that country, or --checker=rules."
             )
 
-    def judge(self, sequences: Any) -> FaultLogits:
-        return _judge(self._model)(self._variables, sequences)
+    def judge(self, sequences: Int[np.ndarray, "n 16 3"]) -> FaultLogits:
+        return _inference(self.network)(self._variables, sequences)
 
     def faults(self, segments: Sequence[Segment], country: Country) -> dict[int, str]:
         """Judges each segment in the middle of a sequence. The rules say what was expected.
@@ -95,6 +101,21 @@ class Checker:
             for number in lines[(logits > 0) & ~is_new[lines]].tolist()
             if number in named or not _is_blurred(segments[number])
         }
+
+
+def choose_checker(store: ModelStore, given: Location | None, country: Country) -> Checker | None:
+    """`None` stands for the plain rules. They are the default where no shipped checker serves."""
+    if given == RULES or country.rules is None:
+        return None
+    if given is not None:
+        checker = Checker(store.read(given, CheckerRecipe.KIND))
+        checker.check_serves(country)
+        return checker
+    for code in CODES:
+        if (checker := Checker(store.shipped(f"checker_{code}"))).serves(country):
+            return checker
+    _log.info("No shipped checker knows these lines and rules, so the plain rule check is used.")
+    return None
 
 
 def _is_blurred(segment: Segment) -> bool:

@@ -1,27 +1,28 @@
 """The sequence check, as a task for the training loop."""
 
 from collections.abc import Generator, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 import optax
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Bool, Int, PRNGKeyArray, PyTree
 
 from tsr_jax.arrays import Variables
 from tsr_jax.data.batches import BatchSpec, shuffled_batches
 from tsr_jax.errors import TsrError
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency import tokens
-from tsr_jax.markings.consistency.checker import Judge
+from tsr_jax.markings.consistency.checker import SequenceInference, run_probe
+from tsr_jax.markings.consistency.recipe import CheckerRecipe
 from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.datasets.label_files import SEGMENTS_SUFFIX
-from tsr_jax.markings.datasets.mixture import Mixture
 from tsr_jax.markings.datasets.routes import Route
+from tsr_jax.markings.datasets.training_data import MarkingData, mixed_slots
 from tsr_jax.markings.evaluation import matching
 from tsr_jax.markings.evaluation.confusion import ConfusionCounts
 from tsr_jax.markings.identification.segments import identify
-from tsr_jax.markings.recipe import CheckerRecipe
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.sequences import SequenceChecker
 from tsr_jax.parallel import devices
@@ -29,10 +30,10 @@ from tsr_jax.training.task import Loss, Validation
 
 
 class Sequences(NamedTuple):
-    """`n 16 3` tokens, and for each of the 8 segments whether it is at fault."""
+    """Tokens, and for each of the 8 segments whether it is at fault."""
 
-    tokens: Any
-    is_fault: Any
+    tokens: Int[np.ndarray, "n 16 3"]
+    is_fault: Bool[np.ndarray, "n 8"]
 
 
 def sequences_of(
@@ -68,27 +69,26 @@ class CheckerTask:
     constants = ()
 
     def __init__(
-        self,
-        recipe: CheckerRecipe,
-        data: Mixture[Sequences],
-        vocabulary_size: int,
-        start: Variables | None,
+        self, recipe: CheckerRecipe, data: MarkingData[Sequences], parent: StoredModel | None
     ) -> None:
-        self.recipe, self._data, self._start = recipe, data, start
-        self._model = SequenceChecker(vocabulary_size, recipe.attention_heads)
-        self._judge = Judge(self._model)
+        self.recipe, self._data, self._parent = recipe, data, parent
+        self._model = SequenceChecker(len(data.classes), recipe.attention_heads)
+        self._inference = SequenceInference(self._model)
 
     def init(self, key: PRNGKeyArray) -> Variables:
-        return self._start or jax.jit(self.fresh)(key)
+        return self._parent.variables if self._parent else jax.jit(self.fresh)(key)
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
         return dict(self._model.init(key, np.zeros((1, 2 * SEQUENCE, 3), np.int32)))
 
+    def run_probe(self, variables: Variables) -> PyTree:
+        return run_probe(self._model, variables)
+
     def batches(self, spec: BatchSpec) -> Generator[Sequences, None, None]:
-        parts = self._data.given, self._data.simulated
+        parts = self._data.train, self._data.simulated
         every = Sequences(*map(np.concatenate, zip(*parts, strict=True)))
         given, simulated = (np.ones(len(x.tokens)) for x in parts)
-        slots = self._data.slots(given, simulated, self.recipe.roads)
+        slots = mixed_slots(given, simulated, self.recipe.roads)
         return shuffled_batches(
             len(slots), lambda x: Sequences(*(y[slots[x]] for y in every)), spec
         )
@@ -99,19 +99,15 @@ class CheckerTask:
     def loss(
         self, variables: Variables, batch: Sequences, key: object, mode: Mode, constants: object
     ) -> Loss:
-        verdicts: Any = self._model.apply(variables, batch.tokens)
-        whole = optax.sigmoid_binary_cross_entropy(verdicts.sequence, batch.is_fault.any(1))
-        pairs = optax.sigmoid_binary_cross_entropy(verdicts.pairs, batch.is_fault)
+        logits: PyTree = self._model.apply(variables, batch.tokens)
+        whole = optax.sigmoid_binary_cross_entropy(logits.sequence, batch.is_fault.any(1))
+        pairs = optax.sigmoid_binary_cross_entropy(logits.pairs, batch.is_fault)
         return Loss(whole.mean() + pairs.sum(1).mean(), {}, {})
 
     def validate(self, variables: Variables) -> Validation | None:
         held, middle = self._data.validation, SEQUENCE // 2
-        verdicts = self._judge(devices.replicate(variables), held.tokens)
-        metrics = {
-            "f1": ConfusionCounts.of(verdicts.sequence > 0, held.is_fault.any(1)).f1 or 0,
-            "segment_f1": ConfusionCounts.of(
-                verdicts.pairs[:, middle] > 0, held.is_fault[:, middle]
-            ).f1
-            or 0,
-        }
+        logits = self._inference(devices.replicate(variables), held.tokens)
+        whole = ConfusionCounts.of(logits.sequence > 0, held.is_fault.any(1))
+        each = ConfusionCounts.of(logits.pairs[:, middle] > 0, held.is_fault[:, middle])
+        metrics = {"f1": whole.f1 or 0, "segment_f1": each.f1 or 0}
         return Validation(metrics, (sum(metrics.values()),))

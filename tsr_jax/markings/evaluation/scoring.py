@@ -1,50 +1,72 @@
 """Scores the whole chain on labelled scans: pixels, types, consistency and measurements."""
 
 import collections
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, SupportsFloat
 
 import numpy as np
 
+from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency import tokens
 from tsr_jax.markings.consistency.checker import Checker, check
 from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
 from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.datasets.labels import Truth
-from tsr_jax.markings.datasets.routes import Route
 from tsr_jax.markings.evaluation import matching
 from tsr_jax.markings.evaluation.confusion import ConfusionCounts
 from tsr_jax.markings.identification.segments import Identified, identify
 from tsr_jax.markings.photometry.sampling import sample
 from tsr_jax.markings.photometry.statistics import by_segment
+from tsr_jax.markings.recipe import SIMULATED
 from tsr_jax.markings.scans.scan import HALF, Scan
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import pixel_tally
+from tsr_jax.storage import Location
+from tsr_jax.training.metrics import read_metrics
 
 # In the confusion matrix: a segment that was missed, or found where there is none.
 NONE = "none"
 # A line is worn below EN 1436's lowest class for white paint. Its rows include its gaps.
 _WORN_RL, _AROUND_M = 100, 6.5
 _LEVELS = 1024
+# As long as the test set of Heinkelé et al.
+_SIMULATED_KM, _ROUTE_KM = 124, 2
+_HEADLINES = {
+    "pixel_f1": "pixel F1 {:.2%}",
+    "type_accuracy": "type accuracy {:.2%}",
+    "consistency_f1": "consistency F1 {:.2%}",
+    "rl_error": "median error of a segment's R_L {:.1%}",
+    "length_error_m": "median error of a segment's length {:.2f} m",
+}
 
 
 class MarkingScores:
     """Without a segmenter, the labelled paint stands in for its output."""
 
     def __init__(
-        self, name: str, country: Country, segmenter: Segmenter | None, checker: Checker | None
+        self,
+        model: StoredModel,
+        name: str,
+        country: Country,
+        segmenter: Segmenter | None,
+        checker: Checker | None,
     ) -> None:
-        self.name, self.country, self.segmenter, self.checker = name, country, segmenter, checker
-        self.model: Any = (segmenter or checker).stored  # type: ignore[union-attr]
+        self.model, self.name, self.country = model, name, country
+        self.segmenter, self.checker = segmenter, checker
         self.confusion: collections.Counter[tuple[str, str]] = collections.Counter()
-        self._tallies: dict[str, ConfusionCounts] = collections.defaultdict(ConfusionCounts)
-        self._errors: dict[str, list[Any]] = collections.defaultdict(list)
+        self._counts: dict[str, ConfusionCounts] = collections.defaultdict(ConfusionCounts)
+        self._errors: dict[str, list[np.ndarray]] = collections.defaultdict(list)
         self._worn_levels = np.zeros((2, _LEVELS), int)
         self._km = self._seen = self._squares = self._pixels = 0.0
 
-    def add(self, every: Iterable[Route]) -> "MarkingScores":
+    def add(self, data: Location, split: str) -> Self:
+        every = (
+            routes.simulated([self.country], split, _SIMULATED_KM, _ROUTE_KM)
+            if data == SIMULATED
+            else routes.read_routes(data, split)
+        )
         known = np.concatenate(list(self.model.seen.values()))
         for route in every:
             scan, truth = route
@@ -58,8 +80,8 @@ class MarkingScores:
                 self._add_segments(scan, np.where(is_labelled, coverage, 0), truth)
         return self
 
-    def _add_pixels(self, scan: Scan, coverage: Any, truth: Truth | None) -> None:
-        self._tallies["pixel"] += pixel_tally(scan, coverage)
+    def _add_pixels(self, scan: Scan, coverage: np.ndarray, truth: Truth | None) -> None:
+        self._counts["pixel"] += pixel_tally(scan, coverage)
         is_known = np.isfinite(scan.paint) & scan.is_measured[:, None]
         self._squares += ((np.float32(coverage) - (scan.paint >= HALF)) ** 2)[is_known].sum()
         self._pixels += is_known.sum()
@@ -71,12 +93,12 @@ class MarkingScores:
             for start_m, end_m in spans[chosen]:
                 rows = np.searchsorted(scan.along_m, (start_m - margin_m, end_m + margin_m))
                 is_worn[slice(*rows)] = margin_m == _AROUND_M
-        self._tallies["worn"] += pixel_tally(scan, coverage, is_worn)
+        self._counts["worn"] += pixel_tally(scan, coverage, is_worn)
         is_known &= is_worn[:, None]
         levels = scan.rl[is_known].clip(0, _LEVELS - 1).astype(int)
         np.add.at(self._worn_levels, ((scan.paint[is_known] >= HALF).astype(int), levels), 1)
 
-    def _add_segments(self, scan: Scan, coverage: Any, truth: Truth) -> None:
+    def _add_segments(self, scan: Scan, coverage: np.ndarray, truth: Truth) -> None:
         found = identify(scan, coverage, self.country)
         partners = matching.match(scan, found, truth)
         kinds = [x.kind for x in found.segments] + [NONE]
@@ -93,7 +115,7 @@ class MarkingScores:
             self._errors["rl"].append(abs(rl / truth.rl[is_found] - 1))
         self._add_faults(found, matching.faults(found, truth, partners), truth.is_fault[~is_found])
 
-    def _add_faults(self, found: Identified, is_fault: Any, is_lost: Any) -> None:
+    def _add_faults(self, found: Identified, is_fault: np.ndarray, is_lost: np.ndarray) -> None:
         """A fault whose segment was missed counts as a faulty sequence that was passed."""
         if (faults := check(found.segments, self.country, self.checker)) is None:
             return
@@ -103,13 +125,13 @@ class MarkingScores:
         claimed, actual = np.isin(lines, list(faults)), is_fault[lines]
         starts = np.arange(0, len(lines), SEQUENCE)
         either = [np.logical_or.reduceat(x, starts) for x in (claimed, actual)]
-        self._tallies["fault"] += ConfusionCounts.of(claimed, actual) + lost
-        self._tallies["consistency"] += ConfusionCounts.of(*either) + lost
+        self._counts["fault"] += ConfusionCounts.of(claimed, actual) + lost
+        self._counts["consistency"] += ConfusionCounts.of(*either) + lost
         self._errors["sequence"].append(either[1])
         if self.checker:
             pairs = tokens.encode(found.segments, country)
             logits = self.checker.judge(tokens.windows(pairs, starts)).sequence
-            self._tallies["sequence_alone"] += ConfusionCounts.of(logits > 0, either[1]) + lost
+            self._counts["sequence_alone"] += ConfusionCounts.of(logits > 0, either[1]) + lost
             self._errors["alone"].append((1 / (1 + np.exp(-logits)) - either[1]) ** 2)
 
     def _type(self, kind: str) -> ConfusionCounts:
@@ -122,7 +144,7 @@ class MarkingScores:
     def to_dict(self) -> dict[str, Any]:
         """docs/surveying.md defines each. What the labels cannot tell is `None`."""
 
-        def summarise(name: str, how: Any) -> float | None:
+        def summarise(name: str, how: Callable[[np.ndarray], SupportsFloat]) -> float | None:
             values = np.concatenate([np.zeros(0), *self._errors[name]])
             return float(how(values[np.isfinite(values)])) if np.isfinite(values).any() else None
 
@@ -132,7 +154,7 @@ class MarkingScores:
         figures: dict[str, Any] = {"step": self.model.step, "km": round(float(self._km), 2)}
         figures |= {"seen": int(self._seen), "segments": total}
         for name in ("pixel", "worn", "consistency", "fault", "sequence_alone"):
-            figures |= self._tallies[name].to_dict(name)
+            figures |= self._counts[name].to_dict(name)
         return figures | {
             "pixel_mse": float(self._squares / self._pixels) if self._pixels else None,
             "worn_threshold_f1": best and float(best),
@@ -150,14 +172,17 @@ class MarkingScores:
             },
         }
 
+    def summary(self) -> Iterator[str]:
+        """The lines that `tsr evaluate` prints."""
+        scores = self.to_dict()
+        yield f"On {scores['km']:g} km, at step {scores['step']}:"
+        yield from (
+            f"  {y.format(scores[x])}" for x, y in _HEADLINES.items() if scores[x] is not None
+        )
 
-def write_report(path: Path, scores: MarkingScores) -> None:
-    # Matplotlib is slow to import.
-    from tsr_jax.report import page, plots
-    from tsr_jax.training.metrics import read_metrics
+    def write_report(self, path: Path) -> None:
+        from tsr_jax.report import page, plots  # Matplotlib is slow to import.
 
-    model = scores.model
-    history = read_metrics(model.path) if model.path.is_dir() else []
-    curves = plots.training_curves(history, model.step)
-    values = {"scores": scores, "summary": scores.to_dict(), "curves": curves}
-    page.write_page(path, "tsr_jax.markings", "scores.html", **values)
+        curves = plots.training_curves(read_metrics(self.model.path), self.model.step)
+        values = {"scores": self, "summary": self.to_dict(), "curves": curves}
+        page.write_page(path, "tsr_jax.markings", "scores.html", **values)

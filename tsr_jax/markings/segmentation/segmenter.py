@@ -2,19 +2,19 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PyTree
 
+from tsr_jax.arrays import Variables
 from tsr_jax.data import spill
 from tsr_jax.inference import probe
 from tsr_jax.inference.batching import BatchedInference
 from tsr_jax.inference.model_file import StoredModel
-from tsr_jax.markings.recipe import SegmenterRecipe
 from tsr_jax.markings.scans.scan import Scan
+from tsr_jax.markings.segmentation.recipe import SegmenterRecipe
 from tsr_jax.models import folding, unet
 from tsr_jax.models.layers import Mode
 from tsr_jax.parallel import devices
@@ -44,7 +44,9 @@ def _highest_nearby(image: Array) -> Array:
     return image
 
 
-def window(scan: Scan, rows: Any, channels: Any) -> Float[np.ndarray, "rows channels 2"]:
+def window(
+    scan: Scan, rows: np.ndarray, channels: np.ndarray
+) -> Float[np.ndarray, "rows channels 2"]:
     """Beyond its edges, a scan repeats them."""
     rows, channels = rows.clip(0, len(scan.rl) - 1), channels.clip(0, scan.rl.shape[1] - 1)
     rl = scan.rl[rows][:, channels]
@@ -52,29 +54,29 @@ def window(scan: Scan, rows: Any, channels: Any) -> Float[np.ndarray, "rows chan
     return np.stack([rl, luminance], -1)
 
 
-class Runner:
-    """Runs a network over scans of any length, in pieces that overlap by all that it can see."""
+class TiledInference:
+    """Runs a network over scans of any length, in pieces that overlap by its receptive field."""
 
     def __init__(self, model: unet.UNet, piece_rows: int = _PIECE_ROWS) -> None:
-        def paint(variables: Any, pieces: Array) -> Array:
-            logits: Any = model.apply(variables, normalise(pieces), Mode())
+        def paint(variables: Variables, pieces: Array) -> Array:
+            logits: PyTree = model.apply(variables, normalise(pieces), Mode())
             shares = jax.nn.sigmoid(logits[:, unet.REACH : -unet.REACH])
             return jnp.maximum(shares, _MIN_SHARE).astype(jnp.float16)
 
         self._infer, self._piece_rows = BatchedInference(paint, 1), piece_rows
 
-    def on_probe(self, replicated: Any) -> Any:
+    def on_probe(self, replicated: Variables) -> np.ndarray:
         """It has the shape of a piece of a usual scan, so it compiles nothing more."""
         readings = probe.pixels(1, _PIECE_ROWS, _PROBE_CHANNELS, 2).astype(np.float32)
         return next(self._infer(replicated, [readings]))
 
-    def __call__(self, replicated: Any, scan: Scan) -> Float[np.ndarray, "rows channels"]:
+    def __call__(self, replicated: Variables, scan: Scan) -> Float[np.ndarray, "rows channels"]:
         count, width = scan.rl.shape
         channels = np.arange(-(-width // unet.SIDE_MULTIPLE) * unet.SIDE_MULTIPLE)
         step = self._piece_rows - 2 * unet.REACH
         starts, size = range(-unet.REACH, count - unet.REACH, step), self._infer.batch_size
 
-        def batches() -> Iterator[Any]:
+        def batches() -> Iterator[np.ndarray]:
             for first in range(0, len(starts), size):
                 rows = (x + np.arange(self._piece_rows) for x in starts[first : first + size])
                 yield np.stack([window(scan, x, channels) for x in rows])
@@ -84,14 +86,14 @@ class Runner:
 
 
 # Loading a model again, or another of its shape, compiles nothing.
-_runner = functools.cache(Runner)
+_inference = functools.cache(TiledInference)
 
 
-def run_probe(model: unet.UNet, variables: Any) -> Any:
-    return _runner(model).on_probe(_for_inference(model, variables))
+def run_probe(model: unet.UNet, variables: Variables) -> np.ndarray:
+    return _inference(model).on_probe(_for_inference(model, variables))
 
 
-def _for_inference(model: unet.UNet, variables: Any) -> Any:
+def _for_inference(model: unet.UNet, variables: Variables) -> Variables:
     shape = (unet.SIDE_MULTIPLE, unet.SIDE_MULTIPLE, 3)
     return devices.replicate(folding.fold(model, variables, shape))
 
@@ -100,19 +102,19 @@ class Segmenter:
     def __init__(self, stored: StoredModel) -> None:
         self.stored = stored
         self.recipe = SegmenterRecipe().override(stored.card.recipe)
-        self._model = unet.UNet(self.recipe.depth, self.recipe.width)
+        self.network = unet.UNet(self.recipe.depth, self.recipe.width)
 
     @functools.cached_property
-    def _variables(self) -> Any:
+    def _variables(self) -> Variables:
         """The workbench opens a surveyed scan without them."""
         stored = self.stored
         with probe.fitting(stored.path):
-            variables = _for_inference(self._model, stored.variables)
+            variables = _for_inference(self.network, stored.variables)
         probe.check(
-            stored.path, stored.probe_output, lambda: _runner(self._model).on_probe(variables)
+            stored.path, stored.probe_output, lambda: _inference(self.network).on_probe(variables)
         )
         return variables
 
     def segment(self, scan: Scan) -> Float[np.ndarray, "rows channels"]:
         """The share of each pixel that is paint."""
-        return _runner(self._model)(self._variables, scan)
+        return _inference(self.network)(self._variables, scan)

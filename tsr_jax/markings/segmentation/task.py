@@ -1,22 +1,23 @@
 """Segmentation, as a task for the training loop."""
 
 from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import dm_pix as pix
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Float, PRNGKeyArray, PyTree
 
-from tsr_jax.arrays import Variables
+from tsr_jax.arrays import ArrayT, Variables
 from tsr_jax.data.batches import BatchSpec, shuffled_batches
-from tsr_jax.markings.datasets.mixture import Mixture
+from tsr_jax.inference.model_file import StoredModel
+from tsr_jax.markings.datasets.training_data import MarkingData, mixed_slots
 from tsr_jax.markings.evaluation.confusion import ConfusionCounts
-from tsr_jax.markings.recipe import SegmenterRecipe
 from tsr_jax.markings.scans.scan import CHANNELS, HALF, Scan
-from tsr_jax.markings.segmentation.segmenter import Runner, normalise, window
+from tsr_jax.markings.segmentation.recipe import SegmenterRecipe
+from tsr_jax.markings.segmentation.segmenter import TiledInference, normalise, run_probe, window
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.unet import UNet
 from tsr_jax.parallel import devices
@@ -30,13 +31,15 @@ _END_WEIGHT = 2
 
 
 class Window(NamedTuple):
-    """`rows channels 2` readings, and their share of paint, which is negative if unknown."""
+    """Readings, and their share of paint, which is negative if unknown."""
 
-    readings: Any
-    paint: Any
+    readings: Float[ArrayT, "... rows channels c"]
+    paint: Float[ArrayT, "... rows channels"]
 
 
-def pixel_tally(scan: Scan, coverage: Any, rows: Any = slice(None)) -> ConfusionCounts:
+def pixel_tally(
+    scan: Scan, coverage: np.ndarray, rows: np.ndarray | slice = slice(None)
+) -> ConfusionCounts:
     truth = scan.paint[rows]
     is_known = np.isfinite(truth) & scan.is_measured[rows, None]
     return ConfusionCounts.of((coverage[rows] >= HALF) & is_known, (truth >= HALF) & is_known)
@@ -46,26 +49,29 @@ class SegmenterTask:
     constants = ()
 
     def __init__(
-        self, recipe: SegmenterRecipe, data: Mixture[Sequence[Scan]], start: Variables | None
+        self, recipe: SegmenterRecipe, data: MarkingData[Sequence[Scan]], parent: StoredModel | None
     ) -> None:
-        self.recipe, self._data, self._start = recipe, data, start
+        self.recipe, self._data, self._parent = recipe, data, parent
         self._model = UNet(recipe.depth, recipe.width)
-        self._run = Runner(self._model)
+        self._run = TiledInference(self._model)
 
     def init(self, key: PRNGKeyArray) -> Variables:
-        return self._start or jax.jit(self.fresh)(key)
+        return self._parent.variables if self._parent else jax.jit(self.fresh)(key)
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
         return dict(self._model.init(key, jnp.zeros((1, WINDOW_ROWS, CHANNELS, 3)), Mode()))
 
+    def run_probe(self, variables: Variables) -> PyTree:
+        return run_probe(self._model, variables)
+
     def batches(self, spec: BatchSpec) -> Generator[Window, None, None]:
-        scans, count = [*self._data.given, *self._data.simulated], len(self._data.given)
+        scans, count = [*self._data.train, *self._data.simulated], len(self._data.train)
         labelled = [np.flatnonzero(np.isfinite(x.paint).any(1) & x.is_measured) for x in scans]
         # The ends of dashes are few and decide the types, so their rows come up more often.
         ends = (np.flatnonzero(abs(np.diff(x.paint.max(1))) > 0.4) for x in scans)
         labelled = [np.append(x, y.repeat(3)) for x, y in zip(labelled, ends, strict=True)]
         sizes = np.array([len(x) for x in labelled])
-        slots = self._data.slots(sizes[:count], sizes[count:], self.recipe.roads)
+        slots = mixed_slots(sizes[:count], sizes[count:], self.recipe.roads)
 
         def cut(rng: np.random.Generator) -> Window:
             chosen = slots[rng.integers(len(slots))]
@@ -89,7 +95,7 @@ class SegmenterTask:
         across, along, gain, night = jax.random.split(key, 4)
         gains = jnp.exp(jax.random.normal(gain, (2,)) * jnp.array([0.12, 0.5]))
         gains *= jnp.array([1, jax.random.uniform(night) >= _NIGHT_SHARE])
-        both = jnp.concatenate([normalise(example.readings * gains), example.paint[..., None]], -1)
+        both = jnp.concatenate([normalise(gains * example.readings), example.paint[..., None]], -1)
         both = pix.random_flip_up_down(along, pix.random_flip_left_right(across, both))
         return Window(both[..., :-1], both[..., -1])
 
@@ -108,6 +114,6 @@ class SegmenterTask:
 
     def validate(self, variables: Variables) -> Validation | None:
         replicated = devices.replicate(variables)
-        tallies = (pixel_tally(x, self._run(replicated, x)) for x in self._data.validation)
-        f1 = sum(tallies, ConfusionCounts()).f1 or 0
+        counts = (pixel_tally(x, self._run(replicated, x)) for x in self._data.validation)
+        f1 = sum(counts, ConfusionCounts()).f1 or 0
         return Validation({"f1": f1}, (f1,))

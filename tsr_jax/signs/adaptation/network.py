@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-from tsr_jax.signs import train
 from tsr_jax.signs.adaptation import selection
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.learner import Learner, Look
@@ -13,8 +12,11 @@ from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import PseudoLabels
 from tsr_jax.signs.adaptation.task import AdaptationTask
 from tsr_jax.signs.classifier import SignClassifier
+from tsr_jax.signs.kind import SignNetworkKind
 from tsr_jax.signs.least_squares import Moments
 from tsr_jax.signs.recipe import SignRecipe
+from tsr_jax.training.kind import Plan
+from tsr_jax.training.runner import run_training
 from tsr_jax.training.workdir import Workdir
 
 _BAND_RIDGE = 1e-3
@@ -82,5 +84,7 @@ class NetworkLearner(Learner):
             "seed": (recipe.training.seed + self._rounds) % 2**31,
             "synthetic_share": 1 - max(0.01, self._real_share(len(data.train), steps)),
         }
-        task = AdaptationTask(recipe.override(changes), data, parent, self._start)
-        return train.run_task(task, workdir)
+        plan = Plan(recipe.override(changes), parent=parent.stored)
+        task = AdaptationTask(plan.recipe, data, parent, self._start)
+        kind = SignNetworkKind()
+        return run_training(kind, plan, workdir, data, lambda: kind.fit_task(task, plan, workdir))

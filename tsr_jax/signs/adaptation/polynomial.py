@@ -8,7 +8,6 @@ import numpy as np
 
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models import polynomial
-from tsr_jax.signs import runs
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.learner import Learner, Look
 from tsr_jax.signs.adaptation.material import Material
@@ -16,9 +15,12 @@ from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import PseudoLabels
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.polynomial.fit import Fit
+from tsr_jax.signs.polynomial.kind import PolynomialKind
+from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
 from tsr_jax.signs.polynomial.samples import Sampling
-from tsr_jax.signs.recipe import PolynomialRecipe
+from tsr_jax.training.kind import Plan
 from tsr_jax.training.restore import model_in
+from tsr_jax.training.runner import run_training
 from tsr_jax.training.workdir import Workdir
 
 _CROPS_AT_A_TIME = 100
@@ -78,6 +80,5 @@ class PolynomialLearner(Learner):
         data = self._data(verdicts)
         if not self.material.is_given:
             data = dataclasses.replace(data, synthetic=None)
-        return runs.conduct(
-            self._recipe, data, parent.preprocessing, workdir, parent.stored, stored
-        )
+        plan = Plan(self._recipe, parent=parent.stored)
+        return run_training(PolynomialKind(), plan, workdir, data, stored)

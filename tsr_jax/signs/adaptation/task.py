@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Generator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from tsr_jax.arrays import Variables
 from tsr_jax.data.batches import BatchSpec
@@ -21,27 +21,27 @@ from tsr_jax.signs.task import Constants
 from tsr_jax.signs.training_data import SignData
 from tsr_jax.training.task import Validation
 
-_MEMORY_WEIGHT = 0.2
+_DISTILLATION_WEIGHT = 0.2
 
 
 class SelfTrainingBatch(NamedTuple):
     """An image with its label.
 
     Attributes:
-        rivalry: For each class, from 0 to 1, how far the image is evidence against it.
+        seesaw_weights: For each class, from 0 to 1, how far the image is evidence against it.
     """
 
-    image: Any
-    label: Any
-    rivalry: Any
+    image: Float[Array, "... h w c"]
+    label: Int[Array, "..."]
+    seesaw_weights: Float[Array, "... classes"]
 
 
 class Knowledge(NamedTuple):
     """How many crops each class has, whether it has a drawing, and the starting model."""
 
-    crops: Any
-    is_drawn: Any
-    start: Any
+    crops: Float[np.ndarray, " classes"]
+    is_drawn: Bool[np.ndarray, " classes"]
+    start: Variables | None
 
 
 class AdaptationTask(SyntheticTask):
@@ -50,7 +50,7 @@ class AdaptationTask(SyntheticTask):
     A crop says little against a class with few crops, or the network would learn that no photo is
     ever of it. That is the mitigation factor of the seesaw loss (Wang et al., 2021). A generated
     sign of no class says nothing against an undrawn class, which it might be. On both, undrawn
-    classes' logits are held to the starting model's (Li and Hoiem, 2016).
+    classes' logits are distilled from the starting model's (Li and Hoiem, 2016).
     """
 
     def __init__(
@@ -59,13 +59,13 @@ class AdaptationTask(SyntheticTask):
         super().__init__(recipe, parent.preprocessing, data, parent.stored)
         self._start = start
         self._is_drawn = self._source.has_drawing(len(data.classes))
-        self._held = np.flatnonzero(~self._is_drawn[: len(start.classes)])
+        self._distilled = np.flatnonzero(~self._is_drawn[: len(start.classes)])
 
     @property
     def constants(self) -> Constants:
         labels = self.data.labels(self.data.train)
         crops = np.bincount(labels[labels >= 0], minlength=len(self.data.classes))
-        start = self._start.stored.variables if len(self._held) else None
+        start = self._start.stored.variables if len(self._distilled) else None
         knowledge = Knowledge(crops.astype(np.float32), self._is_drawn, start)
         return super().constants._replace(knowledge=knowledge)
 
@@ -77,34 +77,37 @@ class AdaptationTask(SyntheticTask):
             for batch in batches:
                 yield batch._replace(image=blank) if batch.image is None else batch
 
-    def augment(self, key: PRNGKeyArray, example: SampleSpec, constants: Constants) -> Any:
+    def augment(self, key: PRNGKeyArray, example: SampleSpec, constants: Constants) -> PyTree:
         crops, is_drawn, _ = constants.knowledge
         is_own = jnp.arange(len(crops)) == example.label
-        rivalry = jnp.where(
+        seesaw_weights = jnp.where(
             example.drawing == REAL,
             jnp.minimum(1, crops / jnp.maximum(crops[example.label], 1)),
             is_drawn | (example.label >= 0),
         )
         is_blank = example.drawing == len(constants.materials.drawings) - 1
         is_garbage = is_blank | ((example.drawing == REAL) & (example.label < 0))
-        return SelfTrainingBatch(
-            *super().augment(key, example, constants), jnp.where(is_own | is_garbage, 1, rivalry)
-        )
+        image, label = map(jnp.asarray, super().augment(key, example, constants))
+        return SelfTrainingBatch(image, label, jnp.where(is_own | is_garbage, 1, seesaw_weights))
 
-    def objective(
+    def example_losses(
         self, logits: Float[Array, "n k"], batch: SelfTrainingBatch, constants: Constants
     ) -> Float[Array, " n"]:
-        rivals, targets = self.contest(logits, batch.label, constants)
-        rivalry = jnp.pad(batch.rivalry, ((0, 0), (0, 1)), constant_values=1)
+        with_margin, targets = self.logits_and_targets(logits, batch.label, constants)
+        seesaw_weights = jnp.pad(batch.seesaw_weights, ((0, 0), (0, 1)), constant_values=1)
         smoothing = constants.label_smoothing
-        smoothed = (1 - smoothing) * targets + smoothing * rivalry / rivalry.sum(-1, keepdims=True)
-        loss = optax.softmax_cross_entropy(rivals + jnp.log(rivalry + 1e-12), smoothed)
-        if not len(self._held):
+        smoothed = (1 - smoothing) * targets + smoothing * seesaw_weights / seesaw_weights.sum(
+            -1, keepdims=True
+        )
+        loss = optax.softmax_cross_entropy(with_margin + jnp.log(seesaw_weights + 1e-12), smoothed)
+        if not len(self._distilled):
             return loss
         start = build_model(self.recipe.architecture, len(self._start.classes))
-        before: Any = start.apply(constants.knowledge.start, batch.image, Mode())
-        drift = (logits[:, self._held] - before[:, self._held]) ** 2
-        return loss + _MEMORY_WEIGHT * jnp.mean((1 - batch.rivalry[:, self._held]) * drift, -1)
+        before: PyTree = start.apply(constants.knowledge.start, batch.image, Mode())
+        drift = (logits[:, self._distilled] - before[:, self._distilled]) ** 2
+        return loss + _DISTILLATION_WEIGHT * jnp.mean(
+            (1 - batch.seesaw_weights[:, self._distilled]) * drift, -1
+        )
 
     def validate(self, variables: Variables) -> Validation | None:
         """No generated sample can vouch for a threshold on undrawn classes, so theirs stands."""

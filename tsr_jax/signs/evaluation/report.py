@@ -29,7 +29,6 @@ def write_report(path: Path, scores: ClassifierScores) -> None:
     names = np.array(model.card.classes, object)
     pairs = collections.Counter(zip(names[scores.truth], names[scores.predicted], strict=True))
     per_class = scores.per_class()
-    history = read_metrics(model.path) if model.path.is_dir() else []
     page.write_page(
         path,
         "tsr_jax.signs",
@@ -42,7 +41,7 @@ def write_report(path: Path, scores: ClassifierScores) -> None:
         show_matrix=len(per_class) <= _MAX_CLASSES_IN_MATRIX,
         has_tracks=any(example.track for example in scores.data.examples),
         mistakes=worst_mistakes(scores),
-        curves=plots.training_curves(history, model.step),
+        curves=plots.training_curves(read_metrics(model.path), model.step),
     )
 
 

@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,8 @@ from tsr_jax.inference.interval import accuracy_interval
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.evaluation.copies import distinct_images
+
+_OFTEN_UNKNOWN, _MAX_CLASSES_SHOWN = 0.25, 8
 
 
 class ClassScore(NamedTuple):
@@ -163,6 +167,37 @@ class ClassifierScores:
             "classes": [score._asdict() for score in self.per_class()],
             "skipped_classes": [each._asdict() for each in self.skipped_classes],
         }
+
+    def summary(self) -> Iterator[str]:
+        """The lines that `tsr evaluate` prints."""
+        scores = self.to_dict()
+        low, high = scores["interval"]
+        yield (
+            f"Accuracy {scores['accuracy']:.2%} (95% interval {low:.2%} to {high:.2%}) on "
+            f"{scores['count']:,} images, at step {scores['step']}."
+        )
+        yield (
+            f"`predict` would call {scores['rejected']:.2%} of them unknown, and name "
+            f"{scores['named_rightly']:.2%} rightly."
+        )
+        refused = [x for x in scores["classes"] if x["images"] and x["unknown"] >= _OFTEN_UNKNOWN]
+        if refused:
+            refused.sort(key=lambda x: -x["unknown"])
+            shown = [f"{x['name']} {x['unknown']:.0%}" for x in refused[:_MAX_CLASSES_SHOWN]]
+            more = f", and {len(refused) - len(shown)} more" if len(refused) > len(shown) else ""
+            yield f"Classes that it often calls unknown: {', '.join(shown)}{more}."
+        if scores["repeats"]:
+            yield f"Left out as copies: {scores['repeats']:,} images."
+        if scores["skipped"]:
+            yield (
+                f"Skipped, since the model lacks their class: {scores['skipped']:,} images, "
+                f"of which it would call {scores['skipped_rejected']:.2%} unknown."
+            )
+
+    def write_report(self, path: Path) -> None:
+        from tsr_jax.signs.evaluation import report  # Matplotlib is slow to import.
+
+        report.write_report(path, self)
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from tsr_jax.arrays import Variables
 from tsr_jax.models.polynomial import quadratic_terms
 from tsr_jax.signs.least_squares import Moments
-from tsr_jax.signs.recipe import PolynomialRecipe
+from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from tsr_jax.data.media.image_cache import ImageCache
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward
-from tsr_jax.signs.recipe import PolynomialRecipe
+from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
 from tsr_jax.signs.synthesis.backgrounds import patch
 from tsr_jax.signs.synthesis.samples import Sampler, balanced_drawings
 from tsr_jax.signs.synthesis.source import Source

@@ -43,6 +43,11 @@ class Artwork:
     backgrounds: str | None = None
 
     @property
+    def options(self) -> dict[str, str]:
+        """The flags that name it."""
+        return {name: path for name, path in dataclasses.asdict(self).items() if path}
+
+    @property
     def is_catalogue(self) -> bool:
         return self.drawings.partition(":")[0] == CATALOGUE
 

@@ -1,12 +1,13 @@
 """Sign classification on samples that are generated inside the step, alone or with real ones."""
 
 from collections.abc import Generator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Int, PRNGKeyArray, UInt8
 
+from tsr_jax.arrays import ArrayT
 from tsr_jax.data.batches import BatchSpec, shuffled_batches, weighted_slots
 from tsr_jax.signs.synthesis.generator import generate
 from tsr_jax.signs.synthesis.source import Source
@@ -18,9 +19,9 @@ REAL = -1
 class SampleSpec(NamedTuple):
     """Asks for a sample of a drawing or, where `drawing` is `REAL`, brings a real image."""
 
-    drawing: Any
-    label: Any
-    image: Any
+    drawing: Int[ArrayT, "..."]
+    label: Int[ArrayT, "..."]
+    image: UInt8[ArrayT, "... s s 3"] | None
 
 
 class SyntheticTask(SignTask):
@@ -63,6 +64,8 @@ class SyntheticTask(SignTask):
             view_share=preprocessing.view_share,
         )
         if example.image is not None:
-            real = preprocessing.train_transform(key, example.image, self.recipe.augmentation)
+            real = preprocessing.train_transform(
+                key, jnp.asarray(example.image), self.recipe.augmentation
+            )
             image = jnp.where(example.drawing == REAL, real, image)
         return SignBatch(preprocessing.normalise(image), example.label)

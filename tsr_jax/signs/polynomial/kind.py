@@ -1,21 +1,23 @@
-"""Fits a polynomial classifier in a workdir."""
+"""The polynomial classifier as a `ModelKind`. It is fitted by least squares, with no loop."""
 
 import dataclasses
+from typing import NoReturn
 
 import numpy as np
 
 from tsr_jax.data.splitting import splits
+from tsr_jax.errors import TsrError
 from tsr_jax.inference import open_set
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models.polynomial import GARBAGE_PENALTY
-from tsr_jax.signs import runs, training_data
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.inputs import Preprocessing
+from tsr_jax.signs.kind import ClassifierKind, preprocessing_of
 from tsr_jax.signs.polynomial.fit import Fit
+from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
 from tsr_jax.signs.polynomial.samples import Samples, Sampling
-from tsr_jax.signs.recipe import PolynomialRecipe
 from tsr_jax.signs.synthesis import backgrounds
-from tsr_jax.signs.train import Plan
+from tsr_jax.signs.training_data import SignData
+from tsr_jax.training.kind import Plan
 from tsr_jax.training.restore import model_in
 from tsr_jax.training.workdir import Workdir
 
@@ -23,20 +25,22 @@ from tsr_jax.training.workdir import Workdir
 _HALF = 0.5
 
 
-def train(plan: Plan[PolynomialRecipe], workdir: Workdir) -> SignClassifier:
-    recipe, preprocessing = plan.recipe, Preprocessing.grey(plan.recipe.view_share)
-    workdir.check_free_for(recipe)
-    data = training_data.load(plan.dataset, plan.artwork, recipe, preprocessing, workdir.begun_on())
+class PolynomialKind(ClassifierKind[PolynomialRecipe]):
+    def inherited_settings(self, parent: StoredModel) -> NoReturn:
+        raise TsrError("A polynomial takes no --init; `tsr adapt --labelled` adds to one.")
 
-    def solve() -> StoredModel:
-        fit = _fit(recipe, data, Sampling(recipe, preprocessing))
+    def fit(self, plan: Plan[PolynomialRecipe], data: SignData, workdir: Workdir) -> StoredModel:
+        recipe = plan.recipe
+        fit = _fit(recipe, data, Sampling(recipe, preprocessing_of(plan)))
         stored = model_in(workdir, 1, fit.variables(recipe), {})
         return dataclasses.replace(stored, calibration=_calibration(stored, recipe, data))
 
-    return runs.conduct(recipe, data, preprocessing, workdir, None, solve)
+
+def make_kind(store: object) -> PolynomialKind:
+    return PolynomialKind()
 
 
-def _fit(recipe: PolynomialRecipe, data: training_data.SignData, sampling: Sampling) -> Fit:
+def _fit(recipe: PolynomialRecipe, data: SignData, sampling: Sampling) -> Fit:
     parts = [sampling.real(data.train, data.labels(data.train))] if data.train else []
     parts += [sampling.virtual(data.synthetic)] if data.synthetic else []
     signs = Samples(*map(np.concatenate, zip(*parts, strict=True)))
@@ -49,9 +53,7 @@ def _fit(recipe: PolynomialRecipe, data: training_data.SignData, sampling: Sampl
     return dataclasses.replace(fit, cut=min(fit.cut, float(lenient)))
 
 
-def _calibration(
-    stored: StoredModel, recipe: PolynomialRecipe, data: training_data.SignData
-) -> dict[str, float]:
+def _calibration(stored: StoredModel, recipe: PolynomialRecipe, data: SignData) -> dict[str, float]:
     filtered = -GARBAGE_PENALTY / 2
     if not data.validation:
         return open_set.calibration(filtered)

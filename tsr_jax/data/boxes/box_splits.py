@@ -75,9 +75,8 @@ def from_sidecars(layout: FileIndex, paths: Sequence[Path], read: ReadOne) -> Sp
 
     def read_part(images: Sequence[Path]) -> Annotations:
         warn_of_missing_labels([x for x in images if x not in labels])
-        return Annotations(
-            [read(labels[x])._replace(image=x) if x in labels else Annotated(x, []) for x in images]
-        )
+        scenes = (read(labels[x]) if x in labels else Annotated(x, []) for x in images)
+        return Annotations([x._replace(image=y) for x, y in zip(scenes, images, strict=True)])
 
     images = [*labels, *bare]
     given = [layout.split_of(file.parent) for file in labels.values()]

@@ -41,7 +41,7 @@ def _read(layout: FileIndex, table: Path) -> Annotations:
         scenes = {int(x.stem): x for y in folders for x in files.entries(y) if _is_scene(x)}
     for number in boxes.keys() - scenes.keys():
         scenes[number] = table.with_name(f"{number:05d}.ppm")
-    return Annotations([Annotated(x, boxes[number]) for number, x in sorted(scenes.items())], GTSRB)
+    return Annotations([Annotated(scenes[x], boxes[x]) for x in sorted(scenes)], GTSRB)
 
 
 def label_files(layout: FileIndex) -> list[Path]:

@@ -30,7 +30,8 @@ def splits(layout: FileIndex, paths: list[Path]) -> Splits:
                 label = parsing.class_name(each["category"])
                 boxes.append(LabelledBox(label, [float(each["bbox"][x]) for x in _EDGES], origin))
             file = layout.finder.resolve(path, image["path"])
-            scenes.append(Annotated(file, boxes, split=split_in(Path(image["path"]).parent.name)))
+            split = split_in(Path(image["path"]).parent.name)
+            scenes.append(Annotated(file, boxes, split=split))
         classes = list(map(parsing.class_name, content["types"]))
     scenes = [x for x in scenes if x.split] or scenes
     return box_splits.from_annotations(layout, Annotations(scenes, classes))

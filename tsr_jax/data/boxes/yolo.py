@@ -159,7 +159,7 @@ def _read(
         _log.info("The rows have keypoints, which are not used.")
     to_box = functools.partial(yolo_rows.to_box, with_keypoints=with_keypoints)
     boxes = {file: [to_box(x, names(file.absolute().parent)) for x in rows[file]] for file in rows}
-    scenes = [Annotated(x, boxes[file] if file else [], NORMALISED) for x, file in labels.items()]
+    scenes = [Annotated(x, boxes[y] if y else [], NORMALISED) for x, y in labels.items()]
     listed = names(next(iter(rows)).absolute().parent) or {}
     return Annotations(scenes, [name.strip() for name in listed.values()])
 

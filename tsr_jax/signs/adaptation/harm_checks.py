@@ -50,7 +50,8 @@ def check_student(baseline: Look, student: Look, tolerance: float) -> list[Check
         for label in np.unique(truth)
     ]
     checks += sorted(by_class, key=lambda x: (not x.is_harmful, x.after - x.before))[:1]
-    return checks + _label_agreement(baseline, student, baseline.verdicts.acceptable, tolerance)
+    sure = baseline.verdicts.acceptable
+    return checks + _label_agreement(baseline, student, sure, tolerance)
 
 
 def sign_test(

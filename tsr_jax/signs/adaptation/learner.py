@@ -63,9 +63,9 @@ class Learner(abc.ABC):
         """Trains a student on that share of the teacher's acceptable pseudo-labels."""
 
     def predict(self, model: SignClassifier) -> Look:
-        pool = model.outputs(self.pool.crops)
+        pool, classes = model.outputs(self.pool.crops), self.material.classes
         reference, labelled = (
-            LabelledOutputs(model.outputs(data), class_indices(data.labels, self.material.classes))
+            LabelledOutputs(model.outputs(data), class_indices(data.labels, classes))
             for data in (self.material.reference, self.material.labelled)
         )
         usual = reference.outputs.embedding[reference.correct], reference.truth[reference.correct]

@@ -39,8 +39,8 @@ class Round(NamedTuple):
         harm = [x for x in self.checks if x.is_harmful]
         falls = "; ".join(f"{x.name} fell from {x.before:.1%} to {x.after:.1%}" for x in harm)
         did = "taught drawings and labelled crops"
-        if self.verdicts:
-            did = f"took {self.verdicts.taken.sum():,} of {len(self.verdicts.fate):,} crops"
+        if verdicts := self.verdicts:
+            did = f"took {verdicts.taken.sum():,} of {len(verdicts.fate):,} crops"
         end = f"undone: {falls}" if harm else "kept"
         return f"Round {self.number} {did}, and was {end}."
 

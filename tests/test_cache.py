@@ -8,7 +8,7 @@ from tests import scenes
 from tests.samples import write_images
 from tsr_jax import TsrError, cache
 from tsr_jax.data.boxes import open_scenes
-from tsr_jax.data.boxes.store import store_all
+from tsr_jax.data.boxes.scene_cache import cache_scenes
 from tsr_jax.data.media import images
 from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
@@ -61,12 +61,12 @@ def test_an_entry_stays_while_its_pixels_are_mapped(root, tmp_path, monkeypatch)
 
 def test_scenes_that_are_touched_or_renamed_are_not_decoded_again(root, tmp_path, monkeypatch):
     scenes.write_coco(tmp_path / "a", 3, seed=0)
-    before = store_all(open_scenes(tmp_path / "a").read("train").examples)
+    before = cache_scenes(open_scenes(tmp_path / "a").read("train").examples)
     (tmp_path / "a/1.png").touch()
     (tmp_path / "a").rename(tmp_path / "b")
     expected = images.decode(tmp_path / "b/2.png")
     monkeypatch.delattr(images, "decode")
-    after = store_all(open_scenes(tmp_path / "b").read("train").examples[::-1])
+    after = cache_scenes(open_scenes(tmp_path / "b").read("train").examples[::-1])
     assert [x.digest for x in after] == [x.digest for x in before[::-1]]
     np.testing.assert_array_equal(after[0].levels[0][:], expected)
     assert len(list(root.rglob("pixels"))) == 1

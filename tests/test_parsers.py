@@ -22,7 +22,7 @@ from tsr_jax.data.media import drawings
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.datasets import labels
-from tsr_jax.markings.scans import gpx
+from tsr_jax.markings.scans import gpx_matching
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.markings.scans.files import read_readings
 from tsr_jax.markings.survey import places
@@ -80,7 +80,7 @@ PARSERS = {
     "columns": (Columns.read, {"a.yaml": "distance: PK\nrl: [a, b]\nl: Lum {}\nwidth_m: 1.2"}),
     "country": (load_country, {"a.yaml": FRANCE}),
     "gpx": (
-        lambda x: gpx.fixes(x, np.arange(0, 111, 0.4), None),
+        lambda x: gpx_matching.fixes(x, np.arange(0, 111, 0.4), None),
         {"a.gpx": f'<gpx version="1.1"><trk><trkseg>{POINTS}</trkseg></trk></gpx>'},
     ),
     "listing": (

@@ -37,7 +37,7 @@ class CacheEntry:
             lease.acquire()
         weakref.finalize(self, _release, lease, os.getpid())
 
-    def keep_for(self, user: object) -> None:
+    def keep_alive_for(self, user: object) -> None:
         """Keeps this entry alive as long as `user`, such as a memmap of one of its files."""
         weakref.finalize(user, id, self)
 

@@ -68,7 +68,7 @@ def keep_freed_memory() -> None:
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow then uses malloc too.
 
 
-def collect_seldom() -> None:
+def raise_gc_threshold() -> None:
     """Runs the GC less often, for a quick start: imports and tracing make long-lived objects."""
     gc.set_threshold(100_000)
 

@@ -32,7 +32,7 @@ def cache_folder(name: str) -> Path:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yields a temporary path, which atomically replaces `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
@@ -58,7 +58,7 @@ def as_text(name: object) -> str:
 
 def write_text(path: Path, text: str) -> None:
     """Writes atomically. Bytes of a file name that are not valid text are escaped."""
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 

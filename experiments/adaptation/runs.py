@@ -55,17 +55,17 @@ def _taught(result: Adapted, target: str) -> dict[str, Any]:
     truth = class_indices(labels, result.model.classes)
     right = (result.last.pool.logits.argmax(-1) == truth)[class_indices(labels, GTSRB) >= 0]
     found = {"pool_accuracy": round(float(right.mean()), 4)}
-    if (verdicts := result.rounds[-1].verdicts) is None:
+    if (pseudo := result.rounds[-1].pseudo_labels) is None:
         return found
     garbage, mixed = np.array([(not x, x.endswith("_mixed")) for x in labels]).T
     known, outside = truth >= 0, (truth < 0) & ~garbage & ~mixed
     parts = {
-        "taken_rightly": (known & (verdicts.label == truth), known),
-        "taken_wrongly": (known & (verdicts.label != truth), known),
+        "taken_rightly": (known & (pseudo.label == truth), known),
+        "taken_wrongly": (known & (pseudo.label != truth), known),
         "taken_signs_of_no_class": (outside, outside),
         "taken_garbage": (garbage, garbage),
     }
     return found | {
-        name: [int(np.sum(verdicts.taken & part)), int(whole.sum())]
+        name: [int(np.sum(pseudo.taken & part)), int(whole.sum())]
         for name, (part, whole) in parts.items()
     }

@@ -17,7 +17,7 @@ from tsr_jax import runtime
 from tsr_jax.data.batches import BatchSpec
 from tsr_jax.jobs.training import plan_training
 from tsr_jax.signs.kind import SignNetworkKind
-from tsr_jax.signs.synthesis.samples import Sampler
+from tsr_jax.signs.synthesis.samples import SignSampler
 from tsr_jax.signs.synthesis.task import SyntheticTask
 from tsr_jax.signs.task import Constants, SignBatch
 from tsr_jax.training import loop
@@ -49,7 +49,7 @@ def race(task: SyntheticTask, seed: int) -> dict[str, object]:
     source, size = task.data.synthetic, task.preprocessing.image_size
     assert source is not None
     processes = task.recipe.processes
-    sampler, path = Sampler(source, size), frame.workdir() / "materials.npz"
+    sampler, path = SignSampler(source, size), frame.workdir() / "materials.npz"
     np.savez(path, drawings=source.images, backgrounds=source.backgrounds)
     job = {"materials": str(path), "size": size, "chances": processes.to_dict()}
     drawings = np.arange(_SAMPLES) % len(source.images)

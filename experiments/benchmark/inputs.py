@@ -45,7 +45,7 @@ def footage(count: int) -> Path:
     """A video in which one sign after another drifts by."""
     path, scenes, samples = (
         frame.workdir() / f"frames{count}.mp4",
-        backgrounds.painted(),
+        backgrounds.procedural(),
         _samples(),
     )
     if not path.exists():

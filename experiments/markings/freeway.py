@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 import tsr_jax
+from tsr_jax.data.files import locate
 from tsr_jax.data.media.video import Video
-from tsr_jax.data.readers import locate
 from tsr_jax.markings.scans.files import write_readings
 from tsr_jax.markings.scans.scan import CHANNELS, Readings
 

@@ -18,7 +18,7 @@ from tsr_jax.jobs.loading import load_segmenter
 from tsr_jax.jobs.surveyor import Surveyor
 from tsr_jax.markings.corrections.corrected import Corrected
 from tsr_jax.markings.corrections.edits import Action, Edit
-from tsr_jax.markings.corrections.shelf import PAINT
+from tsr_jax.markings.corrections.model_store import PAINT
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.evaluation.confusion import ConfusionCounts
@@ -27,7 +27,7 @@ from tsr_jax.markings.scans.regular import make_regular
 from tsr_jax.markings.scans.scan import HALF, PITCH_M, Scan
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import pixel_tally
-from tsr_jax.markings.simulation.fields import drift, stretches
+from tsr_jax.markings.simulation.fields import smooth_noise, stretches
 from tsr_jax.markings.simulation.route import simulate
 
 _ROUNDS, _ROUND_KM, _TEST_KM, _ORIGINAL_KM = 3, 1.0, 20, 40
@@ -43,7 +43,7 @@ def sealed_road(seed: int, number: int, km: float) -> Scan:
     along_m, channels = readings.distance_m, np.arange(readings.rl.shape[1])
     piece = stretches(rng, along_m, 6)
     count = piece[-1] + 1
-    middle = rng.uniform(0, len(channels), count)[piece] + 1.5 * drift(rng, along_m, 4)
+    middle = rng.uniform(0, len(channels), count)[piece] + 1.5 * smooth_noise(rng, along_m, 4)
     half_width = rng.uniform(1, 2.5, count)[piece, None]
     seam = (half_width + 0.5 - abs(channels - middle[:, None])).clip(0, 1)
     seam *= (rng.random(count) < 0.35)[piece, None] * (1 - readings.paint)

@@ -90,4 +90,4 @@ def test_a_pasted_drawing_adds_its_own_box_and_label():
 def test_each_camera_setting_is_the_chance_of_its_effect(setting, draws, expected):
     crop = Crop(flat(255 * COLOUR), np.zeros((0, 4)), np.zeros(0, int))
     camera = NOTHING.override({setting: 0.5})
-    assert_close(with_draws(draws, copy_paste.photograph, crop, camera=camera).image, expected)
+    assert_close(with_draws(draws, copy_paste.augment_crop, crop, camera=camera).image, expected)

@@ -5,7 +5,7 @@ from PIL import Image
 from tests.box_files import BOX, LAYOUTS, ROW, coco, voc, write, yolo
 from tsr_jax import TsrError
 from tsr_jax.data.boxes import has_boxes, open_scenes
-from tsr_jax.data.boxes.store import store_all
+from tsr_jax.data.boxes.scene_cache import cache_scenes
 from tsr_jax.data.media import images
 
 
@@ -93,7 +93,7 @@ def test_the_store_gives_the_decoder_s_pixels_and_names_a_truncated_scene(tmp_pa
     pixels = np.random.default_rng(0).integers(0, 255, (90, 300, 3), np.uint8)
     Image.fromarray(pixels).save(tmp_path / "1.png")
     write(tmp_path, {"2.png": (tmp_path / "1.png").read_bytes()[:999]})
-    (stored,) = store_all(open_scenes(tmp_path).read("train").examples)
+    (stored,) = cache_scenes(open_scenes(tmp_path).read("train").examples)
     np.testing.assert_array_equal(stored.levels[0][20:999], images.decode(tmp_path / "1.png")[20:])
     means = pixels.reshape(30, 3, 100, 3, 3).mean((1, 3))
     np.testing.assert_allclose(stored.levels[1][:], means, atol=1)

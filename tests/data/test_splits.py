@@ -48,7 +48,7 @@ def test_each_class_gives_its_share_whatever_the_order():
 def test_no_sign_that_the_parent_trained_on_is_validated_on(trained_on, groups, expected):
     digests = np.arange(5, dtype=np.uint64)
     seen = {"train": digests[trained_on], "validation": digests[[2]]}
-    held = splits.new_to_parent(digests, digests >= 3, seen, np.array(groups))
+    held = splits.unseen_by_parent(digests, digests >= 3, seen, np.array(groups))
     assert np.flatnonzero(held).tolist() == expected
 
 

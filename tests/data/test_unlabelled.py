@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests import samples
-from tsr_jax.data.media.image_cache import decode_all, joined
+from tsr_jax.data.media.image_cache import concatenate_caches, decode_all
 from tsr_jax.data.readers import unlabelled
 from tsr_jax.errors import TsrError
 
@@ -52,7 +52,7 @@ def test_an_empty_pool_is_refused(tmp_path):
 def test_joined_sets_keep_their_pixels(tmp_path):
     samples.write_images(tmp_path, "a/0.png", "a/1.png", "b/2.png", "b/3.png")
     first, second = (decode_all(unlabelled.read(tmp_path / name), 4) for name in "ab")
-    both = joined(first.select([1]), second)
+    both = concatenate_caches(first.select([1]), second)
     expected = [second.store[1], first.store[1], second.store[0]]
     assert both.pixels([2, 0, 1]).tolist() == [pixels.tolist() for pixels in expected]
     assert both.pixels(0).tolist() == first.store[1].tolist()

@@ -116,7 +116,7 @@ def test_from_drawings_and_footage_to_a_detector_that_names_a_new_sign(tmp_path,
     adapted = tsr_jax.adapt(
         tmp_path / "start", tmp_path / "crops", tmp_path / "adapted", drawings=drawings, rounds=1
     )
-    assert adapted.rounds[-1].verdicts.taken.sum() > 12
+    assert adapted.rounds[-1].pseudo_labels.taken.sum() > 12
     assert len(set(adapted.pool.tracks)) == 4
     capsys.readouterr()
     rows, _ = detect(capsys, film, f"--classifier={tmp_path / 'adapted'}")

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tsr_jax.data.boxes.scene_cache import CachedScene
 from tsr_jax.data.boxes.scenes import Scene
-from tsr_jax.data.boxes.store import CachedScene
 from tsr_jax.data.media.images import pyramid
 from tsr_jax.detection import boxes
 from tsr_jax.detection.inference import tiles
@@ -109,7 +109,7 @@ def test_a_painted_drawing_fills_its_box_and_is_not_mirrored():
     drawing[:, 1:-1, 1:12], drawing[:, 1:-1, 12:-1] = (255, 0, 0, 255), (0, 0, 255, 255)
     nothing, place = (np.zeros((0, 4)), np.zeros(0, int)), np.float32([[20, 10, 50, 40]])
     crop = Crop(np.zeros((64, 64, 3), np.uint8), *nothing, drawing, place, np.array([3]))
-    paint = jax.jit(jax.vmap(lambda key: copy_paste.photograph(key, crop, Camera(noise=0))))
+    paint = jax.jit(jax.vmap(lambda key: copy_paste.augment_crop(key, crop, Camera(noise=0))))
     for image, (box,), (label,) in zip(
         *jax.device_get(paint(jax.random.split(jax.random.key(0), 12)))[:3], strict=True
     ):

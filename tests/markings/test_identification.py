@@ -9,7 +9,7 @@ from tsr_jax.markings.consistency.checker import check
 from tsr_jax.markings.country import CODES, load_country
 from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.identification.segments import identify
-from tsr_jax.markings.photometry.sampling import sample
+from tsr_jax.markings.photometry.sampling import sample_paint
 from tsr_jax.markings.photometry.statistics import by_segment
 
 FRANCE = load_country("fr")
@@ -85,7 +85,7 @@ def test_neither_edges_nor_studs_move_a_dash_s_mean(line, options, tolerance):
     scan = roads.scan(dashes(2.1, 15, *line), 200, **options)
     scan.rl[::37, 14:18] += 1500  # Studs.
     identified = identify(scan, scan.paint, FRANCE)
-    rl = by_segment(sample(scan, identified, FRANCE), len(identified.segments)).rl_mean
+    rl = by_segment(sample_paint(scan, identified, FRANCE), len(identified.segments)).rl_mean
     assert np.nanmax(rl) < 450
     assert np.nanmedian(rl) == pytest.approx(300, rel=tolerance)
 

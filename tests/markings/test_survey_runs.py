@@ -11,7 +11,7 @@ from tests import roads
 from tests.processes import wait_for
 from tsr_jax.cli.main import main
 from tsr_jax.jobs import loading
-from tsr_jax.markings.corrections import shelf
+from tsr_jax.markings.corrections import model_store
 from tsr_jax.markings.segmentation.segmenter import Segmenter
 
 
@@ -55,7 +55,7 @@ def test_each_scan_gets_the_models_accepted_for_it_unless_others_are_named(tmp_p
     scans = [write_scan(tmp_path / name, 300) for name in ("a.csv", "b.csv")]
     shipped = Path(loading.__file__).with_name("shipped") / "markings.safetensors"
     for _ in range(2):
-        shelf.add_model(tmp_path / "b.review", shelf.PAINT, shipped)
+        model_store.add_model(tmp_path / "b.review", model_store.PAINT, shipped)
     used, segment = [], Segmenter.segment
     monkeypatch.setattr(
         Segmenter, "segment", lambda x, y: used.append(x.stored.path.name) or segment(x, y)

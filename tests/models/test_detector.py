@@ -12,7 +12,7 @@ from tsr_jax.models.ops import space_to_depth
 def test_the_yolos_have_their_published_sizes(network, published, logit_scale):
     model, images = detector.build(network, 1, 80, logit_scale), np.zeros((1, 64, 128, 3), "f")
     shapes = jax.eval_shape(
-        lambda: model.init(jax.random.key(0), images, Mode(), method="everything")
+        lambda: model.init(jax.random.key(0), images, Mode(), method="init_all")
     )
     assert sum(x.size for x in jax.tree.leaves(shapes["params"])) == pytest.approx(published, 0.05)
     assert model.grid(64, 128).anchors_wh.shape == (8 * 16 + 4 * 8 + 2 * 4, 3, 2)

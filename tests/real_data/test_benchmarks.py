@@ -18,7 +18,7 @@ from tsr_jax.data.media.image_cache import decode_all
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.data.splitting import splits
 from tsr_jax.data.tabular import tables
-from tsr_jax.markings.scans import gpx
+from tsr_jax.geo.gpx import read_gpx
 from tsr_jax.signs.drawings import load_drawings
 
 pytestmark = pytest.mark.real_data
@@ -141,7 +141,7 @@ def test_boxes_as_people_have_them(name, split, scenes, boxes):
 @pytest.mark.parametrize(("name", "boxes"), [("gt_urjc_train.txt", 30), ("gt_with_header.txt", 29)])
 def test_other_copies_of_gtsdb_s_table(name, boxes):
     listed = open_scenes(folder("formats/gtsdb_gt") / name).splits["train"]().images
-    assert sum(len(x.marks) for x in listed) == boxes
+    assert sum(len(x.boxes) for x in listed) == boxes
 
 
 def test_a_drive_s_clip_photos_and_track():
@@ -149,7 +149,7 @@ def test_a_drive_s_clip_photos_and_track():
     found = tsr_jax.load("detector").detect(drive / "two_signs.mp4")
     assert len({x.track for x in found}) >= 2
     assert [bool(images.position(x)) for x in (drive / "geotagged").iterdir()] == [True] * 4
-    assert len(gpx._points(drive / "car.gpx")[0]) == 104
+    assert len(read_gpx(drive / "car.gpx")[0]) == 104
 
 
 def test_the_shipped_detector_finds_and_names_german_signs():

@@ -82,7 +82,7 @@ def test_a_decision_whose_labels_cannot_be_written_is_not_made(tmp_path, workben
         raise OSError(errno.ENOSPC, "No space left on device", str(path))
 
     with workbench(samples.write_harvest(tmp_path / "crops")) as api:
-        monkeypatch.setattr(storage, "replacing", full)
+        monkeypatch.setattr(storage, "atomic_write", full)
         assert "No space" in decide(api, "accept", 0).json()["detail"]
         state = api.get("state").json()
     assert (state["labelled"], state["can_undo"]) == (0, False)

@@ -11,7 +11,7 @@ from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import Architecture, SignRecipe
 from tsr_jax.signs.synthesis import export, source
 from tsr_jax.signs.synthesis.config import Processes
-from tsr_jax.signs.synthesis.samples import Sampler
+from tsr_jax.signs.synthesis.samples import SignSampler
 from tsr_jax.signs.synthesis.task import SyntheticTask
 from tsr_jax.training.kind import Plan
 
@@ -31,7 +31,7 @@ def artwork(tmp_path_factory):
 @pytest.fixture(scope="module")
 def draw(artwork):
     drawn = artwork.load_drawings(32)
-    sampler = Sampler(source.assemble(artwork, drawn, drawn.labels), 32)
+    sampler = SignSampler(source.assemble(artwork, drawn, drawn.labels), 32)
 
     def draw(name, processes, count=64, seed=0):
         indices = np.full(count, drawn.labels.index(name))

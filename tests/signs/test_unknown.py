@@ -43,6 +43,6 @@ def test_a_shipped_model_names_a_sign_but_not_a_wall(name):
     model = tsr_jax.load(name)
     sign = drawings.render(dict(catalogue.signs("benelux"))["speed_limit_40"], 64)
     wall = np.random.default_rng(0).normal(150, 6, (50, 50, 3)).astype(np.uint8)
-    given = [sign, wall, np.zeros((9, 9), np.uint8), *backgrounds.painted()[:5]]
+    given = [sign, wall, np.zeros((9, 9), np.uint8), *backgrounds.procedural()[:5]]
     assert [result.label for result in model.predict(given)] == ["speed_limit_40"] + ["unknown"] * 7
     assert model.predict(wall, reject=False)[0].label in model.classes

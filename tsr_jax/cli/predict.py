@@ -28,7 +28,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, *paths: str) -> int:
-    runtime.collect_seldom()
+    runtime.raise_gc_threshold()
     from tsr_jax.data import files
     from tsr_jax.data.media import image_cache
 

@@ -33,7 +33,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, *paths: str) -> int:
     if len(paths) != 1:
         raise flags.Error("Give one scan, or one folder of crops")
-    runtime.collect_seldom()
+    runtime.raise_gc_threshold()
     from tsr_jax.review.controller.app import serve
     from tsr_jax.review.opening import open_app
 

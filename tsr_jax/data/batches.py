@@ -26,7 +26,7 @@ class BatchSpec:
     process_count: int = 1
 
 
-def weighted_slots(shares: Float[np.ndarray, " n"]) -> Int[np.ndarray, " slots"]:
+def weighted_indices(shares: Float[np.ndarray, " n"]) -> Int[np.ndarray, " slots"]:
     """One epoch of indices, each repeated in proportion to its share, give or take one."""
     ends = np.rint(np.cumsum(shares) / shares.sum() * max(1 << 16, 8 * len(shares))).astype(int)
     return np.repeat(np.arange(len(shares), dtype=np.int32), np.diff(ends, prepend=0))

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from tsr_jax.data.class_names import class_indices
+from tsr_jax.detection.detector import Detector
 from tsr_jax.detection.inference import tiled
-from tsr_jax.detection.inference.detector import Detector
 from tsr_jax.detection.recipe import NAMED_BY, OWN_HEAD, DetectorRecipe
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.parallel import cluster
@@ -44,7 +44,8 @@ class DetectorKind(NetworkKind[DetectorRecipe, "DetectionData", Detector]):
     def recognises(self, data: Location) -> bool:
         """The benchmarks of crops give each sign's box too, and are for a classifier."""
         from tsr_jax.data.boxes import has_boxes
-        from tsr_jax.data.readers import benchmarks, locate
+        from tsr_jax.data.files import locate
+        from tsr_jax.data.readers import benchmarks
 
         return has_boxes(data) and not benchmarks.splits(locate(str(data)))
 

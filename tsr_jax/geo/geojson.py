@@ -13,7 +13,7 @@ from tsr_jax.geo.geodesy import LonLat
 def write_line_strings(path: Path, table: pa.Table, lines: Sequence[LonLat]) -> None:
     """Writes a feature for each row. One whose line has under two points has no geometry."""
     rows = (x for batch in table.to_batches(4096) for x in batch.to_pylist())
-    with storage.replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+    with storage.atomic_write(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
         for index, (row, xy) in enumerate(zip(rows, lines, strict=True)):
             geometry = {"type": "LineString", "coordinates": xy.tolist()} if len(xy) > 1 else None

@@ -36,4 +36,4 @@ def draw_route(
     axes.set(xlabel=f"km east of {origin[1]:.4f}, {origin[0]:.4f}", ylabel="km north")
     axes.grid(color="#eef0f4")
     figure.legend(loc="outside upper center", ncols=6, frameon=False)
-    return plots.as_picture(figure)
+    return plots.figure_uri(figure)

@@ -51,7 +51,7 @@ class StoredModel:
     def export(self, path: Path) -> None:
         tree, metadata = self._contents()
         arrays = traverse_util.flatten_dict(tree, sep="/")
-        with storage.replacing(path) as scratch:
+        with storage.atomic_write(path) as scratch:
             # safetensors writes an array's memory as it lies, whatever its strides.
             ordered = {name: np.asarray(x, order="C") for name, x in arrays.items()}
             scratch.write_bytes(save(ordered, metadata))

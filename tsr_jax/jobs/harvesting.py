@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tsr_jax.data.media.folders import media_at
 from tsr_jax.data.media.image_cache import Unreadable
-from tsr_jax.detection.inference.detector import check_threshold
+from tsr_jax.detection.detector import check_threshold
 from tsr_jax.detection.inference.frames import Input
 from tsr_jax.detection.output.harvest import CropFolder, Harvest
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD

@@ -14,7 +14,7 @@ from tsr_jax.training.kind import AnyKind, Model, ModelStore, Options
 from tsr_jax.training.restore import is_model, read_model
 
 if TYPE_CHECKING:  # Users of one kind do not wait for the others' imports.
-    from tsr_jax.detection.inference.detector import Detector
+    from tsr_jax.detection.detector import Detector
     from tsr_jax.markings.segmentation.segmenter import Segmenter
     from tsr_jax.signs.classifier import SignClassifier
 

@@ -22,7 +22,7 @@ from tsr_jax.jobs.training import train
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.consistency.task import sequences_of
 from tsr_jax.markings.consistency.tokens import SEQUENCE
-from tsr_jax.markings.corrections.shelf import CHECKER, PAINT
+from tsr_jax.markings.corrections.model_store import CHECKER, PAINT
 from tsr_jax.markings.country import Country, load_country
 from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.datasets.routes import Route

@@ -13,7 +13,7 @@ from tsr_jax.errors import TsrError
 from tsr_jax.jobs.surveyor import Surveyor
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.corrections.corrected import Corrected
-from tsr_jax.markings.corrections.shelf import CHECKER, PAINT
+from tsr_jax.markings.corrections.model_store import CHECKER, PAINT
 from tsr_jax.markings.corrections.stretches import write_stretches
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Retraining
 from tsr_jax.training.metrics import read_metrics

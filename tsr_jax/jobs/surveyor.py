@@ -17,11 +17,11 @@ from tsr_jax.geo.tracks import foreign_time_zone
 from tsr_jax.jobs.loading import STORE, load_segmenter
 from tsr_jax.markings.consistency.checker import Checker, choose_checker
 from tsr_jax.markings.corrections import files as correction_files
-from tsr_jax.markings.corrections import shelf
+from tsr_jax.markings.corrections import model_store
 from tsr_jax.markings.corrections.corrected import Corrected, Findings
 from tsr_jax.markings.corrections.edits import Edit
-from tsr_jax.markings.corrections.kept import ScanCache
 from tsr_jax.markings.corrections.overview import Overview
+from tsr_jax.markings.corrections.scan_cache import ScanCache
 from tsr_jax.markings.country import CODES, Country, load_country
 from tsr_jax.markings.datasets.label_files import mapping_beside
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, Surveying
@@ -44,7 +44,7 @@ _log = logging.getLogger(__name__)
 class Surveyor:
     """`named_country` is what the user gave, and `corrections` the folder of any NAME.review.
 
-    `named_models` are those of `shelf.PAINT` and `shelf.CHECKER` that the user chose.
+    `named_models` are those of `model_store.PAINT` and `model_store.CHECKER` that the user chose.
     """
 
     named_country: Location | None
@@ -69,13 +69,17 @@ class Surveyor:
         config, loaded = Surveying().override(settings), load_country(country or DEFAULT_COUNTRY)
         layout = None if columns is None else Columns.read(Path(columns).expanduser())
         models = load_segmenter(model or "markings"), choose_checker(STORE, checker, loaded)
-        named = frozenset(x for x, y in ((shelf.PAINT, model), (shelf.CHECKER, checker)) if y)
+        named = frozenset(
+            x for x, y in ((model_store.PAINT, model), (model_store.CHECKER, checker)) if y
+        )
         return cls(country, loaded, *models, layout, corrections, config, named)
 
     def with_accepted_models(self, scan: Path) -> Self:
         """Uses the models accepted for a scan in the workbench, unless the user named others."""
         folder = correction_files.review_folder(scan, self.corrections)
-        latest = {x: shelf.latest_model(folder, x) for x in (shelf.PAINT, shelf.CHECKER)}
+        latest = {
+            x: model_store.latest_model(folder, x) for x in (model_store.PAINT, model_store.CHECKER)
+        }
         accepted = {x: y for x, y in latest.items() if y and x not in self.named_models}
         for path in accepted.values():
             _log.info("%s: with %s, which was accepted in the workbench.", scan, path)
@@ -83,9 +87,9 @@ class Surveyor:
 
     def with_models(self, paths: Mapping[str, Path]) -> Self:
         segmenter, checker = self.segmenter, self.checker
-        if path := paths.get(shelf.PAINT):
+        if path := paths.get(model_store.PAINT):
             segmenter = load_segmenter(path)
-        if path := paths.get(shelf.CHECKER):
+        if path := paths.get(model_store.CHECKER):
             checker = choose_checker(STORE, path, self.country)
         return dataclasses.replace(self, segmenter=segmenter, checker=checker)
 
@@ -116,11 +120,11 @@ class Surveyor:
         track = place.gpx or track_beside(place.path)
         return [x for x in (place.path, track, mapping_beside(place.path)) if x]
 
-    def kept(self, stamps: object) -> ScanCache:
+    def scan_cache(self, stamps: object) -> ScanCache:
         model, checker = self._weight_digests
         return ScanCache((stamps, self.columns), model, (self.country.fingerprint, checker))
 
-    def read(self, name: str, place: Place, kept: ScanCache) -> tuple[Scan, str]:
+    def read(self, name: str, place: Place, cache: ScanCache) -> tuple[Scan, str]:
         """Reads a scan and caches it. Also gives the digest of its readings."""
         columns = self.columns or Columns.read(mapping_beside(place.path))
         readings = read_readings(place.path, columns, place.gpx)
@@ -128,7 +132,7 @@ class Surveyor:
         scan = make_regular(name, readings)
         km, ends_m = scan.along_m[-1] / 1000, place.chainage(scan, scan.along_m[[0, -1]])
         _log.info("%s: %.2f km, from the chainage %.0f m to %.0f m.", place.path, km, *ends_m)
-        kept.keep_scan(scan, digest)
+        cache.save_scan(scan, digest)
         return scan, digest
 
     def check_country(self, scan: Scan, path: Path) -> None:
@@ -143,8 +147,8 @@ class Surveyor:
 
     def survey(self, name: str, place: Place, *, resume: bool = False) -> SurveyedScan:
         """Reads a scan afresh, and applies its corrections. To resume, its paint may be cached."""
-        kept, edits = self.kept(self.stamps(place)), {}
-        scan, digest = self.read(name, place, kept)
+        cache, edits = self.scan_cache(self.stamps(place)), {}
+        scan, digest = self.read(name, place, cache)
         self.check_country(scan, place.path)
         folder = correction_files.review_folder(place.path, self.corrections)
         correction_files.check_not_renamed(folder, place.path, digest)
@@ -154,12 +158,12 @@ class Surveyor:
             _log.info("%s: %d corrections.", folder, len(edits))
         elif self.corrections:
             _log.warning("%s has no corrections in %s.", place.path, self.corrections)
-        if not resume or (coverage := kept.coverage()) is None:
+        if not resume or (coverage := cache.load_coverage()) is None:
             coverage = self.segmenter.segment(scan)
-            kept.keep_coverage(coverage)
+            cache.save_coverage(coverage)
         corrected = Corrected.of(scan, self.country, coverage, edits.values())
         findings = corrected.findings(self.checker)
-        kept.keep_overview(Overview.of(corrected, findings, edits))
+        cache.save_overview(Overview.of(corrected, findings, edits))
         return self.measure(corrected, findings, place, len(edits))
 
     def measure(

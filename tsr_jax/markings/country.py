@@ -26,7 +26,7 @@ class Line(NamedTuple):
         return self.dash_m < 0.9 and self.gap_m > 3.5
 
     @property
-    def fewest_dashes(self) -> int:
+    def min_dashes(self) -> int:
         """A shorter run between other lines is stray marks, and no line."""
         return 3 if self.dash_m < 10 else 2
 

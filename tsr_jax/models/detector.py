@@ -20,7 +20,7 @@ NETWORKS: dict[str, type[Backbone]] = {
     "yolov7_tiny": YoloV7Tiny,
 }
 # A box's side is at most this many times its anchor's.
-ANCHOR_REACH = 4
+ANCHOR_RATIO = 4
 # Almost every anchor is background, so the logit starts low.
 _OBJECTNESS_PRIOR = -5.0
 
@@ -72,7 +72,7 @@ class DetectionHead(nn.Module):
         )
         raw = raw.reshape(*raw.shape[:2], self.anchors, 5)
         shift = (2 * nn.sigmoid(raw[..., 1:3]) - 1) * grid.strides[:, None]
-        half = ANCHOR_REACH / 2 * nn.sigmoid(raw[..., 3:]) ** 2 * grid.anchors_wh
+        half = ANCHOR_RATIO / 2 * nn.sigmoid(raw[..., 3:]) ** 2 * grid.anchors_wh
         centres = grid.centres_xy[:, None] + shift
         boxes = jnp.concatenate([centres - half, centres + half], -1)
         return DenseOutputs(raw[..., 0] + _OBJECTNESS_PRIOR, boxes, embedding)
@@ -86,12 +86,12 @@ class DetectionNetwork(nn.Module):
         maps = self.network(images.astype(mode.dtype), mode)
         return self.head(maps, self.grid(*images.shape[1:3]))
 
-    def name_cells(self, embedding: Float[Array, "n d"]) -> Float[Array, "n classes"]:
+    def class_logits(self, embedding: Float[Array, "n d"]) -> Float[Array, "n classes"]:
         return (self.head.logit_scale or 1) * self.head.classes(embedding)
 
-    def everything(self, images: Float[Array, "n h w 3"], mode: Mode) -> Array:
+    def init_all(self, images: Float[Array, "n h w 3"], mode: Mode) -> Array:
         """Runs every layer, for `init`."""
-        return self.name_cells(self(images, mode).embedding[0])
+        return self.class_logits(self(images, mode).embedding[0])
 
     @nn.nowrap
     def grid(self, height: int, width: int) -> Grid:

@@ -11,13 +11,13 @@ from PIL import Image, ImageDraw, ImageFont
 KNOWN_COLOUR, OTHER_COLOUR, WRONG_COLOUR = "#3ddc4a", "#ffc400", "#ff3d8b"
 
 
-class Tag(NamedTuple):
+class CaptionedBox(NamedTuple):
     box_xyxy: Sequence[float]
     text: str
     colour: str
 
 
-def draw_boxes(pixels: UInt8[np.ndarray, "h w 3"], tags: Iterable[Tag]) -> np.ndarray:
+def draw_boxes(pixels: UInt8[np.ndarray, "h w 3"], tags: Iterable[CaptionedBox]) -> np.ndarray:
     """The text goes beside its box, since signs on one pole stand above each other."""
     image = Image.fromarray(pixels)
     draw, line_px = ImageDraw.Draw(image), max(1, round(max(image.size) / 700))

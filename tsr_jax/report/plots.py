@@ -37,10 +37,10 @@ def training_curves(rows: Sequence[Mapping[str, float]], marked_step: int) -> st
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False)
-    return as_picture(figure)
+    return figure_uri(figure)
 
 
-def as_picture(figure: "Figure") -> str:
+def figure_uri(figure: "Figure") -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return data_uri(svg.getvalue(), "image/svg+xml")

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from tsr_jax.errors import TsrError
 from tsr_jax.review.controller.app import make_app
 from tsr_jax.review.controller.crop_api import crop_api
-from tsr_jax.review.model.crop_bench import CropBench, crop_table
+from tsr_jax.review.model.crop_review import CropReview, crop_table
 from tsr_jax.review.model.history import History
 from tsr_jax.storage import Location
 
@@ -24,7 +24,7 @@ def open_app(path: Path, **options: Any) -> Iterator[FastAPI]:
         if options:
             raise TsrError(f"--{next(iter(options))} is for a scan; leave it out for crops.")
         with contextlib.closing(History(table.parent)) as history:
-            yield make_app("crops.html", crop_api(CropBench(table, history)))
+            yield make_app("crops.html", crop_api(CropReview(table, history)))
     elif path.is_file():
         with _open_scan_app(path, **options) as app:
             yield app

@@ -75,7 +75,7 @@ def _contour_plot(study: Study, posterior: Posterior, chosen: Trial, across: int
         _scatter(axes, study.trials, chosen, lambda t: [t.point[each.name] for each in ranges])
         axes.set(title=title, **_axis("x", ranges[0]), **_axis("y", ranges[1]))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    return plots.as_picture(figure)
+    return plots.figure_uri(figure)
 
 
 def _line_plot(study: Study, posterior: Posterior, chosen: Trial) -> str:
@@ -93,7 +93,7 @@ def _line_plot(study: Study, posterior: Posterior, chosen: Trial) -> str:
     left.legend()
     right.plot(x, posterior.expected_improvement(points), color=_BLUE)
     right.set(title="Expected improvement", **_axis("x", only))
-    return plots.as_picture(figure)
+    return plots.figure_uri(figure)
 
 
 def _progress_plot(trials: Sequence[Trial], chosen: Trial) -> str:
@@ -110,7 +110,7 @@ def _progress_plot(trials: Sequence[Trial], chosen: Trial) -> str:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside right center", frameon=False)
-    return plots.as_picture(figure)
+    return plots.figure_uri(figure)
 
 
 def _scatter(

@@ -12,9 +12,9 @@ from typing import TypeVar
 import numpy as np
 from jaxtyping import Float, PyTree
 
-from tsr_jax.data import files, spill
+from tsr_jax.data import files, memmap
 from tsr_jax.data.media import images
-from tsr_jax.data.media.image_cache import ImageCache, Unreadable, all_read
+from tsr_jax.data.media.image_cache import ImageCache, Unreadable, require_readable
 from tsr_jax.errors import TsrError
 from tsr_jax.inference import open_set, probe
 from tsr_jax.inference.model_file import StoredModel
@@ -97,7 +97,7 @@ class SignClassifier:
         Raises:
             TsrError: If an image cannot be read. `stream` goes on instead.
         """
-        return all_read(self.stream(given, reject=reject))
+        return require_readable(self.stream(given, reject=reject))
 
     def stream(self, given: Images, *, reject: bool = True) -> Iterator[Prediction | Unreadable]:
         """Like `predict`, in bounded memory, with an `Unreadable` in the place of a bad image."""
@@ -155,7 +155,7 @@ class SignClassifier:
         if not (start := self._start):
             return logits
         theirs = start.logits(data)
-        return spill.by_rows(
+        return memmap.by_rows(
             lambda x: self._gate.apply(logits[x], self.threshold, theirs[x], start.threshold),
             len(data),
         )

@@ -13,9 +13,9 @@ from scipy import ndimage
 
 from tsr_jax.data import files
 from tsr_jax.data.class_names import class_indices, class_key
+from tsr_jax.data.files import locate
 from tsr_jax.data.media import drawings
 from tsr_jax.data.media.images import UnreadableImageError
-from tsr_jax.data.readers import locate
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.open_set import UNKNOWN

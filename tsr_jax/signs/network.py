@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Array, PyTree, UInt8
 
 from tsr_jax.arrays import Variables
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.data.media.image_cache import ImageCache
 from tsr_jax.inference import probe
 from tsr_jax.inference.batching import BatchedInference
@@ -60,6 +60,6 @@ class Forward:
         parts = (rows[x : x + size] for x in range(0, max(len(rows), 1), size))
         piles = None
         for result in self.on_batches(replicated, map(data.pixels, parts)):
-            piles = piles or jax.tree.map(lambda _: spill.MemmapBuilder(), result)
-            jax.tree.map(spill.MemmapBuilder.add, piles, result)
-        return jax.tree.map(spill.MemmapBuilder.array, piles)
+            piles = piles or jax.tree.map(lambda _: memmap.MemmapBuilder(), result)
+            jax.tree.map(memmap.MemmapBuilder.add, piles, result)
+        return jax.tree.map(memmap.MemmapBuilder.array, piles)

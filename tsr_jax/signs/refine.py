@@ -9,7 +9,7 @@ import numpy as np
 
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.data.listing import Dataset
-from tsr_jax.data.media.image_cache import ImageCache, decode_all, no_images
+from tsr_jax.data.media.image_cache import ImageCache, decode_all, empty_cache
 from tsr_jax.errors import TsrError
 from tsr_jax.inference import open_set
 from tsr_jax.inference.model_file import StoredModel
@@ -77,7 +77,7 @@ def refine(
         data = SignData(
             dataset.name,
             model.classes,
-            no_images(real.store.shape[1]),
+            empty_cache(real.store.shape[1]),
             scores.data,
             synthetic=weighted,
         )

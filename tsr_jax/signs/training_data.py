@@ -11,7 +11,7 @@ import numpy as np
 
 from tsr_jax.data import class_names
 from tsr_jax.data.listing import Dataset, Listing
-from tsr_jax.data.media.image_cache import ImageCache, decode_all, joined, no_images
+from tsr_jax.data.media.image_cache import ImageCache, concatenate_caches, decode_all, empty_cache
 from tsr_jax.data.readers import open_dataset
 from tsr_jax.data.splitting import similarity, splits
 from tsr_jax.errors import TsrError
@@ -67,7 +67,9 @@ class SignData(TrainingData[ImageCache]):
 
 
 def load(plan: Plan[C], preprocessing: Preprocessing) -> SignData:
-    return splits.as_begun(functools.partial(_load, plan, preprocessing), plan.resumed_fingerprint)
+    return splits.load_resumable(
+        functools.partial(_load, plan, preprocessing), plan.resumed_fingerprint
+    )
 
 
 def _load(plan: Plan[C], preprocessing: Preprocessing, infers_groups: bool) -> SignData:
@@ -75,7 +77,7 @@ def _load(plan: Plan[C], preprocessing: Preprocessing, infers_groups: bool) -> S
     artwork = planned_artwork(plan.data, plan.options)
     dataset = None if plan.data is None else open_dataset(plan.data)
     drawn = artwork.load_drawings(preprocessing.image_size) if artwork else None
-    nothing = no_images(size)
+    nothing = empty_cache(size)
     data = SignData("", (), nothing, nothing)
     if dataset:
         seen = plan.parent.seen if plan.parent and infers_groups else None
@@ -150,7 +152,7 @@ def _load_real(
         given = decode_all(given_listing, size)
         kept = np.flatnonzero(_usable_for_validation(given, whole, classes))
         if infers_groups:
-            both = joined(
+            both = concatenate_caches(
                 _comparable(listing, whole), _comparable(given_listing, given).select(kept)
             )
             tracks = {example.track for example in whole.examples} - {""}
@@ -159,7 +161,7 @@ def _load_real(
             is_near |= np.array([x.track in tracks for x in examples], bool)
             kept = kept[splits.without_near_duplicates(is_near, [x.name for x in examples])]
         every = np.ones(len(kept), bool)
-        kept = kept[splits.new_to_parent(given.digests[kept], every, seen)]
+        kept = kept[splits.unseen_by_parent(given.digests[kept], every, seen)]
         train, validation = whole, given.select(kept)
     else:
         share, groups = recipe.validation_share, None
@@ -168,7 +170,7 @@ def _load_real(
         held = splits.choose_validation(whole, share, recipe.split_seed, groups)
         if seen:
             groups = splits.group_ids(whole) if groups is None else groups
-            held = splits.new_to_parent(whole.digests, held, seen, groups)
+            held = splits.unseen_by_parent(whole.digests, held, seen, groups)
         train, validation = whole.select(~held), whole.select(held)
     _log.info(
         "%s: %d classes, %d images to train on and %d to validate on.",

@@ -91,7 +91,7 @@ class Workdir:
             if stored.parent != card.parent:
                 raise self._taken("another --init")
             if cluster.is_leader() and not self.seen.exists():
-                with storage.replacing(self.seen) as scratch:
+                with storage.atomic_write(self.seen) as scratch:
                     scratch.write_bytes(safetensors.save(dict(seen)))
             yield
 

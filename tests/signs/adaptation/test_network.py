@@ -5,7 +5,7 @@ import pytest
 
 import tsr_jax
 from tests import samples
-from tsr_jax.review.model.crop_bench import CropBench, crop_table
+from tsr_jax.review.model.crop_review import CropReview, crop_table
 from tsr_jax.review.model.history import History
 
 
@@ -24,8 +24,8 @@ def test_it_keeps_a_class_that_neither_the_pool_nor_a_drawing_shows(trained, sig
         taken = [row for row in csv.DictReader(file) if row["fate"] == "taken"]
     assert len(taken) > 20
     with contextlib.closing(History(tmp_path / "out")) as history:
-        bench = CropBench(crop_table(tmp_path / "out"), history)
-        bench.decide(range(len(bench.crops)), "accept", "", by_track=False, seen={})
+        review = CropReview(crop_table(tmp_path / "out"), history)
+        review.decide(range(len(review.crops)), "accept", "", by_track=False, seen={})
     assert tsr_jax.evaluate(tmp_path / "out", tmp_path / "out").accuracy > 0.9
     assert all(row["proposed"].lstrip("'") in row["path"] for row in taken)
     assert adapted.model.stored.card.trained_on["train_images"] == len(taken)

@@ -16,7 +16,7 @@ from tests import samples
 from tsr_jax.cli.main import main
 from tsr_jax.signs.adaptation.polynomial import PolynomialLearner
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.polynomial.fit import Fit
+from tsr_jax.signs.polynomial.fit import PolynomialFit
 
 
 def write_signs(folder, count, seed, classes=samples.CLASSES):
@@ -57,7 +57,7 @@ def home(tmp_path_factory):
 
 def test_it_names_signs_and_filters_garbage(home):
     model = tsr_jax.load(home / "model")
-    assert Fit.of(model.stored.variables).axes.shape == (17 * 17, 8)
+    assert PolynomialFit.of(model.stored.variables).axes.shape == (17 * 17, 8)
     assert tsr_jax.evaluate(home / "model", home / "pool").accuracy == 1
     assert {x.label for x in model.predict(home / "pool/garbage")} == {"unknown"}
     assert {x.label for x in model.predict(home / "pool/<b>x")} == {"<b>x"}
@@ -72,7 +72,9 @@ def test_it_learns_each_sign_once_whatever_the_files_are_called(home, tmp_path, 
     taken = [row for row in outcomes(tmp_path / "a") if row["fate"] == "taken"]
     assert not any("garbage" in row["path"] for row in taken)
     start, end = (tsr_jax.load(x).stored.variables for x in (home / "model", tmp_path / "a"))
-    assert (Fit.of(end).signs.targets[0] - Fit.of(start).signs.targets[0]).tolist() == [50] * 3
+    assert (
+        PolynomialFit.of(end).signs.targets[0] - PolynomialFit.of(start).signs.targets[0]
+    ).tolist() == [50] * 3
     page = (tmp_path / "a/report.html").read_text(encoding="utf-8")
     assert ("&lt;b&gt;x" in page, "<b>x" in page, "image/jpeg" in page) == (True, False, True)
 
@@ -143,14 +145,14 @@ def test_a_label_on_one_frame_binds_its_track(home, tmp_path):
 
 
 def test_a_harmful_round_leaves_the_starting_model(home, tmp_path, monkeypatch):
-    def teach(learner, look, share, workdir):
+    def train_student(learner, teacher, share, workdir):
         """As if many times its crops had been given the next class's name."""
-        fit = Fit.of(look.model.stored.variables)
+        fit = PolynomialFit.of(teacher.model.stored.variables)
         swapped = fit.signs._replace(targets=np.roll(fit.signs.targets, 1, 1))
-        harmed = Fit(fit.mean, fit.axes, swapped, fit.garbage)
-        return look.verdicts, learner._keep(harmed, look.model, None, workdir)
+        harmed = PolynomialFit(fit.mean, fit.axes, swapped, fit.garbage)
+        return teacher.pseudo_labels, learner._keep(harmed, teacher.model, None, workdir)
 
-    monkeypatch.setattr(PolynomialLearner, "teach", teach)
+    monkeypatch.setattr(PolynomialLearner, "train_student", train_student)
     adapted = tsr_jax.adapt(home / "model", home / "pool", tmp_path)
     assert ([x.kept for x in adapted.rounds], adapted.changed) == ([False], False)
     np.testing.assert_equal(tsr_jax.load(tmp_path).stored.variables, adapted.start.stored.variables)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tsr_jax.data import files
 from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.boxes.image_finder import AmbiguousImageError
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Splits
+from tsr_jax.data.boxes.scenes import AnnotatedImage, Annotations, Splits
 from tsr_jax.data.listing import UNDIVIDED
 from tsr_jax.data.splitting import division
 from tsr_jax.errors import TsrError
@@ -16,7 +16,7 @@ from tsr_jax.errors import TsrError
 # Reads a label file that covers many images.
 ReadFile = Callable[[FileIndex, Path], Annotations]
 # Reads one image's label file, and gives the image as that file names it.
-ReadOne = Callable[[Path], Annotated]
+ReadOne = Callable[[Path], AnnotatedImage]
 _log = logging.getLogger(__name__)
 
 
@@ -75,7 +75,7 @@ def from_sidecars(layout: FileIndex, paths: Sequence[Path], read: ReadOne) -> Sp
 
     def read_part(images: Sequence[Path]) -> Annotations:
         warn_of_missing_labels([x for x in images if x not in labels])
-        scenes = (read(labels[x]) if x in labels else Annotated(x, []) for x in images)
+        scenes = (read(labels[x]) if x in labels else AnnotatedImage(x, []) for x in images)
         return Annotations([x._replace(image=y) for x, y in zip(scenes, images, strict=True)])
 
     images = [*labels, *bare]

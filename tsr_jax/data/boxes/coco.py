@@ -10,7 +10,7 @@ from tsr_jax import storage
 from tsr_jax.data.boxes import box_splits, parsing, shapes
 from tsr_jax.data.boxes.file_index import FileIndex
 from tsr_jax.data.boxes.scenes import (
-    Annotated,
+    AnnotatedImage,
     Annotations,
     LabelledBox,
     Splits,
@@ -75,7 +75,7 @@ def _read(layout: FileIndex, path: Path) -> Annotations:
         names = {str(x["id"]): parsing.class_name(x["name"]) for x in content["categories"]}
         boxes = _boxes_by_image(path, content, names)
         scenes = [
-            Annotated(
+            AnnotatedImage(
                 layout.finder.resolve(path, x["file_name"]),
                 boxes[str(x["id"])],
                 parsing.size_of(x.get("width"), x.get("height")),

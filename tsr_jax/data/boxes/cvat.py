@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from tsr_jax.data import files
 from tsr_jax.data.boxes import box_splits, parsing, shapes
 from tsr_jax.data.boxes.file_index import FileIndex
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits
+from tsr_jax.data.boxes.scenes import AnnotatedImage, Annotations, LabelledBox, Splits
 from tsr_jax.errors import TsrError
 
 NAME = "CVAT"
@@ -36,7 +36,7 @@ def _read(layout: FileIndex, path: Path) -> Annotations:
     return Annotations(scenes, classes)
 
 
-def _scene(layout: FileIndex, path: Path, image: Element) -> Annotated:
+def _scene(layout: FileIndex, path: Path, image: Element) -> AnnotatedImage:
     name, subset = image.attrib["name"], image.get("subset", "")
     origin, drawn = f"{path}, image {name}", [x for x in image if x.tag != "tag"]
     boxes = [
@@ -44,7 +44,7 @@ def _scene(layout: FileIndex, path: Path, image: Element) -> Annotated:
         for x in drawn
         if x.tag not in _WITHOUT_AREA
     ]
-    return Annotated(
+    return AnnotatedImage(
         layout.finder.resolve(path, f"{subset}/{name}" if subset else name),
         boxes,
         parsing.size_of(image.get("width"), image.get("height")),

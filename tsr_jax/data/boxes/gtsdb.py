@@ -8,7 +8,7 @@ from pathlib import Path
 from tsr_jax.data import files
 from tsr_jax.data.boxes import box_splits
 from tsr_jax.data.boxes.file_index import FileIndex
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits
+from tsr_jax.data.boxes.scenes import AnnotatedImage, Annotations, LabelledBox, Splits
 from tsr_jax.data.class_names import GTSRB
 from tsr_jax.data.tabular.text_files import read_text
 from tsr_jax.errors import TsrError
@@ -41,7 +41,7 @@ def _read(layout: FileIndex, table: Path) -> Annotations:
         scenes = {int(x.stem): x for y in folders for x in files.entries(y) if _is_scene(x)}
     for number in boxes.keys() - scenes.keys():
         scenes[number] = table.with_name(f"{number:05d}.ppm")
-    return Annotations([Annotated(scenes[x], boxes[x]) for x in sorted(scenes)], GTSRB)
+    return Annotations([AnnotatedImage(scenes[x], boxes[x]) for x in sorted(scenes)], GTSRB)
 
 
 def label_files(layout: FileIndex) -> list[Path]:

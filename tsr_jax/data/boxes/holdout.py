@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool
 
+from tsr_jax.data.boxes.scene_cache import CachedScene
 from tsr_jax.data.boxes.scenes import Scene
-from tsr_jax.data.boxes.store import CachedScene
 from tsr_jax.data.class_names import class_key
 from tsr_jax.data.media import images
 from tsr_jax.data.splitting import frame_names, grouping, similarity, splits

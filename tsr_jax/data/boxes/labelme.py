@@ -5,7 +5,7 @@ from pathlib import Path, PureWindowsPath
 
 from tsr_jax.data.boxes import box_splits, parsing, shapes
 from tsr_jax.data.boxes.file_index import FileIndex
-from tsr_jax.data.boxes.scenes import Annotated, LabelledBox, Splits
+from tsr_jax.data.boxes.scenes import AnnotatedImage, LabelledBox, Splits
 from tsr_jax.errors import TsrError
 
 NAME = "LabelMe"
@@ -32,7 +32,7 @@ def splits(layout: FileIndex, paths: list[Path]) -> Splits:
     return box_splits.from_sidecars(layout, paths, _read)
 
 
-def _read(path: Path) -> Annotated:
+def _read(path: Path) -> AnnotatedImage:
     """Polygons of one class and group are the visible parts of one sign."""
     content = parsing.read_json(path)
     boxes: dict[object, LabelledBox] = {}
@@ -54,7 +54,7 @@ def _read(path: Path) -> Annotated:
             boxes[key] = LabelledBox(label, box, origin, is_ignored)
         image = Path(*PureWindowsPath(content.get("imagePath") or "").parts)
         size = parsing.size_of(content.get("imageWidth"), content.get("imageHeight"))
-    return Annotated(image, list(boxes.values()), size, unused=unused)
+    return AnnotatedImage(image, list(boxes.values()), size, unused=unused)
 
 
 def _box(kind: str, points: list[list[float]], origin: str) -> shapes.Box:

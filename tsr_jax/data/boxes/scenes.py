@@ -39,7 +39,7 @@ class LabelledBox(NamedTuple):
     is_ignored: bool = False
 
 
-class Annotated(NamedTuple):
+class AnnotatedImage(NamedTuple):
     """An image with its boxes, unchecked.
 
     Attributes:
@@ -58,7 +58,7 @@ class Annotated(NamedTuple):
 class Annotations(NamedTuple):
     """One split, and the classes that its files declare, whether or not it has boxes of them."""
 
-    images: Sequence[Annotated]
+    images: Sequence[AnnotatedImage]
     classes: Sequence[str] = ()
 
 
@@ -118,7 +118,7 @@ class SceneSet:
         return Scenes(scenes, annotations.classes, unreadable)
 
 
-def _checked(given: Annotated, notes: Mapping[str, list[str]]) -> Scene:
+def _checked(given: AnnotatedImage, notes: Mapping[str, list[str]]) -> Scene:
     if len(given.boxes) > MAX_BOXES:
         raise TsrError(f"{given.image}: over the limit of {MAX_BOXES:,} boxes; cut it into tiles.")
     header = images.header(given.image)
@@ -146,7 +146,7 @@ def _checked(given: Annotated, notes: Mapping[str, list[str]]) -> Scene:
     return Scene(str(given.image), boxes_xyxy, [x.label for x in boxes], is_ignored, header[:2])
 
 
-def _to_image_pixels(box: np.ndarray, given: Annotated, header: images.Header) -> np.ndarray:
+def _to_image_pixels(box: np.ndarray, given: AnnotatedImage, header: images.Header) -> np.ndarray:
     """Scales a box to the image. Applies the EXIF rotation if the labels were made without it."""
     if given.size is None:
         return box

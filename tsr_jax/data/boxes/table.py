@@ -8,7 +8,7 @@ from pathlib import Path
 from tsr_jax.data.boxes import box_splits, shapes
 from tsr_jax.data.boxes.file_index import FileIndex, sample
 from tsr_jax.data.boxes.parsing import size_of
-from tsr_jax.data.boxes.scenes import NORMALISED, Annotated, Annotations, LabelledBox, Splits
+from tsr_jax.data.boxes.scenes import NORMALISED, AnnotatedImage, Annotations, LabelledBox, Splits
 from tsr_jax.data.splitting import split_lists
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
@@ -83,7 +83,7 @@ def _read(layout: FileIndex, path: Path) -> Annotations:
     form = _form(rows[0].cells)
     row_boxes = [_box(x.cells, form, f"{path}, line {x.line}") for x in rows]
     is_normalised = all(x <= 1.5 for box in row_boxes for x in box or ())
-    scenes: dict[str, Annotated] = {}
+    scenes: dict[str, AnnotatedImage] = {}
     given = split_lists.row_splits(path, rows)
     for (line, cells), box, split in zip(rows, row_boxes, given, strict=True):
         origin, name = f"{path}, line {line}", cells["path"]
@@ -91,7 +91,7 @@ def _read(layout: FileIndex, path: Path) -> Annotations:
             raise TsrError(f"{origin}: the path is empty; fill it or delete the row.")
         if name not in scenes:
             size = NORMALISED if is_normalised else _size(cells, form)
-            scenes[name] = Annotated(layout.finder.resolve(path, name), [], size, split)
+            scenes[name] = AnnotatedImage(layout.finder.resolve(path, name), [], size, split)
         if split != scenes[name].split:
             raise TsrError(f"{origin}: {name} is in two splits; keep all of its boxes in one.")
         boxes = [LabelledBox(cells["label"], box, origin)] if box else []
@@ -110,7 +110,7 @@ def _size(cells: Mapping[str, str], form: tuple[str, ...]) -> tuple[float, float
     return None
 
 
-def _is_box_size(scene: Annotated) -> bool:
+def _is_box_size(scene: AnnotatedImage) -> bool:
     """Whether `width` is the box's. In a table of xyxy boxes it is usually the image's."""
     if not scene.boxes:
         return True

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tsr_jax.data.boxes import box_splits, parsing
 from tsr_jax.data.boxes.file_index import FileIndex
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, LabelledBox, Splits
+from tsr_jax.data.boxes.scenes import AnnotatedImage, Annotations, LabelledBox, Splits
 from tsr_jax.data.splitting.split_names import split_in
 from tsr_jax.errors import TsrError
 
@@ -31,7 +31,7 @@ def splits(layout: FileIndex, paths: list[Path]) -> Splits:
                 boxes.append(LabelledBox(label, [float(each["bbox"][x]) for x in _EDGES], origin))
             file = layout.finder.resolve(path, image["path"])
             split = split_in(Path(image["path"]).parent.name)
-            scenes.append(Annotated(file, boxes, split=split))
+            scenes.append(AnnotatedImage(file, boxes, split=split))
         classes = list(map(parsing.class_name, content["types"]))
     scenes = [x for x in scenes if x.split] or scenes
     return box_splits.from_annotations(layout, Annotations(scenes, classes))

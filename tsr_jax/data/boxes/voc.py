@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from tsr_jax.data import files
 from tsr_jax.data.boxes import box_splits, parsing, shapes
 from tsr_jax.data.boxes.file_index import FileIndex
-from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, Annotated, LabelledBox, Splits
+from tsr_jax.data.boxes.scenes import MAX_LABEL_MIB, AnnotatedImage, LabelledBox, Splits
 
 NAME = "Pascal VOC"
 
@@ -27,7 +27,7 @@ def _is_label_file(path: Path) -> bool:
     return b"<annotation>" in start or b"<annotation " in start
 
 
-def _read(path: Path) -> Annotated:
+def _read(path: Path) -> AnnotatedImage:
     """An object's parts, such as the lamps of a signal, are inside its own box."""
     with parsing.in_format(path, "VOC"):
         root = parsing.read_xml(path, MAX_LABEL_MIB)
@@ -37,7 +37,7 @@ def _read(path: Path) -> Annotated:
         size = parsing.size_of(*sides)
     typed = PureWindowsPath(*(root.findtext(x, "").strip() for x in ("folder", "filename")))
     image = Path(*typed.parts) if root.findtext("filename", "").strip() else Path()
-    return Annotated(image, boxes, size)
+    return AnnotatedImage(image, boxes, size)
 
 
 def _labelled_boxes(element: Element, origin: str) -> Iterator[LabelledBox]:

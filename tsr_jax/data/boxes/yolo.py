@@ -10,7 +10,7 @@ from pathlib import Path
 from tsr_jax.data import files
 from tsr_jax.data.boxes import box_splits, shapes, yolo_rows
 from tsr_jax.data.boxes.file_index import FileIndex
-from tsr_jax.data.boxes.scenes import NORMALISED, Annotated, Annotations, Splits
+from tsr_jax.data.boxes.scenes import NORMALISED, AnnotatedImage, Annotations, Splits
 from tsr_jax.data.boxes.yolo_rows import Names
 from tsr_jax.data.class_names import class_key
 from tsr_jax.data.splitting import division, split_lists
@@ -159,7 +159,7 @@ def _read(
         _log.info("The rows have keypoints, which are not used.")
     to_box = functools.partial(yolo_rows.to_box, with_keypoints=with_keypoints)
     boxes = {file: [to_box(x, names(file.absolute().parent)) for x in rows[file]] for file in rows}
-    scenes = [Annotated(x, boxes[y] if y else [], NORMALISED) for x, y in labels.items()]
+    scenes = [AnnotatedImage(x, boxes[y] if y else [], NORMALISED) for x, y in labels.items()]
     listed = names(next(iter(rows)).absolute().parent) or {}
     return Annotations(scenes, [name.strip() for name in listed.values()])
 

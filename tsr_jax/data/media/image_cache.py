@@ -29,7 +29,7 @@ class Unreadable(NamedTuple):
     cause: str
 
 
-def all_read(results: Iterable[T | Unreadable]) -> list[T]:
+def require_readable(results: Iterable[T | Unreadable]) -> list[T]:
     """The results as a list. Raises at the first that is unreadable."""
     kept = []
     for result in results:
@@ -103,7 +103,7 @@ class _ConcatenatedView:
         return pixels
 
 
-def joined(first: ImageCache, second: ImageCache) -> ImageCache:
+def concatenate_caches(first: ImageCache, second: ImageCache) -> ImageCache:
     return ImageCache(
         [*first.examples, *second.examples],
         np.concatenate([first.digests, second.digests]),
@@ -134,7 +134,7 @@ def in_memory(examples: Sequence[Example], store: UInt8[np.ndarray, "n size size
     return ImageCache(examples, digests, np.full(count, size), np.arange(count), store)
 
 
-def no_images(size: int) -> ImageCache:
+def empty_cache(size: int) -> ImageCache:
     return in_memory([], np.zeros((0, size, size, 3), np.uint8))
 
 
@@ -151,7 +151,7 @@ def decode_all(listing: Listing, size: int) -> ImageCache:
             entry.make_room(len(listing.examples) * record.itemsize)
             _fill(listing, size, records_path, causes_path)
     records = np.memmap(records_path, record, "r")
-    entry.keep_for(records)
+    entry.keep_alive_for(records)
     causes = {int(row): cause for row, cause in json.loads(causes_path.read_bytes()).items()}
     unreadable = [Unreadable(listing.examples[row].name, cause) for row, cause in causes.items()]
     if len(unreadable) == len(records):
@@ -171,7 +171,7 @@ def _fill(listing: Listing, size: int, records_path: Path, causes_path: Path) ->
     causes = {}
     rows = tqdm(range(len(listing.examples)), "Decoding", unit=" images", disable=None, leave=False)
     # Not through a memmap: on a full disk that kills the process, where a write raises an error.
-    with storage.replacing(records_path) as scratch, scratch.open("wb") as file:
+    with storage.atomic_write(records_path) as scratch, scratch.open("wb") as file:
         for row in rows:
             try:
                 pixels = images.decode(listing.source(row))

@@ -196,7 +196,7 @@ class Video:
 @contextlib.contextmanager
 def writing(path: Path, rate: Fraction) -> Iterator[Callable[[Frame], None]]:
     """Yields a function that adds a frame to an H.264 file. All get the first frame's size."""
-    with storage.replacing(path) as temp, av.open(str(temp.absolute()), "w", "mp4") as file:
+    with storage.atomic_write(path) as temp, av.open(str(temp.absolute()), "w", "mp4") as file:
         stream = file.add_stream("libx264", rate, {"preset": "veryfast"})
         codec, last = stream.codec_context, -1
         codec.time_base = _MILLISECOND

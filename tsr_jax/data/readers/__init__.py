@@ -6,8 +6,6 @@ from tsr_jax.data.files import locate
 from tsr_jax.data.listing import Dataset
 from tsr_jax.data.readers import benchmarks, plain
 
-__all__ = ["locate", "open_dataset"]
-
 
 def open_dataset(data: str | os.PathLike[str]) -> Dataset:
     """Opens a folder, a table, a name under `$TSR_DATA`, or `tfds:NAME`."""

@@ -90,7 +90,7 @@ def without_near_duplicates(
     return ~is_near
 
 
-def new_to_parent(
+def unseen_by_parent(
     digests: UInt64[np.ndarray, " n"],
     is_held: Bool[np.ndarray, " n"],
     seen: Seen | None,
@@ -115,7 +115,7 @@ def new_to_parent(
     return np.asarray(is_new)
 
 
-def as_begun(load: Callable[[bool], Data], fingerprint: str) -> Data:
+def load_resumable(load: Callable[[bool], Data], fingerprint: str) -> Data:
     """Loads with inferred groups, unless the run with this fingerprint was split without them."""
     data = load(True)
     if fingerprint and not data.fingerprint().startswith(fingerprint):

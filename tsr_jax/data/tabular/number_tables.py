@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tsr_jax import storage
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 
@@ -60,7 +60,7 @@ class NumberTable:
             ".,", key=lambda x: (len(re.findall(rf"[{x}](?!\d{{3}}\b)", cells)), cells.count(x))
         )
         texts: dict[str, list[pa.Array]] = {x: [] for x in groups if groups[x][1] is str}
-        numbers = {name: spill.MemmapBuilder() for name in groups.keys() - texts}
+        numbers = {name: memmap.MemmapBuilder() for name in groups.keys() - texts}
         try:
             for batch in self._batches(kinds, point):
                 for name, (indices, kind) in groups.items():
@@ -149,7 +149,7 @@ def as_table(columns: Mapping[str, object]) -> pa.Table:
 @contextlib.contextmanager
 def table_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
     """Yields a function that adds an Arrow table to a CSV file. Text stays text."""
-    with storage.replacing(path) as scratch, scratch.open("wb") as file:
+    with storage.atomic_write(path) as scratch, scratch.open("wb") as file:
 
         def add(table: pa.Table) -> None:
             options = pa.csv.WriteOptions(include_header=not file.tell(), quoting_header="none")

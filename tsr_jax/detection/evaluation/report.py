@@ -12,7 +12,7 @@ from tsr_jax.detection import boxes
 from tsr_jax.detection.evaluation.average_precision import SIZES, AveragePrecision
 from tsr_jax.detection.evaluation.scoring import BoxMistake, DetectorScores
 from tsr_jax.report import page, plots
-from tsr_jax.report.boxes import OTHER_COLOUR, WRONG_COLOUR, Tag, draw_boxes
+from tsr_jax.report.boxes import OTHER_COLOUR, WRONG_COLOUR, CaptionedBox, draw_boxes
 from tsr_jax.training.metrics import read_metrics
 
 _MAX_PICTURES, _PICTURE_PX = 24, 160
@@ -59,7 +59,7 @@ def _pictures(mistakes: Sequence[BoxMistake]) -> list[MistakePicture]:
             (*corner, *corner + round(2.4 * side + 16))
         )
         box = (each.box_xyxy - np.tile(corner, 2)) * _PICTURE_PX / view.width
-        tag = Tag(box.tolist(), "", WRONG_COLOUR if each.answer else OTHER_COLOUR)
+        tag = CaptionedBox(box.tolist(), "", WRONG_COLOUR if each.answer else OTHER_COLOUR)
         pixels = draw_boxes(images.resize(np.asarray(view), _PICTURE_PX), [tag])
         # A report is passed around, so it does not give away where the files are kept.
         pictures.append(MistakePicture(each, Path(each.scene.name).name, round(side), pixels))
@@ -87,4 +87,4 @@ def _curves(precision: AveragePrecision) -> str:
     for axes in (by_size, by_class):
         axes.set(xlabel="recall", xlim=(0, 1.01), ylim=(0, 1.02))
         axes.spines[["top", "right"]].set_visible(False)
-    return plots.as_picture(figure)
+    return plots.figure_uri(figure)

@@ -11,16 +11,16 @@ import numpy as np
 from jaxtyping import Float
 from tqdm import tqdm
 
+from tsr_jax.data.boxes.scene_cache import cache_scenes
 from tsr_jax.data.boxes.scenes import Scene, Scenes, SceneSet
-from tsr_jax.data.boxes.store import store_all
 from tsr_jax.data.class_names import class_key
 from tsr_jax.data.listing import split_name
 from tsr_jax.data.media.image_cache import Unreadable, digest
 from tsr_jax.detection import boxes
+from tsr_jax.detection.detector import Detector
 from tsr_jax.detection.evaluation import average_precision
 from tsr_jax.detection.evaluation.average_precision import SIZES, AveragePrecision, mean
 from tsr_jax.detection.inference.detections import Detections, class_index, class_name
-from tsr_jax.detection.inference.detector import Detector
 from tsr_jax.detection.inference.frames import Input
 from tsr_jax.detection.recipe import DEFAULT_THRESHOLD
 from tsr_jax.errors import TsrError
@@ -147,7 +147,7 @@ def evaluate(detector: Detector, dataset: SceneSet, split: str) -> DetectorScore
     if split_name(split) != "validation" or "validation" in dataset.splits:
         return score(detector, dataset.read(split), dataset.name, dataset.resolve(split))
     scenes, held = dataset.read("train"), detector.stored.seen["validation"]
-    chosen = [x.scene for x in store_all(scenes.examples) if np.uint64(x.digest) in held]
+    chosen = [x.scene for x in cache_scenes(scenes.examples) if np.uint64(x.digest) in held]
     if not chosen:
         raise TsrError(
             f"{dataset.name} has no validation split, and {detector.stored.path} held out none "

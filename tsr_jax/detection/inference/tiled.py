@@ -52,7 +52,7 @@ def _dense_outputs(
 ) -> tuple[Array, Array, Array]:
     network = model.bind(variables)
     cells = network(normalise(pixels / 255), Mode())
-    return cells.objectness, cells.boxes_xyxy, network.name_cells(cells.embedding[0])
+    return cells.objectness, cells.boxes_xyxy, network.class_logits(cells.embedding[0])
 
 
 def normalise(image: Float[Array, "... 3"]) -> Float[Array, "... 3"]:
@@ -115,7 +115,7 @@ class TiledInference:
         scores *= boxes.nms(xyxy[best], scores > 0, max_iou=_NMS_IOU)
         scores, kept = jax.lax.top_k(scores, min(MAX_BOXES, len(scores)))
         embedding = cells.embedding[0, best[kept] // cells.objectness.shape[-1]]
-        return xyxy[best[kept]], scores, network.name_cells(embedding)
+        return xyxy[best[kept]], scores, network.class_logits(embedding)
 
 
 @jax.jit

@@ -90,7 +90,7 @@ class CropFolder(ResumableFolder):
         track = next(self._tracks)
         for place, (pixels, frame, time_s) in enumerate(crops):
             name = f"{track:05d}_{place:05d}.png"
-            with storage.replacing(self._output.staging / name) as scratch:
+            with storage.atomic_write(self._output.staging / name) as scratch:
                 Image.fromarray(pixels).save(scratch, "PNG")
             yield _CropRow(name, track, "", proposed, confidence, source, frame, time_s)
 

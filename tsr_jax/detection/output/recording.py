@@ -23,7 +23,7 @@ from tsr_jax.detection.output.folder import ResumableFolder
 from tsr_jax.detection.output.rows import Detection, video_rows
 from tsr_jax.inference.open_set import UNKNOWN
 from tsr_jax.outputs.guard import Output
-from tsr_jax.report.boxes import KNOWN_COLOUR, OTHER_COLOUR, Tag, draw_boxes
+from tsr_jax.report.boxes import KNOWN_COLOUR, OTHER_COLOUR, CaptionedBox, draw_boxes
 
 _SIGN_COLUMNS = "path track label confidence first_frame last_frame first_s last_s".split()
 
@@ -45,7 +45,7 @@ class Recording(ResumableFolder):
 
     def add_photo(self, photo: DetectedFrame, rows: Sequence[Detection]) -> None:
         copy, size = self._free_name(photo.name, ".jpg"), photo.pixels.shape[1::-1]
-        with storage.replacing(self._output.staging / copy) as scratch:
+        with storage.atomic_write(self._output.staging / copy) as scratch:
             Image.fromarray(_annotated(photo.pixels, rows)).save(scratch, "JPEG", quality=90)
         self._finish(photo.name, copy=copy, size=size, rows=_to_json(rows), damage="")
 
@@ -116,5 +116,5 @@ def _annotated(pixels: Pixels, detections: Sequence[Detection]) -> Pixels:
     tags = []
     for sign in detections:
         colour = OTHER_COLOUR if sign.label == UNKNOWN else KNOWN_COLOUR
-        tags.append(Tag(sign.box_xyxy, f"{sign.label} {sign.confidence:.0%}", colour))
+        tags.append(CaptionedBox(sign.box_xyxy, f"{sign.label} {sign.confidence:.0%}", colour))
     return draw_boxes(pixels, tags) if tags else pixels

@@ -17,7 +17,7 @@ from tsr_jax.detection.training.targets import EMPTY
 _PADDING = 1.2
 
 
-def photograph(key: PRNGKeyArray, crop: Crop, camera: Camera) -> Crop:
+def augment_crop(key: PRNGKeyArray, crop: Crop, camera: Camera) -> Crop:
     """Gives the augmented image, from 0 to 1. The pasted drawings' boxes follow the crop's own."""
     paste_key, draw_key, *keys = jax.random.split(key, 6)
     crop = crop._replace(image=crop.image / 255)

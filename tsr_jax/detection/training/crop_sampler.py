@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped
 from PIL import Image
 
-from tsr_jax.data.boxes.store import CachedScene
+from tsr_jax.data.boxes.scene_cache import CachedScene
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.data.media.images import PYRAMID_STEP
 from tsr_jax.detection import boxes

@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from tsr_jax.data.class_names import class_indices
 from tsr_jax.detection import boxes
+from tsr_jax.detection.detector import Detector
 from tsr_jax.detection.inference.detections import Detections
-from tsr_jax.detection.inference.detector import Detector
 from tsr_jax.detection.inference.frames import Input
 from tsr_jax.detection.training.crop_sampler import Mined
 from tsr_jax.detection.training.training_data import DetectionData

@@ -22,7 +22,7 @@ def write_scenes(out: Path, artwork: Artwork, *, count: int, size: int, seed: in
     recipe = DetectorRecipe().override({"crop_size": size, "network": "yolov5s"})
     data = training_data.load(Plan(recipe, options=artwork.options))
     sample = CropSampler(recipe, data, Mined())
-    photograph = jax.jit(lambda key, crop: copy_paste.photograph(key, crop, recipe.camera))
+    photograph = jax.jit(lambda key, crop: copy_paste.augment_crop(key, crop, recipe.camera))
     names = (*data.classes, UNKNOWN)
     document = coco.Document(names, description="Synthetic scenes")
     for number in tqdm(range(count), "Drawing", disable=None):

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from tsr_jax.detection import boxes
-from tsr_jax.models.detector import ANCHOR_REACH, Grid
+from tsr_jax.models.detector import ANCHOR_RATIO, Grid
 from tsr_jax.signs.synthesis.source import NO_CLASS
 
 # The labels of an ignore region and of padding. `NO_CLASS` is that of a sign of no class.
@@ -43,7 +43,7 @@ def assign(
     offsets = abs(boxes.centres(clipped) - grid.centres_xy[:, None]) / grid.strides[:, None]
     is_near = (offsets.max(-1) < 1) & (offsets.min(-1) <= 0.5) & is_target
     ratios = boxes.sizes(clipped)[:, None] / grid.anchors_wh[:, None]
-    fits = ((ratios < ANCHOR_REACH) & (ratios > 1 / ANCHOR_REACH)).all(-1) & is_near[..., None]
+    fits = ((ratios < ANCHOR_RATIO) & (ratios > 1 / ANCHOR_RATIO)).all(-1) & is_near[..., None]
     owner = jnp.where(fits.any(-1), offsets.sum(-1), jnp.inf).argmin(1)
     is_positive = jnp.take_along_axis(fits, owner[:, None, None], 1)[:, 0]
 

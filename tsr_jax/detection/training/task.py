@@ -69,7 +69,7 @@ class DetectionTask:
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
         blank = jnp.zeros((1, self._size, self._size, 3))
-        return dict(self.model.init(key, blank, Mode(), method="everything"))
+        return dict(self.model.init(key, blank, Mode(), method="init_all"))
 
     def batches(self, spec: BatchSpec) -> Generator[Crop[np.ndarray], None, None]:
         sample = CropSampler(self.recipe, self.data, self._mined)
@@ -81,7 +81,7 @@ class DetectionTask:
         return shuffled_batches(_CROP_SEEDS, load, spec)
 
     def augment(self, key: PRNGKeyArray, example: Crop[Array], constants: object) -> DetectionBatch:
-        crop = copy_paste.photograph(key, example, self.recipe.camera)
+        crop = copy_paste.augment_crop(key, example, self.recipe.camera)
         grid, largest_px = self.model.grid(*[self._size] * 2), self.recipe.architecture.largest_px
         target = targets.assign(crop.boxes_xyxy, crop.labels, grid, self._size, largest_px)
         return DetectionBatch(normalise(crop.image), target)
@@ -131,7 +131,7 @@ class DetectionTask:
         max_cells = target.labels.shape[1] // 6
         mask, chosen = jax.lax.top_k(target.is_positive.any(-1).astype(jnp.float32), max_cells)
         embedding = jnp.take_along_axis(cells.embedding, chosen[..., None], 1)
-        logits = self.model.bind(variables).name_cells(embedding.reshape(chosen.size, -1))
+        logits = self.model.bind(variables).class_logits(embedding.reshape(chosen.size, -1))
         labels = jnp.take_along_axis(target.labels, chosen, 1).ravel()
         margin = self.recipe.architecture.margin(constants["m1"], constants["m2"])
         margin_logits, one_hot = heads.logits_and_targets(

@@ -12,10 +12,10 @@ import numpy as np
 
 from tsr_jax.data import files
 from tsr_jax.data.boxes import holdout, open_scenes
-from tsr_jax.data.boxes.scenes import Annotated, Annotations, Scene, Scenes, SceneSet
-from tsr_jax.data.boxes.store import CachedScene, store_all
+from tsr_jax.data.boxes.scene_cache import CachedScene, cache_scenes
+from tsr_jax.data.boxes.scenes import AnnotatedImage, Annotations, Scene, Scenes, SceneSet
 from tsr_jax.data.class_names import class_key, distinct_classes
-from tsr_jax.data.readers import locate
+from tsr_jax.data.files import locate
 from tsr_jax.data.splitting import splits
 from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.errors import TsrError
@@ -85,7 +85,7 @@ class DetectionData(TrainingData[Sequence[CachedScene]]):
 
 
 def load(plan: Plan[DetectorRecipe]) -> DetectionData:
-    return splits.as_begun(functools.partial(_load, plan), plan.resumed_fingerprint)
+    return splits.load_resumable(functools.partial(_load, plan), plan.resumed_fingerprint)
 
 
 def _load(plan: Plan[DetectorRecipe], infers_groups: bool) -> DetectionData:
@@ -116,9 +116,9 @@ def _load_real(
 ) -> DetectionData:
     """Uses the data's own validation split, or holds one out. The test split is not opened."""
     scenes = dataset.read("train")
-    train = store_all(scenes.examples)
+    train = cache_scenes(scenes.examples)
     if "validation" in dataset.splits:
-        given, known = store_all(dataset.read("validation").examples), {x.digest for x in train}
+        given, known = cache_scenes(dataset.read("validation").examples), {x.digest for x in train}
         validation = [x for x in given if x.digest not in known]
         if repeats := len(given) - len(validation):
             _log.warning("Left out: %d validation scenes that repeat training ones.", repeats)
@@ -129,7 +129,7 @@ def _load_real(
         train, validation = holdout.divide(train, share, seed, infers_groups=infers_groups)
     if infers_groups:
         digests = np.array([x.digest for x in validation], np.uint64)
-        is_new = splits.new_to_parent(digests, np.ones(len(digests), bool), seen)
+        is_new = splits.unseen_by_parent(digests, np.ones(len(digests), bool), seen)
         validation = list(itertools.compress(validation, is_new))
     labels = [label for x in train for label in x.scene.labels]
     classes = tuple(x for x in distinct_classes(labels) if class_key(x) != UNKNOWN)
@@ -146,11 +146,13 @@ def _load_real(
 def _photos(folder: str) -> list[CachedScene]:
     paths = list(files.images_at(locate(folder)))
     paths = paths[:: -(-len(paths) // _MAX_BACKGROUNDS)]
-    photos = SceneSet(folder, {"train": lambda: Annotations([Annotated(x, []) for x in paths])})
-    return store_all(photos.read("train").examples)
+    photos = SceneSet(
+        folder, {"train": lambda: Annotations([AnnotatedImage(x, []) for x in paths])}
+    )
+    return cache_scenes(photos.read("train").examples)
 
 
 def _painted() -> list[CachedScene]:
-    pictures = backgrounds.painted()
+    pictures = backgrounds.procedural()
     empty = Scene("painted", np.zeros((0, 4)), [], np.zeros(0, bool), pictures.shape[1:3])
     return [CachedScene(empty, [pixels], 0) for pixels in pictures]

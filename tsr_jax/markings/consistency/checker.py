@@ -66,7 +66,7 @@ class Checker:
 
     def learnt(self, country: Country) -> Country:
         """The country without any lines that it has gained since this checker was trained."""
-        return tokens.as_learnt(country, self.stored.card.classes)
+        return tokens.restrict_to_vocabulary(country, self.stored.card.classes)
 
     def serves(self, country: Country) -> bool:
         return bool(self.stored.card.preprocessing[FINGERPRINT] == self.learnt(country).fingerprint)
@@ -88,7 +88,7 @@ class Checker:
         They alone judge the segments near a line that the checker has not learnt.
         """
         learnt = self.learnt(country)
-        lines = tokens.lines_among(segments, learnt)
+        lines = tokens.line_indices(segments, learnt)
         pairs, middle = tokens.encode(segments, learnt), SEQUENCE // 2 - 1
         sequences = tokens.windows(pairs, np.arange(0, len(pairs), 2) - middle)
         logits = self.judge(sequences).pairs[:, middle : middle + 2].ravel()[: len(pairs)]

@@ -92,7 +92,7 @@ def _as_learnt(country: Country, plan: Plan[CheckerRecipe]) -> Country:
     card = plan.parent.card if plan.parent else plan.resumed and plan.resumed.read_card()
     if not card:
         return country
-    learnt = tokens.as_learnt(country, card.classes)
+    learnt = tokens.restrict_to_vocabulary(country, card.classes)
     return learnt if learnt.fingerprint == card.preprocessing.get(FINGERPRINT) else country
 
 

@@ -75,7 +75,7 @@ def _transition_faults(
         line, before = country.lines.get(first.kind), country.describe(first.before)
         after = next((x.kind for x in firsts[index + 1 : index + 2] if x.gap is Gap.CHANGE), None)
         announces = after == CONTINUOUS and first.kind in rules.announcers
-        is_short = line and len(run) < line.fewest_dashes
+        is_short = line and len(run) < line.min_dashes
         if is_short and after not in (None, UNKNOWN) and not announces:
             found |= dict.fromkeys(run, f"{before} to go on, not a stray {first.kind}")
             after_stray = True

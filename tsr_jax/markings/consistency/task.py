@@ -54,10 +54,12 @@ def sequences_of(
             raise TsrError(f"A checker learns from {scan.name}{SEGMENTS_SUFFIX}; add that file.")
         found = identify(scan, scan.paint, country)
         if with_true_types:
-            typed = matching.corrections(scan, found, truth, country)
+            typed = matching.true_type_mask(scan, found, truth, country)
             found = identify(scan, scan.paint, country, typed)
         is_fault = matching.faults(found, truth, matching.match(scan, found, truth))
-        is_fault = np.pad(is_fault[tokens.lines_among(found.segments, learnt or country)], SEQUENCE)
+        is_fault = np.pad(
+            is_fault[tokens.line_indices(found.segments, learnt or country)], SEQUENCE
+        )
         pairs = tokens.encode(found.segments, learnt or country)
         starts = np.arange(len(pairs)) - SEQUENCE // 2
         places = SEQUENCE + starts[:, None] + np.arange(SEQUENCE)

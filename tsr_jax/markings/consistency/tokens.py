@@ -27,12 +27,12 @@ def vocabulary(country: Country) -> list[str]:
     ]
 
 
-def as_learnt(country: Country, tokens: Sequence[str]) -> Country:
+def restrict_to_vocabulary(country: Country, tokens: Sequence[str]) -> Country:
     """The country without the lines that a checker's vocabulary lacks."""
     return country.with_only([x for x in country.lines if f"BG_{x}" in tokens])
 
 
-def lines_among(segments: Sequence[Segment], country: Country) -> Int[np.ndarray, " lines"]:
+def line_indices(segments: Sequence[Segment], country: Country) -> Int[np.ndarray, " lines"]:
     """The indices of the segments that get tokens. Arrows and other patterns do not."""
     kinds = set(country.types) - {ARROW}
     return np.flatnonzero([x.kind in kinds and not x.is_unlisted for x in segments])
@@ -41,7 +41,7 @@ def lines_among(segments: Sequence[Segment], country: Country) -> Int[np.ndarray
 def encode(segments: Sequence[Segment], country: Country) -> Int[np.ndarray, "lines 2 3"]:
     """Each segment's gap token and then its mark token, on the three channels."""
     ids = {token: index for index, token in enumerate(vocabulary(country))}
-    lines = [segments[x] for x in lines_among(segments, country)]
+    lines = [segments[x] for x in line_indices(segments, country)]
     unknown = ids[f"BG_{CONTINUOUS}"]  # As where nothing is known of what came before.
     tokens = np.zeros((len(lines), 2, 3), np.int32)
     for pair, segment in zip(tokens, lines, strict=True):

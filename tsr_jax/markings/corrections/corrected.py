@@ -9,14 +9,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.consistency import rules
 from tsr_jax.markings.consistency.checker import Checker, check
 from tsr_jax.markings.corrections.dismissal import Dismissal
 from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.country import Country
-from tsr_jax.markings.identification.segments import Identified, identify
+from tsr_jax.markings.identification.segments import Identification, identify
 from tsr_jax.markings.scans.scan import HALF, Scan
 
 # What lies further away has no bearing on a segment's type or verdict: six periods of T4.
@@ -34,7 +34,7 @@ class Findings(NamedTuple):
 
     scan: Scan
     first_row: int
-    found: Identified
+    found: Identification
     alarms: dict[int, str] | None
     dismissed: frozenset[int]
 
@@ -69,7 +69,7 @@ class Corrected:
         cls, scan: Scan, country: Country, coverage: np.ndarray, edits: Iterable[Edit] = ()
     ) -> Self:
         """Changes `coverage` in place."""
-        blank = spill.zeros(coverage.shape, np.uint8), spill.zeros(coverage.shape, bool)
+        blank = memmap.zeros(coverage.shape, np.uint8), memmap.zeros(coverage.shape, bool)
         corrected = cls(scan, country, coverage, *blank, np.zeros(len(coverage), bool), {}, {})
         for edit in edits:
             corrected.apply(edit)
@@ -138,7 +138,9 @@ class Corrected:
             alarms = dict(itertools.compress(by_rule.items(), is_typed)) | (alarms or {})
         return Findings(scan, rows.start, found, alarms, self._dismissed(rows, found, alarms or {}))
 
-    def _dismissed(self, rows: slice, found: Identified, alarms: dict[int, str]) -> frozenset[int]:
+    def _dismissed(
+        self, rows: slice, found: Identification, alarms: dict[int, str]
+    ) -> frozenset[int]:
         pixels = rows.start + found.pieces.pixel_rows, found.pieces.pixel_channels
         if not (is_dismissed := self.is_dismissed[pixels]).any():
             return frozenset()

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import UInt8
 
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.markings.consistency.checker import Checker
 from tsr_jax.markings.corrections.corrected import Corrected, Findings
 from tsr_jax.markings.corrections.edits import Edit
@@ -76,7 +76,7 @@ def _rasterise(corrected: Corrected, findings: Findings) -> tuple[np.ndarray, li
     segments, pieces = findings.found.segments, findings.found.pieces
     numbers = {kind: corrected.type_number(kind) for kind in corrected.country.types}
     of_segment = np.array([numbers[x.kind] for x in segments] + [SPECK], np.uint8)
-    kinds = spill.zeros(findings.scan.rl.shape, np.uint8)
+    kinds = memmap.zeros(findings.scan.rl.shape, np.uint8)
     kinds[pieces.pixel_rows, pieces.pixel_channels] = of_segment[findings.found.segment_of_pixel()]
     alarms = []
     for number, expected in (findings.alarms or {}).items():

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from tsr_jax.data import files
+from tsr_jax.data.files import locate
 from tsr_jax.data.listing import split_name
-from tsr_jax.data.readers import locate
 from tsr_jax.errors import TsrError
 
 PAINT_SUFFIX, SEGMENTS_SUFFIX = ".paint.csv", ".segments.csv"

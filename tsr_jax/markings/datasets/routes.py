@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import UInt64
 
 from tsr_jax.data import files
-from tsr_jax.data.readers import locate
+from tsr_jax.data.files import locate
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.country import Country

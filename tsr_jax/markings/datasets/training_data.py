@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Int
 
-from tsr_jax.data.batches import weighted_slots
+from tsr_jax.data.batches import weighted_indices
 from tsr_jax.data.files import locate
 from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.datasets.label_files import splits_in
@@ -76,4 +76,4 @@ def mixed_slots(given: np.ndarray, simulated: np.ndarray, roads: Roads) -> Int[n
     """Indices of the user's examples and then the simulator's, repeated by their given sizes."""
     share = roads.simulated_share if len(given) else 1
     parts = (given, 1 - share), (simulated, share)
-    return weighted_slots(np.concatenate([y * x / max(x.sum(), 1) for x, y in parts]))
+    return weighted_indices(np.concatenate([y * x / max(x.sum(), 1) for x, y in parts]))

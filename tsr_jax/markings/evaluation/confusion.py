@@ -12,7 +12,7 @@ from jaxtyping import Bool
 class ConfusionCounts:
     """The numbers of true, of predicted and of actual positives."""
 
-    hits: int = 0
+    true_positives: int = 0
     predicted: int = 0
     actual: int = 0
 
@@ -25,20 +25,20 @@ class ConfusionCounts:
 
     @property
     def mistakes(self) -> int:
-        return self.predicted + self.actual - 2 * self.hits
+        return self.predicted + self.actual - 2 * self.true_positives
 
     @property
     def precision(self) -> float | None:
-        return self.hits / self.predicted if self.predicted else None
+        return self.true_positives / self.predicted if self.predicted else None
 
     @property
     def recall(self) -> float | None:
-        return self.hits / self.actual if self.actual else None
+        return self.true_positives / self.actual if self.actual else None
 
     @property
     def f1(self) -> float | None:
         total = self.predicted + self.actual
-        return 2 * self.hits / total if total else None
+        return 2 * self.true_positives / total if total else None
 
     def to_dict(self, name: str) -> dict[str, float | None]:
         return {f"{name}_{x}": getattr(self, x) for x in ("precision", "recall", "f1")}

@@ -6,13 +6,13 @@ from jaxtyping import Bool, Int, UInt8
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.datasets.labels import Truth
-from tsr_jax.markings.identification.segments import Identified
+from tsr_jax.markings.identification.segments import Identification
 from tsr_jax.markings.scans.scan import Scan
 
 _MIN_IOU = 0.1
 
 
-def match(scan: Scan, found: Identified, truth: Truth) -> Int[np.ndarray, " true"]:
+def match(scan: Scan, found: Identification, truth: Truth) -> Int[np.ndarray, " true"]:
     """For each true segment, the index of the found one that matches, or -1. None repeats."""
     true_m = np.sort(scan.to_along(np.stack([truth.start_m, truth.end_m], -1)))
     found_m = np.reshape([x[:2] for x in found.segments], (-1, 2))
@@ -42,8 +42,8 @@ def true_types(scan: Scan, truth: Truth, country: Country) -> Int[np.ndarray, " 
     return np.array([numbers[x.casefold()] for x in truth.kind], int)
 
 
-def corrections(
-    scan: Scan, found: Identified, truth: Truth, country: Country
+def true_type_mask(
+    scan: Scan, found: Identification, truth: Truth, country: Country
 ) -> UInt8[np.ndarray, "rows channels"]:
     """A `typed` mask for `identify`, which gives each matched segment its true type."""
     numbers = np.zeros(len(found.segments) + 1, np.uint8)
@@ -54,6 +54,6 @@ def corrections(
     return typed
 
 
-def faults(found: Identified, truth: Truth, matches: np.ndarray) -> Bool[np.ndarray, " found"]:
+def faults(found: Identification, truth: Truth, matches: np.ndarray) -> Bool[np.ndarray, " found"]:
     """Whether each found segment is matched to a true one that is at fault."""
     return np.isin(np.arange(len(found.segments)), matches[truth.is_fault])

@@ -16,8 +16,8 @@ from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.datasets.labels import Truth
 from tsr_jax.markings.evaluation import matching
 from tsr_jax.markings.evaluation.confusion import ConfusionCounts
-from tsr_jax.markings.identification.segments import Identified, identify
-from tsr_jax.markings.photometry.sampling import sample
+from tsr_jax.markings.identification.segments import Identification, identify
+from tsr_jax.markings.photometry.sampling import sample_paint
 from tsr_jax.markings.photometry.statistics import by_segment
 from tsr_jax.markings.recipe import SIMULATED
 from tsr_jax.markings.scans.scan import HALF, Scan
@@ -111,16 +111,18 @@ class MarkingScores:
         lengths_m = np.array([x.end_m - x.start_m for x in found.segments])[paired]
         self._errors["length"].append(abs(lengths_m - (truth.end_m - truth.start_m)[is_found]))
         if self.segmenter:
-            rl = by_segment(sample(scan, found, self.country), len(found.segments)).rl_mean[paired]
+            rl = by_segment(sample_paint(scan, found, self.country), len(found.segments)).rl_mean[
+                paired
+            ]
             self._errors["rl"].append(abs(rl / truth.rl[is_found] - 1))
         self._add_faults(found, matching.faults(found, truth, partners), truth.is_fault[~is_found])
 
-    def _add_faults(self, found: Identified, is_fault: np.ndarray, is_lost: np.ndarray) -> None:
+    def _add_faults(self, found: Identification, is_fault: np.ndarray, is_lost: np.ndarray) -> None:
         """A fault whose segment was missed counts as a faulty sequence that was passed."""
         if (faults := check(found.segments, self.country, self.checker)) is None:
             return
         country = self.checker.learnt(self.country) if self.checker else self.country
-        lines = tokens.lines_among(found.segments, country)
+        lines = tokens.line_indices(found.segments, country)
         lost = ConfusionCounts(actual=int(is_lost.sum() + np.delete(is_fault, lines).sum()))
         claimed, actual = np.isin(lines, list(faults)), is_fault[lines]
         starts = np.arange(0, len(lines), SEQUENCE)
@@ -150,7 +152,10 @@ class MarkingScores:
 
         road, paint = self._worn_levels[:, ::-1].cumsum(1)
         best = (2 * paint / (paint + road + paint[-1])).max() if paint[-1] else None
-        right, total = sum(self._type(x).hits for x in self.country.types), self.confusion.total()
+        right, total = (
+            sum(self._type(x).true_positives for x in self.country.types),
+            self.confusion.total(),
+        )
         figures: dict[str, Any] = {"step": self.model.step, "km": round(float(self._km), 2)}
         figures |= {"seen": int(self._seen), "segments": total}
         for name in ("pixel", "worn", "consistency", "fault", "sequence_alone"):

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.markings.scans.scan import HALF, Floats, Image, Indices, Scan
 
 # Coverage from which the segmenter is confident, and how often a long mark may dip below it.
@@ -63,7 +63,7 @@ class Pieces(NamedTuple):
 def find_pieces(scan: Scan, coverage: Image) -> Pieces:
     """`coverage` is the share of each pixel that is paint."""
     coverage = _split_at_valleys(scan, coverage)
-    rows, channels, piece, first, counts = map(spill.copy, connected_components(scan, coverage))
+    rows, channels, piece, first, counts = map(memmap.copy, connected_components(scan, coverage))
     count = piece.max(initial=-1) + 1
     left, right = channels[first], channels[first + counts - 1]
     slices = Slices(piece, rows[first], first, counts, scan.to_offset((left + right) / 2))
@@ -115,7 +115,7 @@ def find_pieces(scan: Scan, coverage: Image) -> Pieces:
 def connected_components(scan: Scan, coverage: Image) -> tuple[Indices, ...]:
     """Each pixel's row and channel, sorted by piece. Then each slice's piece, first and size."""
     is_paint = scan.map_rows(lambda x: (coverage[x] >= HALF) & scan.is_measured[x, None])
-    labels = spill.zeros(coverage.shape, np.int32)
+    labels = memmap.zeros(coverage.shape, np.int32)
     ndimage.label(is_paint, np.ones((3, 3)), output=labels)
     pixels = np.flatnonzero(is_paint).astype(np.int32)
     pixels = pixels[np.argsort(labels.take(pixels), kind="stable")]
@@ -141,7 +141,7 @@ def _split_at_valleys(scan: Scan, coverage: Image) -> Image:
     nearby = [np.searchsorted(breaks_m, at_m[is_valley] + x) for x in (-_WINDOW_M, _WINDOW_M)]
     is_valley[is_valley] = nearby[1] - nearby[0] > 1.2 * _WINDOW_M
     is_road = np.repeat(is_valley, counts)
-    deepened = spill.copy(coverage)
+    deepened = memmap.copy(coverage)
     deepened[rows[is_road], channels[is_road]] = HALF / 2
     return deepened
 

@@ -70,7 +70,7 @@ class Segment(NamedTuple):
         return self.kind == UNKNOWN and self.line is not None
 
 
-class Identified(NamedTuple):
+class Identification(NamedTuple):
     """The segments, by their starts. A mark beside another comes after it."""
 
     segments: list[Segment]
@@ -101,7 +101,7 @@ class Identified(NamedTuple):
 
 def identify(
     scan: Scan, coverage: Image, country: Country, typed: np.ndarray | None = None
-) -> Identified:
+) -> Identification:
     """`typed` has, for each pixel, 1 more than the index of the type that it was given, or 0."""
     pieces = find_pieces(scan, coverage)
     if typed is not None and typed.any():
@@ -118,7 +118,7 @@ def identify(
             sort_m = max(segment.start_m, pieces.start_m[beside] + 0.01) if strand.side else None
             segment = segment._replace(is_beside_continuous=bool(is_continuous[beside]))
             ordered.append((segment.start_m if sort_m is None else sort_m, segment))
-    return Identified([x for _, x in sorted(ordered, key=lambda x: x[0])], pieces, coverage)
+    return Identification([x for _, x in sorted(ordered, key=lambda x: x[0])], pieces, coverage)
 
 
 def _assign_given_types(pieces: Pieces, typed: Indices, country: Country) -> None:

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from tsr_jax.markings.country import CONTINUOUS, Country
 from tsr_jax.markings.identification.pieces import Pieces
-from tsr_jax.markings.identification.segments import Identified, Segment
+from tsr_jax.markings.identification.segments import Identification, Segment
 from tsr_jax.markings.scans.scan import FOOTPRINT_M, Flags, Floats, Indices, Mask, Scan
 
 # A pixel of road that is brighter than this and than twice its row's darkest is a glint.
@@ -50,7 +50,7 @@ class Photometry(NamedTuple):
     road_l: Float[np.ndarray, "rows"]
 
 
-def sample(scan: Scan, found: Identified, country: Country) -> Photometry:
+def sample_paint(scan: Scan, found: Identification, country: Country) -> Photometry:
     pieces, slices, segments = found.pieces, found.pieces.slices, found.segments
     pixels = pieces.pixel_rows, pieces.pixel_channels
     is_paint = scan.map_rows(lambda x: np.zeros_like(scan.is_live[x]))

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.data.files import PathFinder
 from tsr_jax.data.tabular.number_tables import NumberTable, as_table, write_numbers
 from tsr_jax.errors import TsrError
-from tsr_jax.markings.scans import gpx, positions, regular
+from tsr_jax.markings.scans import gpx_matching, positions, regular
 from tsr_jax.markings.scans.columns import ColumnIndices, Columns, stated_units
 from tsr_jax.markings.scans.scan import PITCH_M, Flags, Floats, Image, Indices, Readings
 
@@ -49,7 +49,7 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
     if is_too_high.mean() > 0.01:
         raise TsrError(f"{path}: R_L is far too high to be in cd/m²/lx; correct its unit.")
     for name in _MAX_READING.keys() & data.keys():
-        for part in (data[name][x] for x in spill.in_blocks(len(data[name]))):
+        for part in (data[name][x] for x in memmap.in_blocks(len(data[name]))):
             part *= factors[name]
             part[(part < _MIN_READING) | (part >= _MAX_READING[name])] = np.nan
             np.maximum(part, 0, out=part)
@@ -58,9 +58,9 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
     logged_m = data["distance"][:, 0] * factors["distance"]
     if len(rows) < len(data["rl"]):
         for name in data:
-            blocks = (data[name][rows[x]] for x in spill.in_blocks(len(rows)))
-            data[name] = spill.piled(blocks) if name in dtypes else data[name].take(rows)
-    distance_m = spill.copy(logged_m[rows])
+            blocks = (data[name][rows[x]] for x in memmap.in_blocks(len(rows)))
+            data[name] = memmap.concatenate(blocks) if name in dtypes else data[name].take(rows)
+    distance_m = memmap.copy(logged_m[rows])
     _check_distance(table, indices, distance_m, rows)
     if (mean_rl := np.nanmean(data["rl"][:: 1 + len(rows) // 10_000])) < _MIN_MEAN_RL:
         raise TsrError(
@@ -76,12 +76,12 @@ def read_readings(path: Path, columns: Columns, track: Path | None = None) -> Re
         position = positions.from_fixes(str(path), distance_m, fixes)
     if position is None and (track := track or beside):
         time_units = stated_units(table, "time", indices.time)
-        fixes = gpx.fixes(track, distance_m, data.get("time"), time_units)
+        fixes = gpx_matching.fixes(track, distance_m, data.get("time"), time_units)
         position = positions.from_fixes(str(path), distance_m, fixes)
     luminance = data.get("luminance")
     luminance = luminance if luminance is not None and (luminance > 0).any() else None
     ends_m = logged_m[np.isfinite(logged_m)][[0, -1]]
-    position = None if position is None else spill.copy(position)
+    position = None if position is None else memmap.copy(position)
     return Readings(distance_m, data["rl"], luminance, position, None, columns.width_m, *ends_m)
 
 

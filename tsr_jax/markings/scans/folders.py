@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tsr_jax.data import files
 from tsr_jax.data.tabular import tables
+from tsr_jax.data.tabular.workbooks import LOCK_PREFIX
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.datasets.label_files import (
     COLUMNS_SUFFIX,
@@ -20,7 +21,6 @@ from tsr_jax.outputs import locks
 from tsr_jax.storage import Location
 
 _COMPANIONS = (PAINT_SUFFIX, SEGMENTS_SUFFIX, COLUMNS_SUFFIX, ".gpx", *files.IMAGE_SUFFIXES)
-_EXCEL_LOCK = "~$"
 # So many numbered headings, or numbers in a row, mark a scan whose headings we do not know.
 _MANY_CHANNELS, _MANY_NUMBERS, _MIN_NUMBERS = 8, 16, 5
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
@@ -41,7 +41,7 @@ def scans_at(location: Location, columns: Location | None = None) -> list[Path]:
         if any(x.suffix == ".review" or locks.is_output(path / x) for x in name.parents[:-1]):
             continue  # A workbench's folder holds copies of scans, and a report holds tables.
         is_table = file.suffix.lower() in tables.TABLE_SUFFIXES
-        if is_table and not file.name.startswith(_EXCEL_LOCK) and _may_be_scan(file, given):
+        if is_table and not file.name.startswith(LOCK_PREFIX) and _may_be_scan(file, given):
             found.append(file)
         else:
             others.append(name.as_posix())

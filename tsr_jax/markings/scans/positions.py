@@ -6,11 +6,10 @@ import numpy as np
 
 from tsr_jax.errors import TsrError
 from tsr_jax.geo import tracks
-from tsr_jax.geo.geodesy import LatLon, geodesic_m, to_local_km
+from tsr_jax.geo.geodesy import LatLon, geodesic_m
 from tsr_jax.markings.scans import regular
 from tsr_jax.markings.scans.scan import Floats
 
-lengths_m, km_from = geodesic_m, to_local_km
 FIX_EVERY_M = 2.0
 # A fix may be this far off, and a position is interpolated up to this far from a fix.
 _ERROR_M, _MAX_FROM_FIX_M = 40.0, 250.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, sparse
 
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.markings.scans.scan import (
     CHANNELS,
     PITCH_M,
@@ -41,7 +41,7 @@ def pitch(distance_m: Floats) -> float:
 def make_regular(name: str, readings: Readings) -> Scan:
     """Fills in the readings' missing pixels in place. Each row needs a distance and some R_L."""
     is_live = _fill_missing(readings.rl)
-    for part in spill.in_blocks(len(is_live)):
+    for part in memmap.in_blocks(len(is_live)):
         is_live[part] &= ~_dropouts(readings.rl[part])
     if readings.luminance is not None:
         _fill_missing(readings.luminance)
@@ -59,7 +59,7 @@ def make_regular(name: str, readings: Readings) -> Scan:
             mixed = mixed if across is None else mixed @ across
             return mixed > 0.99 if values.dtype == bool else mixed
 
-        return values if is_same and across is None else spill.by_rows(block, count)
+        return values if is_same and across is None else memmap.by_rows(block, count)
 
     stretch = 1 if across is None else across.shape[1] / channels
     return Scan(
@@ -124,7 +124,7 @@ def _channel_resampling(count: int, width_m: float) -> sparse.csr_array | None:
 
 def _fill_missing(values: Image) -> Mask:
     """Interpolates missing and dead pixels along their row, and gives a mask of the others."""
-    is_live = spill.by_rows(lambda x: np.isfinite(values[x]), len(values))
+    is_live = memmap.by_rows(lambda x: np.isfinite(values[x]), len(values))
     channels = np.arange(values.shape[1])
     for start in range(0, len(values), _BLOCK_ROWS):
         part, live = values[start : start + _BLOCK_ROWS], is_live[start : start + _BLOCK_ROWS]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.geo.geodesy import LatLon, LonLat, wrap_longitude
 
 Image = Float[np.ndarray, "rows channels"]
@@ -83,7 +83,7 @@ class Scan:
 
     @functools.cached_property
     def along_m(self) -> Floats:
-        return spill.copy(self.to_along(self.distance_m))
+        return memmap.copy(self.to_along(self.distance_m))
 
     @functools.cached_property
     def edges_m(self) -> Floats:
@@ -92,7 +92,7 @@ class Scan:
         edges = np.concatenate([[-half], (along[1:] + along[:-1]) / 2, [along[-1] + half]])
         gaps = np.flatnonzero(~self.is_measured)
         edges[gaps], edges[gaps + 1] = along[gaps - 1] + half, along[gaps + 1] - half
-        return spill.copy(edges)
+        return memmap.copy(edges)
 
     @property
     def logged_m(self) -> Float[np.ndarray, "2"]:
@@ -108,7 +108,7 @@ class Scan:
 
     def map_rows(self, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
         """Joins the results for each block of rows, so that no temporary is as large as a scan."""
-        return spill.by_rows(compute, len(self.rl))
+        return memmap.by_rows(compute, len(self.rl))
 
     def measured_ends(self, rows: slice) -> slice:
         """Extends the slice by a row at each end that stands for a gap."""

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, PyTree
 
 from tsr_jax.arrays import Variables
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.inference import probe
 from tsr_jax.inference.batching import BatchedInference
 from tsr_jax.inference.model_file import StoredModel
@@ -82,7 +82,7 @@ class TiledInference:
                 yield np.stack([window(scan, x, channels) for x in rows])
 
         pieces = self._infer(replicated, batches())
-        return spill.piled(x.reshape(-1, len(channels)) for x in pieces)[:count, :width]
+        return memmap.concatenate(x.reshape(-1, len(channels)) for x in pieces)[:count, :width]
 
 
 # Loading a model again, or another of its shape, compiles nothing.

@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 from tsr_jax.markings.scans.scan import Floats, Image, Indices
 
 
-def drift(rng: Generator, along_m: Floats, scale_m: float) -> Floats:
+def smooth_noise(rng: Generator, along_m: Floats, scale_m: float) -> Floats:
     knots = rng.normal(size=int(along_m[-1] / scale_m) + 3)
     return CubicSpline(np.arange(len(knots)), knots)(along_m / scale_m + rng.random())
 

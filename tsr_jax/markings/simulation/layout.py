@@ -143,7 +143,7 @@ class Layout:
         self.kind, period_m = kind, sum(line)
         length_m = self.rules.announcement_m + period_m * self.rng.uniform(4, 24)
         end_m = self.at_m + plain_m + min(length_m, 4 * period_m + self.rng.uniform(0, 300))
-        quiet_until_m = self.at_m + plain_m + (line.fewest_dashes - 0.5) * period_m
+        quiet_until_m = self.at_m + plain_m + (line.min_dashes - 0.5) * period_m
         while self.at_m < end_m:
             if not has_faults or self.at_m < quiet_until_m:
                 self._dash(kind, line.gap_m)
@@ -155,7 +155,7 @@ class Layout:
             else:
                 self._dash(kind, line.gap_m)
                 continue
-            quiet_until_m = self.at_m + (line.fewest_dashes - 0.5) * period_m
+            quiet_until_m = self.at_m + (line.min_dashes - 0.5) * period_m
             end_m = max(end_m, quiet_until_m)
 
     def _fault(self, kind: str, line: Line) -> None:

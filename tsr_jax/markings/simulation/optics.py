@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from tsr_jax.markings.scans.scan import Flags, Floats, Image
 from tsr_jax.markings.simulation.fields import (
-    drift,
     log_uniform,
+    smooth_noise,
     stretches,
     value_noise,
     white_noise,
@@ -33,7 +33,7 @@ def render(
     ages = stretches(rng, along_m, 150)
     bounds = _PAINTS[rng.choice(len(_PAINTS), ages[-1] + 1, p=_PAINT_SHARES)]
     level = log_uniform(rng, bounds[:, 0], bounds[:, 1], len(bounds))[ages]
-    level *= np.exp(0.12 * drift(rng, along_m, 12))
+    level *= np.exp(0.12 * smooth_noise(rng, along_m, 12))
     excess = np.maximum(level - usual_road, 0.6 * usual_road + 8).astype(np.float32)
     # By day, paint may outlast its beads, and on concrete it hardly shows.
     daylight = log_uniform(rng, 0.5, 2, len(bounds))[ages] * (excess / 110) ** 0.6
@@ -104,7 +104,7 @@ def _road(
 
 def _light(rng: Generator, along_m: Floats, shape: tuple[int, int]) -> Image:
     """The luminance of plain road, under clouds and the shadows of trees, rails and bridges."""
-    sky = log_uniform(rng, 30, 4000) * np.exp(0.25 * drift(rng, along_m, 80))
+    sky = log_uniform(rng, 30, 4000) * np.exp(0.25 * smooth_noise(rng, along_m, 80))
     shade = np.zeros(shape, np.float32)
     for rows, channels in ((log_uniform(rng, 1.5, 12), 9), (log_uniform(rng, 15, 300), 7)):
         cast = (4 * value_noise(rng, shape, rows, channels)).clip(0, 1)

@@ -9,7 +9,7 @@ from tsr_jax.markings.datasets.labels import Truth
 from tsr_jax.markings.recipe import Simulation
 from tsr_jax.markings.scans.scan import HALF, Floats, Readings
 from tsr_jax.markings.simulation import optics
-from tsr_jax.markings.simulation.fields import drift, log_uniform, stretches
+from tsr_jax.markings.simulation.fields import log_uniform, smooth_noise, stretches
 from tsr_jax.markings.simulation.footprint import Footprints, as_arrays, footprints
 from tsr_jax.markings.simulation.layout import Layout
 
@@ -26,7 +26,7 @@ def simulate(
     steps = config.pitch_m * (1 + jitter * rng.uniform(-1, 1, count))
     along_m = np.cumsum(steps).round(2)
     layout = Layout(rng, country, along_m[-1], config.fault_share)
-    wander_m = rng.uniform(0.02, 0.11) * drift(rng, along_m, log_uniform(rng, 35, 150))
+    wander_m = rng.uniform(0.02, 0.11) * smooth_noise(rng, along_m, log_uniform(rng, 35, 150))
     wander_m = 0.3 * np.tanh((wander_m + rng.normal(0, 0.07)) / 0.3)
     axis_m = wander_m + np.interp(along_m, *np.transpose(layout.shifts))
     marks = footprints(layout.marks, along_m, axis_m)
@@ -76,7 +76,7 @@ def _track(rng: Generator, along_m: Floats, country: Country) -> LatLon | None:
     if not country.centre:
         return None
     bearing = rng.uniform(0, 2 * np.pi) + along_m / _RADIUS_M
-    bearing += 0.5 * drift(rng, along_m, 1500) + 0.2 * drift(rng, along_m, 250)
+    bearing += 0.5 * smooth_noise(rng, along_m, 1500) + 0.2 * smooth_noise(rng, along_m, 250)
     north_east = np.cumsum(np.diff(along_m, prepend=0) * np.exp(1j * bearing))
     north, east = (np.full(len(north_east), x) for x in country.centre)
     longitude, latitude, _ = WGS84.fwd(east, north, np.angle(north_east, deg=True), abs(north_east))

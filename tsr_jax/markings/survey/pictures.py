@@ -88,7 +88,7 @@ def profile(intervals: pa.Table, threshold: float) -> str:
     axes.set(xlabel="chainage, km", ylabel="$R_L$, mcd/m²/lx", xlim=edges[[0, -1]])
     axes.ticklabel_format(useOffset=False)
     axes.spines[["top", "right"]].set_visible(False)
-    return plots.as_picture(figure)
+    return plots.figure_uri(figure)
 
 
 def route_map(intervals: pa.Table, lines: Sequence[LonLat], faults: Sequence[Row]) -> str | None:

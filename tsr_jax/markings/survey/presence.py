@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from tsr_jax.markings.country import ARROW, CONTINUOUS, UNKNOWN
-from tsr_jax.markings.identification.segments import Gap, Identified, Segment
+from tsr_jax.markings.identification.segments import Gap, Identification, Segment
 from tsr_jax.markings.scans.scan import Flags, Floats, Indices, Scan
 
 # A line that has worn away and one that was never painted look alike. Only a whole scan without
@@ -36,7 +36,7 @@ class Presence(enum.IntEnum):
     UNREAD = 5
 
 
-def presence(scan: Scan, found: Identified, is_mark: Flags) -> Indices:
+def presence(scan: Scan, found: Identification, is_mark: Flags) -> Indices:
     """For each row. The gaps of a broken line are part of it, and the direction has no bearing.
 
     `is_mark` is for the rows that have a reading as bright as paint.
@@ -112,7 +112,7 @@ def _is_too_long(before: Segment, after: Segment) -> bool:
     return after.start_m - before.end_m > longest_m and after.gap is not Gap.USUAL
 
 
-def _holes(segment: Segment, found: Identified) -> list[tuple[float, float, float]]:
+def _holes(segment: Segment, found: Identification) -> list[tuple[float, float, float]]:
     """The holes in a continuous line, or the share of its period that a short dash has lost.
 
     Each is its start, its end and the length of the longer piece of paint beside it.
@@ -135,7 +135,7 @@ def _holes(segment: Segment, found: Identified) -> list[tuple[float, float, floa
 class _LateralTrack:
     """Follows the paint sideways, to see whether it left the instrument's view."""
 
-    def __init__(self, scan: Scan, found: Identified) -> None:
+    def __init__(self, scan: Scan, found: Identification) -> None:
         self._scan, self._found = scan, found
         slices, owner = found.pieces.slices, found.segment_of_piece()
         is_line = np.append(found.is_line(), False)[owner][slices.piece]

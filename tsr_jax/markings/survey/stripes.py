@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from tsr_jax.markings.identification.segments import Identified
+from tsr_jax.markings.identification.segments import Identification
 from tsr_jax.markings.photometry.sampling import Photometry
 from tsr_jax.markings.scans.scan import PITCH_M, Flags, Floats, Indices, Mask, Scan
 
@@ -68,7 +68,7 @@ class Axis(NamedTuple):
         return abs(self.aside_m) > _IN_LINE_M
 
 
-def find_axis(scan: Scan, found: Identified, sampled: Photometry) -> Axis:
+def find_axis(scan: Scan, found: Identification, sampled: Photometry) -> Axis:
     samples, slices = sampled.samples, found.pieces.slices
     is_line = found.is_line()[samples.segment]
     brightest = np.zeros(len(scan.rl), np.float32)
@@ -86,7 +86,7 @@ def find_axis(scan: Scan, found: Identified, sampled: Photometry) -> Axis:
 
 
 def find_stripes(
-    scan: Scan, found: Identified, sampled: Photometry, axis: Axis, is_checked: Flags
+    scan: Scan, found: Identification, sampled: Photometry, axis: Axis, is_checked: Flags
 ) -> Stripes:
     """What an operator has erased is left alone, and a check mark settles a doubtful stripe."""
     pieces, is_taken = found.pieces, scan.map_rows(lambda x: found.coverage[x] == 0)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from tsr_jax.data.tabular.number_tables import as_table
 from tsr_jax.markings.corrections.corrected import Corrected, Findings
 from tsr_jax.markings.country import ARROW
-from tsr_jax.markings.photometry.sampling import sample
+from tsr_jax.markings.photometry.sampling import sample_paint
 from tsr_jax.markings.photometry.statistics import by_segment, en1436_class, summarise
 from tsr_jax.markings.scans.scan import Floats
 from tsr_jax.markings.survey.places import Place
@@ -35,7 +35,7 @@ class SurveyedScan:
         self.country, self.is_checked = corrected.country, corrected.is_checked
         self.place, self.edits, self._dismissed = place, edit_count, findings.dismissed
         self.interval_m, self.threshold = interval_m, threshold
-        self.sampled = sample(self.scan, self.found, self.country)
+        self.sampled = sample_paint(self.scan, self.found, self.country)
         self._assessor = Assessor(self.scan, self.found, self.sampled, self.is_checked, threshold)
         self.segment_of_pixel = self.found.segment_of_pixel()
         self.kinds = np.array([x.kind for x in self.found.segments], str)

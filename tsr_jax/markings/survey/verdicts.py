@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from tsr_jax.markings.country import ARROW, CONTINUOUS
-from tsr_jax.markings.identification.segments import Gap, Identified
+from tsr_jax.markings.identification.segments import Gap, Identification
 from tsr_jax.markings.photometry.sampling import Photometry
 from tsr_jax.markings.photometry.statistics import mean_by
 from tsr_jax.markings.scans.scan import PITCH_M, Flags, Floats, Indices, Scan
@@ -61,7 +61,7 @@ class Assessor:
     def __init__(
         self,
         scan: Scan,
-        found: Identified,
+        found: Identification,
         sampled: Photometry,
         is_checked: Flags,
         threshold: float,

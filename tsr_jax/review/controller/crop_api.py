@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from tsr_jax.review.controller.app import UndoRequest, jpeg_response
 from tsr_jax.review.controller.idempotency import IdempotentRoute
-from tsr_jax.review.model.crop_bench import CropBench
+from tsr_jax.review.model.crop_review import CropReview
 
 _CROP_PX = 224
 
@@ -20,7 +20,7 @@ class DecisionRequest(BaseModel):
     seen: dict[int, str | None] = {}
 
 
-def crop_api(review: CropBench) -> APIRouter:
+def crop_api(review: CropReview) -> APIRouter:
     api = APIRouter(route_class=IdempotentRoute)
     api.get("/state")(review.state)
     api.get("/group")(review.group)

@@ -14,7 +14,7 @@ from tsr_jax import storage
 from tsr_jax.errors import TsrError
 from tsr_jax.jobs import retraining_folder
 from tsr_jax.jobs.surveyor import pixel_writer
-from tsr_jax.markings.corrections import shelf
+from tsr_jax.markings.corrections import model_store
 from tsr_jax.markings.corrections.stretches import write_stretches
 from tsr_jax.markings.recipe import Retraining
 from tsr_jax.outputs import guard
@@ -73,7 +73,9 @@ class BackgroundJobs:
             if not (parts and all(isinstance(offered.get(x), dict) for x in parts)):
                 raise TsrError("Tick a model that is on offer, or discard them.")
             trained = {x: retraining_folder.new_model(self._folder, x) for x in parts}
-            saved = {x: shelf.add_model(self._review.folder, x, y) for x, y in trained.items()}
+            saved = {
+                x: model_store.add_model(self._review.folder, x, y) for x, y in trained.items()
+            }
             shutil.rmtree(self._folder)
             self._review.set_surveyor(self._review.surveyor.with_models(saved))
             return {"models": {name: storage.as_text(x.absolute()) for name, x in saved.items()}}
@@ -93,7 +95,7 @@ class BackgroundJobs:
 
     def _export(self, name: str, write: Callable[[Path], None]) -> None:
         def work() -> dict[str, object]:
-            out = shelf.next_export(self._review.folder, name)
+            out = model_store.next_export(self._review.folder, name)
             with guard.claim(out, "review", {}, keep_record=False) as output:
                 write(output.staging)
             self.exported = sorted(out.iterdir())

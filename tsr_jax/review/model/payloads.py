@@ -4,7 +4,7 @@ import numpy as np
 
 from tsr_jax import storage
 from tsr_jax.errors import TsrError
-from tsr_jax.markings.scans import positions
+from tsr_jax.geo.geodesy import to_local_km
 from tsr_jax.markings.survey.pictures import type_colours
 from tsr_jax.review.model.photos import Photo
 from tsr_jax.review.model.scan_review import ScanReview
@@ -72,6 +72,6 @@ def _route(review: ScanReview) -> list[tuple[int, float, float]] | None:
     known = np.flatnonzero(np.isfinite(scan.position[:, 0]))
     rows = np.unique(known[np.linspace(0, len(known) - 1, _MAP_POINTS).astype(int)])
     points = scan.position[rows, ::-1]
-    offsets_m = 1000 * positions.km_from(points[len(points) // 2], points)
+    offsets_m = 1000 * to_local_km(points[len(points) // 2], points)
     east_m, north_m = offsets_m.round(1).T.tolist()
     return list(zip(rows.tolist(), east_m, north_m, strict=True))

@@ -13,7 +13,7 @@ from tsr_jax.data import files
 from tsr_jax.data.media import images
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
-from tsr_jax.markings.scans.positions import lengths_m
+from tsr_jax.geo.geodesy import geodesic_m
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.survey.places import read_chainage
 
@@ -86,7 +86,7 @@ def _from_gps(paths: list[Path], scan: Scan) -> Float[np.ndarray, " photos"]:
         rows = rows[::5]
         tree = spatial.KDTree(_unit_vectors(scan.position[rows]))
         nearest = rows[tree.query(_unit_vectors(fixes[tagged]))[1]]
-        is_near = lengths_m(scan.position[nearest], fixes[tagged]) < _MAX_DISTANCE_M
+        is_near = geodesic_m(scan.position[nearest], fixes[tagged]) < _MAX_DISTANCE_M
         distances_m[tagged] = np.where(is_near, scan.distance_m[nearest], -np.inf)
     return distances_m
 

@@ -30,7 +30,7 @@ class ScanReview:
         self.place, name = place, storage.as_text(place.path.name)
         self.folder = files.review_folder(place.path, surveyor.corrections)
         self._stamps = surveyor.stamps(place)
-        cache = surveyor.kept(self._stamps)
+        cache = surveyor.scan_cache(self._stamps)
         self.scan, digest = cache.load_scan(name) or surveyor.read(name, place, cache)
         surveyor.check_country(self.scan, place.path)
         files.check_not_renamed(self.folder, place.path, digest)
@@ -49,10 +49,10 @@ class ScanReview:
 
     def set_surveyor(self, surveyor: Surveyor) -> None:
         """Switches to its models. Edits can go on while those run over the scan."""
-        cache, edits = surveyor.kept(self._stamps), dict(self._edits)
-        if (predicted := cache.coverage()) is None:
+        cache, edits = surveyor.scan_cache(self._stamps), dict(self._edits)
+        if (predicted := cache.load_coverage()) is None:
             predicted = surveyor.segmenter.segment(self.scan)
-            cache.keep_coverage(predicted)
+            cache.save_coverage(predicted)
 
         def with_edits(edits: dict[str, Edit]) -> Corrected:
             return Corrected.of(self.scan, surveyor.country, predicted.copy(), edits.values())
@@ -60,7 +60,7 @@ class ScanReview:
         if (overview := cache.load_overview()) is None:
             corrected = with_edits(edits)
             overview = Overview.of(corrected, corrected.findings(surveyor.checker), edits)
-            cache.keep_overview(overview)
+            cache.save_overview(overview)
         if surveyor.checker:  # Compiles it now, and not during the first edit.
             surveyor.checker.faults([], surveyor.country)
         with self.history.lock:
@@ -128,7 +128,7 @@ class ScanReview:
     def close(self) -> None:
         with self.history.lock:
             if self.history.revision > 1:
-                self.surveyor.kept(self._stamps).keep_overview(self.overview)
+                self.surveyor.scan_cache(self._stamps).save_overview(self.overview)
             self.history.close()
 
     def _describe(self, edit: Edit) -> str:

@@ -14,7 +14,7 @@ from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.corrections.overview import ALARM_ROWS, Alarm
 from tsr_jax.markings.country import ARROW, CONTINUOUS
 from tsr_jax.markings.identification.segments import Segment
-from tsr_jax.markings.photometry.sampling import sample
+from tsr_jax.markings.photometry.sampling import sample_paint
 from tsr_jax.markings.photometry.statistics import by_segment
 from tsr_jax.markings.scans.scan import HALF
 from tsr_jax.review.model import flood_fill
@@ -91,7 +91,7 @@ class EditTools(NamedTuple):
         findings = self._findings_near(slice(row, row + 1))
         number = self._segment_at(findings, row, channel)
         found, segment = findings.found, findings.found.segments[number]
-        sampled = sample(findings.scan, found, self.corrected.country)
+        sampled = sample_paint(findings.scan, found, self.corrected.country)
         figures, own = by_segment(sampled, len(found.segments)), found.segment_of_pixel() == number
         rows = findings.first_row + found.pieces.pixel_rows[own]
         channels = found.pieces.pixel_channels[own]

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from tsr_jax.inference import open_set
-from tsr_jax.signs.adaptation.learner import LabelledOutputs, Look
+from tsr_jax.signs.adaptation.learner import LabelledOutputs, PoolOutputs
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.gate import Gate
 
@@ -15,7 +15,7 @@ _REFUSED_SHARE = 0.1
 
 
 def with_gate(
-    start: Look, end: Look, rescue_share: float, *, drawings_are_new: bool
+    start: PoolOutputs, end: PoolOutputs, rescue_share: float, *, drawings_are_new: bool
 ) -> SignClassifier:
     """The last model, with the starting one as its gate.
 
@@ -44,12 +44,12 @@ def _conformal_quantile(scores: Float[np.ndarray, " n"], share: float) -> float:
     return float(np.sort(scores)[-rank]) if rank else np.inf
 
 
-def _thresholds_on_real_crops(end: Look) -> Float[np.ndarray, " classes"]:
+def _thresholds_on_real_crops(end: PoolOutputs) -> Float[np.ndarray, " classes"]:
     """A logit threshold common to all classes, lowered where a class's labelled crops need it."""
     top = end.labelled.outputs.logits.max(-1)
     named = end.labelled.correct & (top >= end.model.threshold)
     labelled, truth = top[named], end.labelled.truth[named]
-    signs = np.concatenate([end.pool.logits[end.verdicts.acceptable].max(-1), labelled])
+    signs = np.concatenate([end.pool.logits[end.pseudo_labels.acceptable].max(-1), labelled])
     usual = np.quantile(signs, _REFUSED_SHARE) if len(signs) else end.model.threshold
     thresholds = np.full(len(end.model.classes), usual, float)
     for label in np.unique(truth):
@@ -57,7 +57,9 @@ def _thresholds_on_real_crops(end: Look) -> Float[np.ndarray, " classes"]:
     return thresholds
 
 
-def _newly_learnt(start: Look, end: Look, drawings_are_new: bool) -> Bool[np.ndarray, " classes"]:
+def _newly_learnt(
+    start: PoolOutputs, end: PoolOutputs, drawings_are_new: bool
+) -> Bool[np.ndarray, " classes"]:
     """New classes, and those whose drawings or labelled crops the starting model mostly missed."""
     count = len(end.model.classes)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool
 
-from tsr_jax.signs.adaptation.learner import Look
+from tsr_jax.signs.adaptation.learner import PoolOutputs
 from tsr_jax.signs.adaptation.selection import Decision
 
 # Standard errors by which a drop must exceed the tolerance. The worst of many classes needs more.
@@ -25,18 +25,21 @@ class Check(NamedTuple):
 
 
 def check_supervised(
-    start: Look, student: Look, is_drawn: Bool[np.ndarray, " classes"], tolerance: float
+    start: PoolOutputs,
+    student: PoolOutputs,
+    is_drawn: Bool[np.ndarray, " classes"],
+    tolerance: float,
 ) -> list[Check]:
     """Checks round 0. Drawn classes' crops may change label, and the others' mostly must not."""
-    old, new = start.verdicts, student.verdicts
+    old, new = start.pseudo_labels, student.pseudo_labels
     sure = old.acceptable & ~is_drawn[old.label]
     # Some of these are garbage, or signs that now have a class of their own.
-    signs = sure & (new.fate != Decision.NO_KNOWN_SIGN)
+    signs = sure & (new.decision != Decision.NO_KNOWN_SIGN)
     names = _label_agreement(start, student, signs, max(tolerance, _CLASS_TOLERANCE))
     return _on_known_images(start, student, tolerance) + names
 
 
-def check_student(baseline: Look, student: Look, tolerance: float) -> list[Check]:
+def check_student(baseline: PoolOutputs, student: PoolOutputs, tolerance: float) -> list[Check]:
     """Checks a student against the last supervised model, so that small losses cannot add up."""
     checks = _on_known_images(baseline, student, tolerance)
     old, new = baseline.reference.correct, student.reference.correct
@@ -50,7 +53,7 @@ def check_student(baseline: Look, student: Look, tolerance: float) -> list[Check
         for label in np.unique(truth)
     ]
     checks += sorted(by_class, key=lambda x: (not x.is_harmful, x.after - x.before))[:1]
-    sure = baseline.verdicts.acceptable
+    sure = baseline.pseudo_labels.acceptable
     return checks + _label_agreement(baseline, student, sure, tolerance)
 
 
@@ -68,14 +71,14 @@ def sign_test(
 
 
 def _label_agreement(
-    before: Look, after: Look, sure: Bool[np.ndarray, " n"], tolerance: float
+    before: PoolOutputs, after: PoolOutputs, sure: Bool[np.ndarray, " n"], tolerance: float
 ) -> list[Check]:
-    same = before.verdicts.label[sure] == after.verdicts.label[sure]
+    same = before.pseudo_labels.label[sure] == after.pseudo_labels.label[sure]
     name = "sure crops that keep their name"
     return [sign_test(name, np.ones_like(same), same, tolerance)] if sure.any() else []
 
 
-def _on_known_images(start: Look, student: Look, tolerance: float) -> list[Check]:
+def _on_known_images(start: PoolOutputs, student: PoolOutputs, tolerance: float) -> list[Check]:
     """Checks the classes that both models have."""
     checks = []
     for name, old, new in (

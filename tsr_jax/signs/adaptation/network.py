@@ -1,4 +1,4 @@
-"""Self-learning for a network: each round labels the pool afresh, and trains on."""
+"""Self-training of a network: each round pseudo-labels the pool afresh, and fine-tunes on it."""
 
 import functools
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from tsr_jax.signs.adaptation import selection
 from tsr_jax.signs.adaptation.config import Adaptation
-from tsr_jax.signs.adaptation.learner import Learner, Look
-from tsr_jax.signs.adaptation.material import Material
+from tsr_jax.signs.adaptation.learner import Learner, PoolOutputs
 from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import PseudoLabels
+from tsr_jax.signs.adaptation.supervised import SupervisedData
 from tsr_jax.signs.adaptation.task import AdaptationTask
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.kind import SignNetworkKind
@@ -20,7 +20,7 @@ from tsr_jax.training.runner import run_training
 from tsr_jax.training.workdir import Workdir
 
 _BAND_RIDGE = 1e-3
-# A small pool gets short rounds, so that it is not learnt by heart at the cost of all else.
+# A small pool gets short rounds, so that it is not overfitted.
 _MAX_VIEWS_OF_A_CROP, _MIN_STEPS = 16, 20
 
 
@@ -30,54 +30,56 @@ class NetworkLearner(Learner):
         start: SignClassifier,
         recipe: SignRecipe,
         pool: Pool,
-        material: Material,
+        supervised: SupervisedData,
         config: Adaptation,
     ) -> None:
-        super().__init__(pool, material, config, recipe.training.seed)
+        super().__init__(pool, supervised, config, recipe.training.seed)
         self._start, self._recipe = start, recipe
         self._taken, self._rounds = np.zeros(len(pool), bool), 0
 
-    def prepare(self, start: Look, workdir: Workdir) -> SignClassifier | None:
-        """Generated samples alone would cost the undrawn classes, so their surest crops join in."""
-        material, verdicts, is_drawn = self.material, start.verdicts, self.material.is_drawn
-        if material.is_known_to(start.model) or not (is_drawn.any() or material.labelled):
+    def train_supervised(self, start: PoolOutputs, workdir: Workdir) -> SignClassifier | None:
+        """Replays confident crops of undrawn classes, which the drawings alone would erase."""
+        supervised, pseudo = self.supervised, start.pseudo_labels
+        is_drawn = supervised.is_drawn
+        if supervised.is_known_to(start.model) or not (is_drawn.any() or supervised.labelled):
             return None
-        surest = selection.best_of_each_class(verdicts, verdicts.lead, self.config.pool_share / 2)
-        rehearsed = verdicts.taking(surest & ~is_drawn[verdicts.label], verdicts.label)
+        confident = selection.top_per_class(pseudo, pseudo.margin, self.config.pool_share / 2)
+        rehearsed = pseudo.with_taken(confident & ~is_drawn[pseudo.label], pseudo.label)
         return self._train(start.model, rehearsed, self._recipe.training.steps, workdir)
 
-    def teach(
-        self, look: Look, share: float, workdir: Workdir
+    def train_student(
+        self, teacher: PoolOutputs, share: float, workdir: Workdir
     ) -> tuple[PseudoLabels, SignClassifier]:
-        priority = self._priority(look.verdicts, functools.partial(self._band_widths, look))
-        self._taken = selection.best_of_each_class(look.verdicts, priority, share)
-        verdicts = look.verdicts.taking(self._taken, look.verdicts.label)
-        crops = verdicts.acceptable.sum() + len(self.material.labelled)
+        pseudo = teacher.pseudo_labels
+        priority = self._priority(pseudo, functools.partial(self._band_widths, teacher))
+        self._taken = selection.top_per_class(pseudo, priority, share)
+        pseudo = pseudo.with_taken(self._taken, pseudo.label)
+        crops = pseudo.acceptable.sum() + len(self.supervised.labelled)
         steps = self._recipe.training.steps
         enough = int(steps * self._real_share(crops, steps) / self._real_share(np.inf, steps))
         steps = max(min(steps, _MIN_STEPS), enough)
-        return verdicts, self._train(look.model, verdicts, steps, workdir)
+        return pseudo, self._train(teacher.model, pseudo, steps, workdir)
 
     def _real_share(self, crops: float, steps: int) -> float:
         views = _MAX_VIEWS_OF_A_CROP * crops / (steps * self._recipe.training.batch_size)
         return min(1 - self._recipe.synthesis.synthetic_share, views)
 
-    def _band_widths(self, look: Look) -> np.ndarray:
-        """Those of a linear fit to the embeddings of what is labelled so far."""
-        known = (look.reference.outputs.embedding, look.labelled.outputs.embedding)
-        labelled = np.concatenate([*known, look.pool.embedding[self._taken]])
+    def _band_widths(self, teacher: PoolOutputs) -> np.ndarray:
+        """The confidence bands of a linear fit to the embeddings of what is labelled so far."""
+        known = (teacher.reference.outputs.embedding, teacher.labelled.outputs.embedding)
+        labelled = np.concatenate([*known, teacher.pool.embedding[self._taken]])
         if not len(labelled):
-            labelled = look.pool.embedding[look.verdicts.acceptable]
+            labelled = teacher.pool.embedding[teacher.pseudo_labels.acceptable]
         ours, theirs = (
             np.pad(each, ((0, 0), (1, 0)), constant_values=1)
-            for each in (labelled, look.pool.embedding)
+            for each in (labelled, teacher.pool.embedding)
         )
         return Moments.of(ours).band_widths(theirs, _BAND_RIDGE)
 
     def _train(
-        self, parent: SignClassifier, verdicts: PseudoLabels, steps: int, workdir: Workdir
+        self, parent: SignClassifier, pseudo: PseudoLabels, steps: int, workdir: Workdir
     ) -> SignClassifier:
-        data, recipe = self._data(verdicts), self._recipe
+        data, recipe = self._data(pseudo), self._recipe
         self._rounds += 1
         changes = {
             "steps": steps,

@@ -9,12 +9,12 @@ import numpy as np
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models import polynomial
 from tsr_jax.signs.adaptation.config import Adaptation
-from tsr_jax.signs.adaptation.learner import Learner, Look
-from tsr_jax.signs.adaptation.material import Material
+from tsr_jax.signs.adaptation.learner import Learner, PoolOutputs
 from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import PseudoLabels
+from tsr_jax.signs.adaptation.supervised import SupervisedData
 from tsr_jax.signs.classifier import SignClassifier
-from tsr_jax.signs.polynomial.fit import Fit
+from tsr_jax.signs.polynomial.fit import PolynomialFit
 from tsr_jax.signs.polynomial.kind import PolynomialKind
 from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
 from tsr_jax.signs.polynomial.samples import Sampling
@@ -30,55 +30,59 @@ _MAX_REFITS = 100
 
 class PolynomialLearner(Learner):
     def __init__(
-        self, recipe: PolynomialRecipe, pool: Pool, material: Material, config: Adaptation
+        self, recipe: PolynomialRecipe, pool: Pool, supervised: SupervisedData, config: Adaptation
     ) -> None:
-        super().__init__(pool, material, config, recipe.seed)
+        super().__init__(pool, supervised, config, recipe.seed)
         self._recipe = recipe
         self._labels = np.full(len(pool), -1)
 
-    def prepare(self, start: Look, workdir: Workdir) -> SignClassifier | None:
+    def train_supervised(self, start: PoolOutputs, workdir: Workdir) -> SignClassifier | None:
         """The moments forget nothing, so there are virtual samples only if the user asks."""
-        material, sampling = self.material, Sampling(self._recipe, start.model.preprocessing)
-        parts = [sampling.virtual(material.source)] if material.is_given else []
-        if material.labelled:
+        supervised, sampling = self.supervised, Sampling(self._recipe, start.model.preprocessing)
+        parts = [sampling.virtual(supervised.source)] if supervised.is_given else []
+        if supervised.labelled:
             data = self._data(None)
             parts.append(sampling.real(data.train, data.labels(data.train)))
-        fit = Fit.of(start.model.stored.variables)
+        fit = PolynomialFit.of(start.model.stored.variables)
         for vectors, labels, weights in parts:
-            fit = fit.mixed(fit.terms(vectors), labels, len(material.classes), weights)
+            fit = fit.mixed(fit.terms(vectors), labels, len(supervised.classes), weights)
         return self._keep(fit, start.model, None, workdir) if parts else None
 
-    def teach(
-        self, teacher: Look, share: float, workdir: Workdir
+    def train_student(
+        self, teacher: PoolOutputs, share: float, workdir: Workdir
     ) -> tuple[PseudoLabels, SignClassifier]:
-        fit, verdicts = Fit.of(teacher.model.stored.variables), teacher.verdicts
+        fit, pseudo = PolynomialFit.of(teacher.model.stored.variables), teacher.pseudo_labels
         terms = np.asarray(polynomial.quadratic_terms(teacher.pool.embedding))
         chunk = max(_CROPS_AT_A_TIME, len(self.pool) // _MAX_REFITS)
         while True:
             taken = self._labels >= 0
-            waiting = np.flatnonzero(verdicts.acceptable & ~taken)
+            waiting = np.flatnonzero(pseudo.acceptable & ~taken)
             room = math.ceil(share * (len(waiting) + taken.sum())) - taken.sum()
             if room <= 0:
                 break
             widths = functools.partial(fit.signs.band_widths, terms, self._recipe.ridge)
-            order = np.argsort(-self._priority(verdicts, widths)[waiting], kind="stable")
+            order = np.argsort(-self._priority(pseudo, widths)[waiting], kind="stable")
             chosen = waiting[order[: min(chunk, room)]]
-            self._labels[chosen] = verdicts.label[chosen]
-            fit = fit.mixed(terms[chosen], self._labels[chosen], len(self.material.classes))
+            self._labels[chosen] = pseudo.label[chosen]
+            fit = fit.mixed(terms[chosen], self._labels[chosen], len(self.supervised.classes))
             logits = polynomial.logits(fit.variables(self._recipe)["params"], terms)
-            verdicts = self._pseudo_label(teacher.model, np.asarray(logits), teacher.mahalanobis)
-        verdicts = verdicts.taking(taken, self._labels)
-        return verdicts, self._keep(fit, teacher.model, verdicts, workdir)
+            pseudo = self._pseudo_label(teacher.model, np.asarray(logits), teacher.mahalanobis)
+        pseudo = pseudo.with_taken(taken, self._labels)
+        return pseudo, self._keep(fit, teacher.model, pseudo, workdir)
 
     def _keep(
-        self, fit: Fit, parent: SignClassifier, verdicts: PseudoLabels | None, workdir: Workdir
+        self,
+        fit: PolynomialFit,
+        parent: SignClassifier,
+        pseudo: PseudoLabels | None,
+        workdir: Workdir,
     ) -> SignClassifier:
         def stored() -> StoredModel:
             variables = fit.variables(self._recipe)
             return model_in(workdir, 1, variables, parent.stored.calibration)
 
-        data = self._data(verdicts)
-        if not self.material.is_given:
+        data = self._data(pseudo)
+        if not self.supervised.is_given:
             data = dataclasses.replace(data, synthetic=None)
         plan = Plan(self._recipe, parent=parent.stored)
         return run_training(PolynomialKind(), plan, workdir, data, stored)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster import vq
 
-from tsr_jax.signs.adaptation.learner import Look
+from tsr_jax.signs.adaptation.learner import PoolOutputs
 from tsr_jax.signs.adaptation.mahalanobis import l2_normalise
 from tsr_jax.signs.adaptation.selection import Decision
 
@@ -19,13 +19,13 @@ class Query(NamedTuple):
     stands_for: int
 
 
-def choose_queries(outputs: Look) -> list[Query]:
+def choose_queries(outputs: PoolOutputs) -> list[Query]:
     """The crop nearest to each k-means centre of the refused ones, largest cluster first.
 
     Crops that the model calls unknown are mostly garbage, and count only if there are few others.
     """
-    refused = ~outputs.verdicts.acceptable
-    doubtful = refused & (outputs.verdicts.fate != Decision.NO_KNOWN_SIGN)
+    refused = ~outputs.pseudo_labels.acceptable
+    doubtful = refused & (outputs.pseudo_labels.decision != Decision.NO_KNOWN_SIGN)
     candidates = np.flatnonzero(doubtful if doubtful.sum() >= _MAX_QUERIES else refused)
     if len(candidates) <= _MAX_QUERIES:
         return [Query(index, 1) for index in candidates.tolist()]

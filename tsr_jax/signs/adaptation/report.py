@@ -23,13 +23,13 @@ class Strip(NamedTuple):
 
 
 def write_report(workdir: Workdir, adapted: Adapted) -> None:
-    crops, classes, last = adapted.pool.crops, adapted.model.classes, adapted.last.verdicts
+    crops, classes, last = adapted.pool.crops, adapted.model.classes, adapted.last.pseudo_labels
     paths = [os.path.abspath(example.name) for example in crops.examples]
-    kept = [each.verdicts for each in adapted.rounds if each.kept and each.verdicts]
+    kept = [each.pseudo_labels for each in adapted.rounds if each.kept and each.pseudo_labels]
     final = kept[-1] if kept else last
-    fates = [Decision(fate).text for fate in final.fate]
-    more = final.lead.astype(float).tolist(), adapted.pool.tracks.tolist()
-    rows = sorted(zip(paths, [classes[x] for x in final.label], fates, *more, strict=True))
+    decisions = [Decision(decision).text for decision in final.decision]
+    more = final.margin.astype(float).tolist(), adapted.pool.tracks.tolist()
+    rows = sorted(zip(paths, [classes[x] for x in final.label], decisions, *more, strict=True))
     write_table(workdir.path / "pool.csv", [("path", "proposed", "fate", "lead", "track"), *rows])
     queries = [(*x, classes[last.label[x.row]]) for x in choose_queries(adapted.last)]
     # The user fills this table in, so a resumed run must not write over it.
@@ -41,19 +41,17 @@ def write_report(workdir: Workdir, adapted: Adapted) -> None:
         "tsr_jax.signs",
         "adaptation.html",
         adapted=adapted,
-        fates=list(Decision),
-        by_class=lambda verdicts: list(_by_class(crops, verdicts)),
+        decisions=list(Decision),
+        by_class=lambda pseudo: list(_by_class(crops, pseudo)),
         queries=queries,
         base_name=os.path.basename,
     )
 
 
-def _by_class(crops: ImageCache, verdicts: PseudoLabels) -> Iterator[tuple[int, Strip, Strip]]:
+def _by_class(crops: ImageCache, pseudo: PseudoLabels) -> Iterator[tuple[int, Strip, Strip]]:
     """Each class's taken and refused crops, by falling margin. The commonest class is first."""
-    order = np.argsort(-verdicts.lead, kind="stable")
-    labels, taken, refused = (
-        x[order] for x in (verdicts.label, verdicts.taken, ~verdicts.acceptable)
-    )
+    order = np.argsort(-pseudo.margin, kind="stable")
+    labels, taken, refused = (x[order] for x in (pseudo.label, pseudo.taken, ~pseudo.acceptable))
     for label in sorted(np.unique(labels).tolist(), key=lambda x: -np.sum(taken & (labels == x))):
         members = labels == label
         yield label, _strip(crops, order[members & taken]), _strip(crops, order[members & refused])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tsr_jax.errors import TsrError
 from tsr_jax.signs.adaptation import gating, harm_checks
-from tsr_jax.signs.adaptation.learner import Learner, Look
+from tsr_jax.signs.adaptation.learner import Learner, PoolOutputs
 from tsr_jax.signs.adaptation.pool import Pool
 from tsr_jax.signs.adaptation.selection import PseudoLabels
 from tsr_jax.signs.classifier import SignClassifier
@@ -27,7 +27,7 @@ class Round(NamedTuple):
     """Round 0 trains on the drawings and the labelled crops, and has no pseudo-labels."""
 
     number: int
-    verdicts: PseudoLabels | None
+    pseudo_labels: PseudoLabels | None
     checks: list[harm_checks.Check]
 
     @property
@@ -39,8 +39,8 @@ class Round(NamedTuple):
         harm = [x for x in self.checks if x.is_harmful]
         falls = "; ".join(f"{x.name} fell from {x.before:.1%} to {x.after:.1%}" for x in harm)
         did = "taught drawings and labelled crops"
-        if verdicts := self.verdicts:
-            did = f"took {verdicts.taken.sum():,} of {len(verdicts.fate):,} crops"
+        if pseudo := self.pseudo_labels:
+            did = f"took {pseudo.taken.sum():,} of {len(pseudo.decision):,} crops"
         end = f"undone: {falls}" if harm else "kept"
         return f"Round {self.number} {did}, and was {end}."
 
@@ -57,7 +57,7 @@ class Adapted:
     start: SignClassifier
     pool: Pool
     rounds: list[Round]
-    last: Look
+    last: PoolOutputs
     model: SignClassifier
 
     @property
@@ -71,20 +71,20 @@ def run(start: SignClassifier, learner: Learner, folder: Path) -> Adapted:
     rounds, last = _train(first, learner, folder)
     model = start
     if last is not first:
-        is_new = not learner.material.was_drawn_for(start) and rounds[0].number == 0
+        is_new = not learner.supervised.was_drawn_for(start) and rounds[0].number == 0
         model = gating.with_gate(first, last, learner.config.rescue_share, drawings_are_new=is_new)
     return Adapted(start, learner.pool, rounds, last, model)
 
 
-def _train(teacher: Look, learner: Learner, folder: Path) -> tuple[list[Round], Look]:
+def _train(teacher: PoolOutputs, learner: Learner, folder: Path) -> tuple[list[Round], PoolOutputs]:
     """Gives the rounds, and the predictions of the last model that was kept."""
-    config, material, rounds = learner.config, learner.material, []
-    is_drawn = material.is_drawn[: len(teacher.model.classes)]
-    if not (is_drawn.all() or material.is_given or material.labelled):
+    config, supervised, rounds = learner.config, learner.supervised, []
+    is_drawn = supervised.is_drawn[: len(teacher.model.classes)]
+    if not (is_drawn.all() or supervised.is_given or supervised.labelled):
         _check_for_signs(teacher, learner)  # Before any garbage is rehearsed as a sign.
-    if prepared := learner.prepare(teacher, Workdir(folder / "0")):
+    if prepared := learner.train_supervised(teacher, Workdir(folder / "0")):
         student = learner.predict(prepared)
-        if not material.labelled:
+        if not supervised.labelled:
             _check_for_signs(student, learner)
         checks = harm_checks.check_supervised(teacher, student, is_drawn, config.tolerance)
         rounds.append(Round(0, None, checks))
@@ -100,10 +100,10 @@ def _train(teacher: Look, learner: Learner, folder: Path) -> tuple[list[Round], 
     baseline = teacher
     for number in range(1, config.rounds + 1):
         share = config.pool_share * (number + 1) / (config.rounds + 1)
-        verdicts, model = learner.teach(teacher, share, Workdir(folder / str(number)))
+        pseudo, model = learner.train_student(teacher, share, Workdir(folder / str(number)))
         student = learner.predict(model)
         checks = harm_checks.check_student(baseline, student, config.tolerance)
-        rounds.append(Round(number, verdicts, checks))
+        rounds.append(Round(number, pseudo, checks))
         _log.info("%s", rounds[-1].summary)
         if not rounds[-1].kept:
             break
@@ -111,16 +111,16 @@ def _train(teacher: Look, learner: Learner, folder: Path) -> tuple[list[Round], 
     return rounds, teacher
 
 
-def _has_signs(outputs: Look, learner: Learner) -> bool:
+def _has_signs(outputs: PoolOutputs, learner: Learner) -> bool:
     size = len(learner.pool)
     by_chance = _MIN_EXCESS_SHARE + 2 * learner.false_accept_rate(outputs.model)
     min_count = min(_MIN_EXCESS + by_chance * size, _ALWAYS_ENOUGH * size)
-    return bool(outputs.verdicts.acceptable.sum() > min_count)
+    return bool(outputs.pseudo_labels.acceptable.sum() > min_count)
 
 
-def _check_for_signs(outputs: Look, learner: Learner) -> None:
+def _check_for_signs(outputs: PoolOutputs, learner: Learner) -> None:
     if not _has_signs(outputs, learner):
-        pool, count = learner.pool, outputs.verdicts.acceptable.sum()
+        pool, count = learner.pool, outputs.pseudo_labels.acceptable.sum()
         raise NoSignsError(
             f"Only {count} of the {len(pool)} crops in {pool.name} look like a known sign, so no "
             "model was made; give crops of single signs, and --drawings if they are unlike the "

@@ -2,12 +2,13 @@
 
 import os
 
-from tsr_jax.data.media.image_cache import decode_all, no_images
-from tsr_jax.data.readers import locate, open_dataset
+from tsr_jax.data.files import locate
+from tsr_jax.data.media.image_cache import decode_all, empty_cache
+from tsr_jax.data.readers import open_dataset
 from tsr_jax.data.readers import unlabelled as unlabelled_reader
 from tsr_jax.errors import TsrError
 from tsr_jax.parallel import devices
-from tsr_jax.signs.adaptation import material, record, report, rounds
+from tsr_jax.signs.adaptation import record, report, rounds, supervised
 from tsr_jax.signs.adaptation.config import Adaptation
 from tsr_jax.signs.adaptation.learner import Learner
 from tsr_jax.signs.adaptation.network import NetworkLearner
@@ -47,7 +48,7 @@ def run_adaptation(
     record.check_free(workdir, terms, config, recipe)
 
     size, name = start.preprocessing.stored_size, os.fspath(unlabelled)
-    checked, reviewed = no_images(size), []
+    checked, reviewed = empty_cache(size), []
     if labelled:
         checked = decode_all(open_dataset(labelled).read("train"), size)
         reviewed = [] if os.fspath(labelled).startswith("tfds:") else [locate(os.fspath(labelled))]
@@ -55,7 +56,7 @@ def run_adaptation(
     pool = Pool.of(name, decode_all(listing, size), checked)
     is_given = "drawings" in paths
     artwork = Artwork(**paths if is_given else own_artwork(start.stored) | paths)
-    known = material.gather(start, artwork, checked, recipe.processes, is_given=is_given)
+    known = supervised.gather(start, artwork, checked, recipe.processes, is_given=is_given)
     learner: Learner = (
         NetworkLearner(start, recipe, pool, known, config)
         if isinstance(recipe, SignRecipe)

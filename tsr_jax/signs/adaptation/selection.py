@@ -31,20 +31,20 @@ class PseudoLabels(NamedTuple):
     """
 
     label: Int[np.ndarray, " n"]
-    fate: Int[np.ndarray, " n"]
-    lead: Float[np.ndarray, " n"]
+    decision: Int[np.ndarray, " n"]
+    margin: Float[np.ndarray, " n"]
 
     @property
     def acceptable(self) -> Bool[np.ndarray, " n"]:
-        return self.fate <= Decision.WAITING
+        return self.decision <= Decision.WAITING
 
     @property
     def taken(self) -> Bool[np.ndarray, " n"]:
-        return np.asarray(self.fate == Decision.TAKEN)
+        return np.asarray(self.decision == Decision.TAKEN)
 
-    def taking(self, chosen: Bool[np.ndarray, " n"], labels: Int[np.ndarray, " n"]) -> Self:
-        fate = np.where(chosen, Decision.TAKEN, self.fate)
-        return self._replace(label=np.where(chosen, labels, self.label), fate=fate)
+    def with_taken(self, chosen: Bool[np.ndarray, " n"], labels: Int[np.ndarray, " n"]) -> Self:
+        decision = np.where(chosen, Decision.TAKEN, self.decision)
+        return self._replace(label=np.where(chosen, labels, self.label), decision=decision)
 
 
 def pseudo_label(
@@ -60,18 +60,18 @@ def pseudo_label(
     tracks mix classes, as when file names only look like those of frames, tracks are ignored.
     """
     alone = _label_frames(logits, mahalanobis, threshold, min_margin)
-    tracks = np.where(alone.fate == Decision.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
+    tracks = np.where(alone.decision == Decision.NO_KNOWN_SIGN, tracks.max() + 1, tracks)
     # Distance and blur raise any sign's Mahalanobis score, so a track takes its frames' minimum.
     min_score = np.full((tracks.max() + 1, mahalanobis.shape[1]), np.inf, np.float32)
     np.minimum.at(min_score, tracks, mahalanobis)
     together = _label_frames(track_means(logits, tracks), min_score[tracks], threshold, min_margin)
     dissents = alone.acceptable & (alone.label != together.label)
     votes, against = (np.bincount(tracks, each) for each in (alone.acceptable, dissents))
-    together.fate[dissents] = Decision.AGAINST_ITS_TRACK
+    together.decision[dissents] = Decision.AGAINST_ITS_TRACK
     is_mixed, can_tell = against > _MAX_DISSENT * votes, votes > 1
     if 2 * is_mixed[can_tell].sum() > can_tell.sum():
         return alone
-    apart = is_mixed[tracks] | (alone.fate == Decision.NO_KNOWN_SIGN)
+    apart = is_mixed[tracks] | (alone.decision == Decision.NO_KNOWN_SIGN)
     return PseudoLabels(*(np.where(apart, *both) for both in zip(alone, together, strict=True)))
 
 
@@ -82,13 +82,13 @@ def track_means(values: Float[np.ndarray, "n k"], tracks: Int[np.ndarray, " n"])
     return np.asarray(sums[tracks] / np.bincount(tracks).astype(np.float32)[tracks, None])
 
 
-def best_of_each_class(
-    verdicts: PseudoLabels, priority: Float[np.ndarray, " n"], share: float
+def top_per_class(
+    pseudo: PseudoLabels, priority: Float[np.ndarray, " n"], share: float
 ) -> Bool[np.ndarray, " n"]:
     """Marks the top `share` of each class's acceptable crops, so easy classes crowd none out."""
     chosen = np.zeros(len(priority), bool)
-    for label in np.unique(verdicts.label[verdicts.acceptable]) if share else ():
-        members = verdicts.acceptable & (verdicts.label == label)
+    for label in np.unique(pseudo.label[pseudo.acceptable]) if share else ():
+        members = pseudo.acceptable & (pseudo.label == label)
         chosen |= members & (priority >= np.quantile(priority[members], 1 - share))
     return chosen
 
@@ -102,5 +102,5 @@ def _label_frames(
         Decision.UNLIKE_ITS_DRAWING: mahalanobis[np.arange(len(label)), label] > 1,
         Decision.AMBIGUOUS: first - second < min_margin,
     }
-    fate = np.select(list(refusals.values()), list(refusals), Decision.WAITING)
-    return PseudoLabels(label, fate, first - second)
+    decision = np.select(list(refusals.values()), list(refusals), Decision.WAITING)
+    return PseudoLabels(label, decision, first - second)

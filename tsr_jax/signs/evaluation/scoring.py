@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import special
 
-from tsr_jax.data import spill
+from tsr_jax.data import memmap
 from tsr_jax.data.class_names import class_indices, distinct_classes
 from tsr_jax.data.listing import Dataset, split_name
 from tsr_jax.data.media.image_cache import ImageCache, decode_all
@@ -80,7 +80,7 @@ class ClassifierScores:
     @functools.cached_property
     def confidence(self) -> Float[np.ndarray, " n"]:
         return np.asarray(
-            spill.by_rows(lambda x: special.softmax(self.logits[x], -1).max(-1), self.count)
+            memmap.by_rows(lambda x: special.softmax(self.logits[x], -1).max(-1), self.count)
         )
 
     @property
@@ -255,7 +255,7 @@ def score(
         split=split,
         data=data.select(known),
         truth=truth[known],
-        logits=logits if known.all() else spill.by_rows(lambda x: logits[x][known[x]], len(known)),
+        logits=logits if known.all() else memmap.by_rows(lambda x: logits[x][known[x]], len(known)),
         skipped_classes=[
             SkippedClass(name, images, count / images)
             for name, images, count in zip(names, *counts, strict=True)

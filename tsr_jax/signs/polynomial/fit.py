@@ -14,7 +14,7 @@ from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
 
 
 @dataclasses.dataclass(frozen=True)
-class Fit:
+class PolynomialFit:
     """A PCA whitening, and the moments of signs and of garbage in that space.
 
     Attributes:

@@ -12,7 +12,7 @@ from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models.polynomial import GARBAGE_PENALTY
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.kind import ClassifierKind, preprocessing_of
-from tsr_jax.signs.polynomial.fit import Fit
+from tsr_jax.signs.polynomial.fit import PolynomialFit
 from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
 from tsr_jax.signs.polynomial.samples import Samples, Sampling
 from tsr_jax.signs.synthesis import backgrounds
@@ -40,12 +40,12 @@ def make_kind(store: object) -> PolynomialKind:
     return PolynomialKind()
 
 
-def _fit(recipe: PolynomialRecipe, data: SignData, sampling: Sampling) -> Fit:
+def _fit(recipe: PolynomialRecipe, data: SignData, sampling: Sampling) -> PolynomialFit:
     parts = [sampling.real(data.train, data.labels(data.train))] if data.train else []
     parts += [sampling.virtual(data.synthetic)] if data.synthetic else []
     signs = Samples(*map(np.concatenate, zip(*parts, strict=True)))
-    scenes = data.synthetic.backgrounds if data.synthetic else backgrounds.painted()
-    fit = Fit.begin(signs.vectors, recipe.components)
+    scenes = data.synthetic.backgrounds if data.synthetic else backgrounds.procedural()
+    fit = PolynomialFit.begin(signs.vectors, recipe.components)
     for vectors, labels, weights in (signs, sampling.garbage(scenes, data.train)):
         fit = fit.mixed(fit.terms(vectors), labels, len(data.classes), weights)
     estimates = fit.terms(signs.vectors) @ fit.sign_filter(recipe.ridge)

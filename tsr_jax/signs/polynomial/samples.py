@@ -12,7 +12,7 @@ from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.network import Forward
 from tsr_jax.signs.polynomial.recipe import PolynomialRecipe
 from tsr_jax.signs.synthesis.backgrounds import patch
-from tsr_jax.signs.synthesis.samples import Sampler, balanced_drawings
+from tsr_jax.signs.synthesis.samples import SignSampler, balanced_drawings
 from tsr_jax.signs.synthesis.source import Source
 
 _GARBAGE_SAMPLES = 4000
@@ -38,7 +38,7 @@ class Sampling:
     def virtual(self, source: Source) -> Samples:
         seed = self._recipe.seed + 1  # Zero gives the validation images.
         drawings = balanced_drawings(source, self._recipe.samples_per_class, seed)
-        pixels = Sampler(source, self._size)(drawings, self._recipe.processes, seed)
+        pixels = SignSampler(source, self._size)(drawings, self._recipe.processes, seed)
         return Samples(self._vectors(pixels), source.labels[drawings], np.ones(len(drawings)))
 
     def garbage(self, scenes: np.ndarray, crops: ImageCache) -> Samples:

@@ -46,7 +46,7 @@ def patch(whole: np.ndarray, size: int, rng: np.random.Generator) -> UInt8[np.nd
 
 
 @functools.cache
-def painted() -> UInt8[np.ndarray, "n size size 3"]:
+def procedural() -> UInt8[np.ndarray, "n size size 3"]:
     rng = np.random.default_rng(0)
     return np.stack([_paint(rng) for _ in range(_PAINTED)])
 

@@ -10,7 +10,7 @@ from tsr_jax.data.class_names import distinct_classes
 from tsr_jax.errors import TsrError
 from tsr_jax.report.sheet import contact_sheet
 from tsr_jax.signs.synthesis.config import Processes
-from tsr_jax.signs.synthesis.samples import Sampler, balanced_drawings
+from tsr_jax.signs.synthesis.samples import SignSampler, balanced_drawings
 from tsr_jax.signs.synthesis.source import Artwork, Source, assemble
 
 _SHEET_COLUMNS = 16
@@ -26,7 +26,7 @@ def write_samples(
         if name.startswith(".") or Path(name).name != name:
             raise TsrError(f"The class {name} cannot be a folder's name; rename it in --names.")
     source = assemble(artwork, drawn, classes)
-    sampler = Sampler(source, size)
+    sampler = SignSampler(source, size)
     drawings = balanced_drawings(source, per_class, seed)
     samples = tqdm(sampler(drawings, processes, seed), "Drawing", len(drawings), disable=None)
     for number, pixels in enumerate(samples):
@@ -37,7 +37,7 @@ def write_samples(
     return len(drawings)
 
 
-def _sheet(source: Source, sampler: Sampler, processes: Processes, seed: int) -> Image.Image:
+def _sheet(source: Source, sampler: SignSampler, processes: Processes, seed: int) -> Image.Image:
     rng = np.random.default_rng(seed)
     drawings = np.resize(rng.permutation(balanced_drawings(source, 1, seed)), _SHEET_COLUMNS)
     none = processes.override(dict.fromkeys(processes.to_dict(), 0))

@@ -21,7 +21,7 @@ _VALIDATION_IMAGES = 2000
 _STREAM = 2
 
 
-class Sampler:
+class SignSampler:
     def __init__(self, source: Source, size: int) -> None:
         def make(materials: Materials, seed: Array, number: Array, drawing: Array) -> Array:
             key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), _STREAM), number)
@@ -55,6 +55,6 @@ def validation_set(
 ) -> ImageCache:
     per_class = max(min_per_class, min(200, -(-_VALIDATION_IMAGES // len(classes))))
     drawings = balanced_drawings(source, per_class, seed=0)
-    store = np.stack(list(Sampler(source, size)(drawings, processes, seed=0)))
+    store = np.stack(list(SignSampler(source, size)(drawings, processes, seed=0)))
     names = [classes[label] for label in source.labels[drawings]]
     return in_memory([Example(f"synthetic/{i}", name) for i, name in enumerate(names)], store)

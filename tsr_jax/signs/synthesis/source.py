@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 from scipy import ndimage, spatial
 
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.data.readers import locate
+from tsr_jax.data.files import locate
 from tsr_jax.signs import catalogue
 from tsr_jax.signs.catalogue.designs import designs
 from tsr_jax.signs.catalogue.style import Style
@@ -108,7 +108,7 @@ def assemble(artwork: Artwork, drawn: Drawings, classes: Sequence[str]) -> Sourc
     near_misses = [from_catalogue(size, "all").only(others).images] if others else []
     extra = np.concatenate([_invented(size), *near_misses, np.zeros_like(drawn.images[:1])])
     folder = artwork.backgrounds
-    scenes = backgrounds.from_photos(locate(folder)) if folder else backgrounds.painted()
+    scenes = backgrounds.from_photos(locate(folder)) if folder else backgrounds.procedural()
     labels = np.pad(class_indices(drawn.labels, classes), (0, len(extra)), constant_values=NO_CLASS)
     images, known = np.concatenate([drawn.images, extra]), labels != NO_CLASS
     rare_classes = catalogue.RARE if artwork.is_catalogue else ()

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int, PRNGKeyArray, UInt8
 
 from tsr_jax.arrays import ArrayT
-from tsr_jax.data.batches import BatchSpec, shuffled_batches, weighted_slots
+from tsr_jax.data.batches import BatchSpec, shuffled_batches, weighted_indices
 from tsr_jax.signs.synthesis.generator import generate
 from tsr_jax.signs.synthesis.source import Source
 from tsr_jax.signs.task import Constants, SignBatch, SignTask
@@ -45,7 +45,7 @@ class SyntheticTask(SignTask):
             each = (1 - synthesis.synthetic_share) / len(real)
             shares = np.concatenate([synthesis.synthetic_share * shares, np.full(len(real), each)])
             labels = np.concatenate([labels, self.data.labels(real)])
-        slots = weighted_slots(shares)
+        slots = weighted_indices(shares)
 
         def load(places: np.ndarray) -> SampleSpec:
             chosen = slots[places]

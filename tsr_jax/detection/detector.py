@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from tsr_jax.data.media.folders import media_at
-from tsr_jax.data.media.image_cache import Unreadable, all_read
+from tsr_jax.data.media.image_cache import Unreadable, require_readable
 from tsr_jax.data.media.images import ImageSource
 from tsr_jax.detection.inference import naming, tiled, tracking
 from tsr_jax.detection.inference.frames import DetectedFrame, Input, video_frames, videos_and_photos
@@ -45,7 +45,7 @@ class Detector:
         Raises:
             TsrError: If an input cannot be read to its end. `stream` goes on instead.
         """
-        return all_read(self.stream(given, threshold=threshold))
+        return require_readable(self.stream(given, threshold=threshold))
 
     def stream(
         self, given: Images, *, threshold: float = DEFAULT_THRESHOLD, out: Location | None = None

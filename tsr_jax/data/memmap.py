@@ -42,7 +42,7 @@ class MemmapBuilder:
         return np.frombuffer(content, self._dtype).reshape(self._shape)
 
 
-def piled(blocks: Iterable[np.ndarray]) -> np.ndarray:
+def concatenate(blocks: Iterable[np.ndarray]) -> np.ndarray:
     builder = MemmapBuilder()
     for block in blocks:
         builder.add(block)
@@ -54,7 +54,7 @@ def in_blocks(count: int) -> list[slice]:
 
 
 def by_rows(make: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
-    return piled(map(make, in_blocks(count)))
+    return concatenate(map(make, in_blocks(count)))
 
 
 def copy(array: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ class ScanCache:
 
         return self._read("scan", build)
 
-    def coverage(self) -> Float[np.ndarray, "rows channels"] | None:
+    def load_coverage(self) -> Float[np.ndarray, "rows channels"] | None:
         return self._read(self._paint, lambda coverage: coverage)
 
     def load_overview(self) -> Overview | None:
@@ -53,14 +53,14 @@ class ScanCache:
             lambda kinds, alarms, edits: Overview(kinds, [Alarm(*x) for x in alarms], edits),
         )
 
-    def keep_scan(self, scan: Scan, digest: str) -> None:
+    def save_scan(self, scan: Scan, digest: str) -> None:
         fields = {x.name: getattr(scan, x.name) for x in dataclasses.fields(scan)}
         self._write("scan", digest=digest, **fields)
 
-    def keep_coverage(self, coverage: Float[np.ndarray, "rows channels"]) -> None:
+    def save_coverage(self, coverage: Float[np.ndarray, "rows channels"]) -> None:
         self._write(self._paint, coverage=coverage)
 
-    def keep_overview(self, overview: Overview) -> None:
+    def save_overview(self, overview: Overview) -> None:
         self._write(self._overview, **vars(overview))
 
     def _read(self, part: str, build: Callable[..., T]) -> T | None:
@@ -73,7 +73,7 @@ class ScanCache:
             names = fields.pop("arrays")
             arrays = {x: np.asarray(np.load(folder / f"{x}.npy", "c")) for x in names}
             for array in arrays.values():
-                self._entry.keep_for(array)
+                self._entry.keep_alive_for(array)
             return build(**fields, **arrays)
         return None
 
@@ -86,7 +86,7 @@ class ScanCache:
         with contextlib.suppress(OSError):
             (folder / "fields.json").unlink(missing_ok=True)
             for name, array in arrays.items():
-                with storage.replacing(folder / f"{name}.npy") as path, path.open("wb") as file:
+                with storage.atomic_write(folder / f"{name}.npy") as path, path.open("wb") as file:
                     np.save(file, array)
             storage.write_text(folder / "fields.json", json.dumps(others | {"arrays": [*arrays]}))
             is_large = sum(x.nbytes for x in arrays.values()) > _LARGE_BYTES

@@ -49,7 +49,7 @@ class CachedScene(NamedTuple):
     digest: int
 
 
-def store_all(scenes: Sequence[Scene]) -> list[CachedScene]:
+def cache_scenes(scenes: Sequence[Scene]) -> list[CachedScene]:
     """Decodes the scenes unless they are cached. Unreadable ones are logged and left out."""
     contents = _content_digests(scenes)
     distinct = dict(sorted(zip(contents, scenes, strict=True), key=lambda x: x[0]))
@@ -95,7 +95,7 @@ def _fill(scenes: Mapping[str, Scene], entry: cache.CacheEntry) -> None:
         )
     index: dict[str, dict[str, object]] = {}
     progress = tqdm(scenes.items(), "Decoding", unit=" scenes", disable=None, leave=False)
-    with storage.replacing(entry.path / _PIXELS) as scratch, scratch.open("wb") as file:
+    with storage.atomic_write(entry.path / _PIXELS) as scratch, scratch.open("wb") as file:
         for content, scene in progress:
             try:
                 pixels = images.decode(scene.name)

@@ -16,7 +16,7 @@ def latest_model(folder: Path, name: str) -> Path | None:
 
 def add_model(folder: Path, name: str, model: Path) -> Path:
     path = _next_path(folder / "models", name, ".safetensors")
-    with storage.replacing(path) as scratch:
+    with storage.atomic_write(path) as scratch:
         shutil.copyfile(model, scratch)
     return path
 

@@ -51,7 +51,7 @@ def crop_table(path: Path) -> Path | None:
     return next(filter(None, found), None)
 
 
-class CropBench:
+class CropReview:
     """A decision is a class, or empty for a crop that is rejected."""
 
     def __init__(self, table: Path, history: History) -> None:
@@ -219,7 +219,7 @@ class CropBench:
             versions = [text.encode(), *([path.read_bytes()] if path.exists() else [])]
             digests = [hashlib.sha256(x).hexdigest() for x in versions]
             self.history.log.set_metadata(_LABELS_DIGESTS, digests)
-            with storage.replacing(path) as scratch:
+            with storage.atomic_write(path) as scratch:
                 scratch.write_bytes(versions[0])
         return decisions
 

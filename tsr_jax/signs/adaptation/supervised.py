@@ -9,7 +9,7 @@ from jaxtyping import Bool
 
 from tsr_jax.data.class_names import class_indices, class_key, distinct_classes
 from tsr_jax.data.files import locate
-from tsr_jax.data.media.image_cache import ImageCache, no_images
+from tsr_jax.data.media.image_cache import ImageCache, empty_cache
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.open_set import UNKNOWN
 from tsr_jax.signs import naming
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
-class Material:
+class SupervisedData:
     """What a model can be trained on without pseudo-labels.
 
     Attributes:
@@ -78,7 +78,7 @@ def gather(
     processes: Processes,
     *,
     is_given: bool,
-) -> Material:
+) -> SupervisedData:
     """Only drawings that the user named, and labelled crops, bring new classes."""
     drawn = artwork.load_drawings(start.preprocessing.image_size)
     offered = distinct_classes([*(drawn.labels if is_given else ()), *labelled.labels])
@@ -97,10 +97,10 @@ def gather(
             *((~is_drawn).sum(), classes[is_drawn.argmin()]),
         )
     size = start.preprocessing.stored_size
-    reference = no_images(size)
+    reference = empty_cache(size)
     if is_drawn.any():
         reference = samples.validation_set(source, classes, processes, size, _REFERENCES_PER_CLASS)
-    return Material(classes, source, reference, labelled, is_given)
+    return SupervisedData(classes, source, reference, labelled, is_given)
 
 
 def _lacking(names: Sequence[str], among: Sequence[str]) -> list[str]:

@@ -17,7 +17,10 @@ from tsr_jax.detection.recipe import DetectorRecipe
 from tsr_jax.inference import probe
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.jobs import loading
-from tsr_jax.markings.kind import MarkingKind
+from tsr_jax.markings.consistency import checker
+from tsr_jax.markings.consistency.recipe import CheckerRecipe
+from tsr_jax.markings.segmentation import segmenter
+from tsr_jax.markings.segmentation.recipe import SegmenterRecipe
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.training.restore import read_model
 
@@ -26,8 +29,12 @@ def output_of(stored: StoredModel) -> probe.ProbeOutput:
     card, variables = stored.card, stored.variables
     if card.kind == DetectorRecipe.KIND:
         return probe.record(functools.partial(tiled.run_probe, tiled.model_of(card), variables))
-    if isinstance(kind := loading.kind_named(card.kind), MarkingKind):
-        return probe.record(functools.partial(kind.probe(stored), variables))
+    if card.kind == SegmenterRecipe.KIND:
+        return probe.record(
+            lambda: segmenter.run_probe(segmenter.Segmenter(stored).network, variables)
+        )
+    if card.kind == CheckerRecipe.KIND:
+        return probe.record(lambda: checker.run_probe(checker.Checker(stored).network, variables))
     return probe.record(SignClassifier(stored).run_probe)
 
 

@@ -1,5 +1,5 @@
+from .detection.detector import Detector as Detector
 from .detection.evaluation.scoring import DetectorScores as DetectorScores
-from .detection.inference.detector import Detector as Detector
 from .errors import TsrError as TsrError
 from .jobs.adapting import adapt as adapt
 from .jobs.comparing import compare as compare
@@ -17,3 +17,5 @@ from .markings.segmentation.segmenter import Segmenter as Segmenter
 from .runtime import prepare_process as prepare_process
 from .signs.classifier import SignClassifier as SignClassifier
 from .signs.evaluation.scoring import ClassifierScores as ClassifierScores
+from .training.kind import Model as Model
+from .training.kind import Scores as Scores

@@ -84,8 +84,7 @@ def test_every_shipped_model_has_a_probe_output():
 def test_the_convolutions_of_an_accelerator_give_the_stored_output():
     with edited(ops, _on_cpu=lambda images: False):
         tsr_jax.load("detector")  # And `signs`, which names its boxes.
-        unet = loading.read("markings")
-        loading.kind_named(unet.card.kind).check_code(unet)
+        tsr_jax.load("markings")
 
 
 def test_a_device_that_rounds_is_asked_again_in_full_precision(monkeypatch):

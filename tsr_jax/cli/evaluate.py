@@ -41,7 +41,7 @@ def run(values: flags.FlagValues) -> int:
     from tsr_jax.jobs import loading, registry
 
     given = settings.given(values, "split", "checkpoint", "classifier", "country", "checker", "out")
-    kinds = [] if values["model"].present else map(loading.kind_named, registry.PACKAGES)
+    kinds = map(loading.kind_named, () if values["model"].present else reversed(registry.PACKAGES))
     suited = (x.default_model for x in kinds if x.default_model and x.recognises(values.data))
     scores = tsr_jax.evaluate(next(suited, values.model), values.data, **given)
     figures = scores.to_dict()

@@ -50,11 +50,9 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def prepare(values: flags.FlagValues) -> dict[str, Any]:
     """Sets the process up for the run that the flags describe, and gives them as keywords."""
-    from tsr_jax.jobs.training import choose_recipe
-
-    recipe = choose_recipe(values.recipe, values.data, settings.given(values, "drawings"))
     changes = settings.given_settings(values, *RECIPES.values())
-    batch_size = recipe.override(changes).to_dict().get("batch_size", Training.batch_size)
+    named = RECIPES.get(values.recipe, Training()).to_dict()
+    batch_size = (named | changes).get("batch_size", Training.batch_size)
     # With one CPU device each, a batch need only divide among the processes.
     tsr_jax.prepare_process(1 if getattr(values, "coordinator", None) else batch_size)
     return changes | settings.given(values, "data", "recipe", "init", *settings.ARTWORK)
@@ -84,6 +82,5 @@ def run(values: flags.FlagValues) -> int:
     print(f"Finished.{best if 'steps' in stored.card.recipe else ''}")
     if (stored.path / "report.html").exists():
         print(f"Its report is {stored.path / 'report.html'}.")
-    if commands := next_commands(values, stored):
-        print("Next:", *commands, sep="\n  ")
+    print("Next:", *next_commands(values, stored), sep="\n  ")
     return 0

@@ -12,7 +12,6 @@ from tsr_jax.detection.inference import tiled
 from tsr_jax.detection.recipe import NAMED_BY, OWN_HEAD, DetectorRecipe
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.parallel import cluster
-from tsr_jax.signs import transfer
 from tsr_jax.signs.classifier import SignClassifier
 from tsr_jax.signs.kind import evaluate_on, fixed_architecture
 from tsr_jax.signs.recipe import ARTWORK, SignRecipe
@@ -35,7 +34,7 @@ class DetectorKind(NetworkKind[DetectorRecipe, "DetectionData", Detector]):
 
     role, used_with = "a detector", "`tsr detect`"
     options = (*ARTWORK, "classifier")
-    metric = "map50"
+    architecture, metric = ("network", "width"), "map50"
 
     def __init__(self, store: ModelStore) -> None:
         self._store = store
@@ -49,18 +48,17 @@ class DetectorKind(NetworkKind[DetectorRecipe, "DetectionData", Detector]):
 
         return has_boxes(data) and not benchmarks.splits(locate(str(data)))
 
-    def choose_recipe(self, name: str | None, data: Location | None, options: Options) -> str:
-        return "detector_drawn" if name == "detector" and data is None else name or "detector"
+    def choose_recipe(
+        self, name: str | None, data: Location | None, options: Options
+    ) -> str | None:
+        return "detector_drawn" if name == "detector" and data is None else name
 
-    def inherited_settings(self, parent: StoredModel) -> Mapping[str, object]:
-        tiled.check_code(parent)
-        return DetectorRecipe().override(parent.card.recipe).architecture.to_dict()
+    def inherited_settings(self, parent: Detector) -> Mapping[str, object]:
+        return parent.recipe.architecture.to_dict()
 
     def load_data(self, plan: DetectorPlan) -> "DetectionData":
         from tsr_jax.detection.training import training_data
 
-        if plan.parent:
-            transfer.check_fits(plan.recipe, plan.parent)
         return training_data.load(plan)
 
     def preprocessing(self, plan: DetectorPlan, data: "DetectionData") -> Mapping[str, object]:

@@ -12,6 +12,11 @@ PACKAGES: dict[str, str] = {}
 def register(package: str) -> None:
     """Adds a kind; see `training/kind.py`. A later one is asked first if it recognises data."""
     recipes: dict[str, Recipe] = importlib.import_module(f"{package}.recipe").RECIPES
+    types = {name: type(x) for each in RECIPES.values() for name, x in each.to_dict().items()}
+    settings = (x for each in recipes.values() for x in each.to_dict().items())
+    clashes = {name for name, x in settings if types.get(name, type(x)) is not type(x)}
+    if clashes := clashes | (recipes.keys() & RECIPES.keys()):
+        raise ValueError(f"{package}: another kind has a recipe or flag {clashes}; rename yours.")
     RECIPES.update(recipes)
     PACKAGES.update({recipe.KIND: package for recipe in recipes.values()})
 

@@ -63,10 +63,15 @@ def plan_training(
     kind = loading.kind_named(chosen.KIND)
     options = loading.options_for(kind, drawings=drawings, names=names, backgrounds=backgrounds)
     parent = None if init is None else loading.read(init, chosen.KIND)
-    if parent:
-        chosen = chosen.override(kind.inherited_settings(parent))
+    inherited = kind.inherited_settings(kind.load(parent, {})) if parent else {}
+    for name in settings.keys() - chosen.to_dict().keys():
+        if others := [x for x, y in RECIPES.items() if name in y.to_dict()]:
+            raise TsrError(f"This recipe has no setting {name}; it is for {', '.join(others)}.")
     changes = {x: os.fspath(y) if isinstance(y, os.PathLike) else y for x, y in settings.items()}
-    return kind, Plan(chosen.override(changes), data, options, parent)
+    for name in inherited.keys() & changes.keys() & set(kind.architecture):
+        if (theirs := inherited[name]) != changes[name]:
+            raise TsrError(f"{init} has {name}={theirs}, not {changes[name]}; leave out --{name}.")
+    return kind, Plan(chosen.override({**inherited, **changes}), data, options, parent)
 
 
 def choose_recipe(name: str | None, data: Location | None, options: Options) -> Recipe:

@@ -1,14 +1,11 @@
 """What the U-Net and the checker share as kinds of model."""
 
-import abc
 import shlex
 from collections.abc import Mapping
 from typing import TypeVar
 
-from tsr_jax.config import changes
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
-from tsr_jax.inference.probe import Probe
 from tsr_jax.markings.datasets.training_data import MarkingData
 from tsr_jax.markings.recipe import MarkingRecipe
 from tsr_jax.training.kind import Examples, M, NetworkKind, Options, Plan, Unsearchable
@@ -17,37 +14,20 @@ K = TypeVar("K", bound=MarkingRecipe)
 
 
 class MarkingKind(NetworkKind[K, MarkingData[Examples], M]):
-    """A network that learns from labelled scans and simulated roads.
-
-    Attributes:
-        architecture: The settings that shape the network.
-        survey_flag: The flag of `tsr survey` that takes such a model.
-    """
+    """A network that learns from labelled scans and simulated roads."""
 
     examples, metric = "scans", "f1"
-    architecture: tuple[str, ...]
-    survey_flag: str
+    survey_flag: str  # The flag of `tsr survey` that takes such a model.
 
-    @abc.abstractmethod
-    def probe(self, stored: StoredModel) -> Probe: ...
-
-    def check_code(self, stored: StoredModel) -> None:
-        stored.check_code(self.probe(stored))
-
-    def inherited_settings(self, parent: StoredModel) -> Mapping[str, object]:
-        self.check_code(parent)
-        return {name: parent.card.recipe[name] for name in (*self.architecture, "country")}
+    def inherited_settings(self, parent: M) -> Mapping[str, object]:
+        return {name: parent.stored.card.recipe[name] for name in (*self.architecture, "country")}
 
     def preprocessing(self, plan: Plan[K], data: MarkingData[Examples]) -> Mapping[str, object]:
         return data.preprocessing
 
     def check(self, plan: Plan[K], data: MarkingData[Examples]) -> None:
-        if parent := plan.parent:
-            shape = {name: plan.recipe.to_dict()[name] for name in self.architecture}
-            if changed := changes(parent.card.recipe, shape):
-                raise TsrError(f"{parent.path} has {changed}; leave out that flag.")
-            if tuple(parent.card.classes) != data.classes:
-                raise TsrError(f"{parent.path} knows another country's lines; leave out --init.")
+        if plan.parent and tuple(plan.parent.card.classes) != data.classes:
+            raise TsrError(f"{plan.parent.path} knows another country's lines; leave out --init.")
         super().check(plan, data)
 
     def unsearchable(self, plan: Plan[K], shared_warmup: bool) -> list[Unsearchable]:

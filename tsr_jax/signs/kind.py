@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
-from tsr_jax.signs import transfer
 from tsr_jax.signs.classifier import C, SignClassifier
 from tsr_jax.signs.inputs import Preprocessing
 from tsr_jax.signs.recipe import ARTWORK, HeadConfig, SignRecipe
@@ -30,8 +29,6 @@ class ClassifierKind(ModelKind[C, "SignData", SignClassifier]):
     def load_data(self, plan: Plan[C]) -> "SignData":
         from tsr_jax.signs import training_data
 
-        if plan.parent:
-            transfer.check_fits(plan.recipe, plan.parent)
         return training_data.load(plan, preprocessing_of(plan))
 
     def preprocessing(self, plan: Plan[C], data: "SignData") -> Mapping[str, object]:
@@ -77,13 +74,14 @@ class SignNetworkKind(
     ClassifierKind[SignRecipe], NetworkKind[SignRecipe, "SignData", SignClassifier]
 ):
     metric = "accuracy"
+    architecture = ("network", "width", "image_size", "view_share")
     data_settings = ("image_size",)
 
     def choose_recipe(self, name: str | None, data: Location | None, options: Options) -> str:
         return name or ("drawings" if options else "demo" if data is None else "signs")
 
-    def inherited_settings(self, parent: StoredModel) -> Mapping[str, object]:
-        return SignClassifier(parent).network_recipe.architecture.to_dict()
+    def inherited_settings(self, parent: SignClassifier) -> Mapping[str, object]:
+        return parent.network_recipe.architecture.to_dict()
 
     def make_task(self, plan: Plan[SignRecipe], data: "SignData") -> "SignTask":
         from tsr_jax.signs.synthesis.task import SyntheticTask

@@ -7,21 +7,11 @@ import numpy as np
 from flax import traverse_util
 
 from tsr_jax.arrays import Variables
-from tsr_jax.config import Config
 from tsr_jax.data.class_names import class_indices
-from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models.heads import CLASS_LAYER
 
 _log = logging.getLogger(__name__)
-
-
-def check_fits(recipe: Config, parent: StoredModel) -> None:
-    settings = parent.card.recipe | parent.card.preprocessing
-    for name in ("network", "width", "image_size", "view_share"):
-        theirs, ours = settings.get(name), recipe.to_dict().get(name)
-        if theirs != ours:
-            raise TsrError(f"{parent.path} has {name}={theirs}, not {ours}; leave out --{name}.")
 
 
 def inherit(

@@ -50,7 +50,7 @@ class Training(Config):
     )
     precision: str = setting(
         "auto",
-        "The type of the activations; auto takes bfloat16 where the device has it.",
+        "Mixed precision: the type of the activations; auto is bfloat16 where it is native.",
         choices=("auto", "float32", "bfloat16"),
     )
     validations: int = setting(

@@ -6,12 +6,13 @@ imports no NumPy or JAX, since `--help` reads it; `kind` has `make_kind(store)`.
 
 import abc
 import dataclasses
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.storage import Location
 from tsr_jax.training.config import NetworkRecipe, Recipe
@@ -19,7 +20,7 @@ from tsr_jax.training.restore import read_model
 from tsr_jax.training.task import Task
 from tsr_jax.training.workdir import Workdir
 
-Examples = TypeVar("Examples")
+Examples = TypeVar("Examples", bound=Sized)
 R = TypeVar("R", bound=Recipe)
 N = TypeVar("N", bound=NetworkRecipe)
 D = TypeVar("D", bound="TrainingData[Any]")
@@ -74,6 +75,7 @@ class Plan(Generic[R]):
     """What a run is asked to do, before any data is loaded.
 
     Attributes:
+        data: The user's `--data`, which may be missing.
         parent: The model to fine-tune.
         resumed: The workdir of the run that is resumed.
         resumed_fingerprint: The start of the data fingerprint of that run, or of a resumed search.
@@ -113,7 +115,7 @@ class TrainingData(abc.ABC, Generic[Examples]):
 
     @property
     def can_validate(self) -> bool:
-        return bool(self.validation)
+        return len(self.validation) > 0
 
     def summary(self) -> dict[str, object]:
         """The card's `trained_on`."""
@@ -124,10 +126,11 @@ class ModelKind(Protocol[R, D, M]):
     """A kind of model, with its recipe, data and model types. Subclass it for the defaults.
 
     Attributes:
-        role: What it is, as in "this needs a detector". Kinds of one role replace each other.
+        role: What it is, as in "this needs a detector". Kinds that load to one class share it.
         used_with: The commands or flags that take it, for a message.
         examples: What its data is made of, in the plural.
         options: The flags of `Options` that it takes.
+        architecture: The settings that must equal those of the model that is fine-tuned.
         default_model: The shipped model that `tsr evaluate` takes for data that it recognises.
     """
 
@@ -135,6 +138,7 @@ class ModelKind(Protocol[R, D, M]):
     used_with: str
     examples: str = "images"
     options: Collection[str] = ()
+    architecture: Collection[str] = ()
     default_model: str | None = None
 
     def recognises(self, data: Location) -> bool:
@@ -147,9 +151,9 @@ class ModelKind(Protocol[R, D, M]):
         """The recipe to use, given the one that the user named. `None` is the kind's first."""
         return name
 
-    def inherited_settings(self, parent: StoredModel) -> Mapping[str, object]:
-        """The architecture that a fine-tuned model takes from its parent."""
-        return {}
+    def inherited_settings(self, parent: M) -> Mapping[str, object]:
+        """The settings to take from an `--init` model. `fit` must then start from `plan.parent`."""
+        raise TsrError(f"There is no fine-tuning for {self.role}; leave out --init.")
 
     @abc.abstractmethod
     def load_data(self, plan: Plan[R]) -> D:
@@ -168,11 +172,8 @@ class ModelKind(Protocol[R, D, M]):
         """Trains or resumes in a claimed workdir, in every process, and gives the best weights."""
 
     @abc.abstractmethod
-    def load(self, stored: StoredModel, options: Options) -> M: ...
-
-    def check_code(self, stored: StoredModel) -> None:
-        """Runs the stored probe, if `load` leaves that for the first use."""
-        return
+    def load(self, stored: StoredModel, options: Options) -> M:
+        """If the task has a `run_probe`, this gives it to `stored.check_code`."""
 
     def score_validation(self, model: M, data: D) -> Scores | None:
         """The scores that a finished run reports, if any."""
@@ -183,7 +184,7 @@ class ModelKind(Protocol[R, D, M]):
 
     def next_commands(self, stored: StoredModel, workdir: str, given: Options) -> Sequence[str]:
         """What to suggest after training, the use of the model first. `given` includes `data`."""
-        return ()
+        return [f"tsr evaluate --model={workdir} --data=LABELLED_DATA"]
 
 
 class NetworkKind(ModelKind[N, D, M]):

@@ -37,9 +37,7 @@ def run_training(
         if not workdir.model_file.exists():
             best = fit() if fit else kind.fit(plan, data, workdir)
             cluster.broadcast_from_leader(lambda: best.export(workdir.model_file))
-        stored = read_model(workdir.path)
-        kind.check_code(stored)
-        model = kind.load(stored, {})
+        model = kind.load(read_model(workdir.path), {})
 
         def report() -> None:
             is_due = data.can_validate and not workdir.report.exists()

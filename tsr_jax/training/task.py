@@ -11,7 +11,7 @@ from tsr_jax.models.layers import Mode
 
 
 class Loss(NamedTuple):
-    """The result of one device's part of a batch. The loop averages over devices."""
+    """The result on one device's shard. `collections` are updated ones, such as `batch_stats`."""
 
     value: Scalar
     collections: Variables
@@ -47,7 +47,7 @@ class Task(Protocol):
         """The variables at step 0."""
 
     def fresh(self, key: PRNGKeyArray) -> Variables:
-        """Variables that JAX can trace for their shapes, if `init` takes a parent's weights."""
+        """Random variables, for `jax.eval_shape`. Only a task that fine-tunes needs its own."""
         return self.init(key)
 
     def run_probe(self, variables: Variables) -> PyTree:

@@ -44,8 +44,8 @@ class KindObjective(Generic[N, D, M]):
         self.data = self._data_for(plan.recipe)
         if not self.data.can_validate:
             raise TsrError(
-                f"{self.data.name} gives no validation {kind.examples} to compare trials on; "
-                "add labelled ones with --data, or raise --validation_share."
+                f"{self.data.name} gives no validation {kind.examples} with labels to compare "
+                "trials on; add some with --data, or raise --validation_share."
             )
         kind.check(plan, self.data)
 
@@ -81,6 +81,8 @@ def run_tuning(
     """Runs a search, or resumes it or adds trials. `settings` are changes to `Tuning`."""
     if not isinstance(kind, NetworkKind):
         raise TsrError("Only a network can be tuned; choose another --recipe.")
+    if [x.name for x in ranges] == ["m1", "m2"] and "m1" not in plan.recipe.to_dict():
+        raise TsrError("This recipe has no margins to search; name other settings with --space.")
     space = space_of(plan.recipe, ranges)
     defaults = {} if {"m1", "m2"} >= set(space.names) else {"shared_warmup": 0}
     config = Tuning().override({**defaults, **settings})

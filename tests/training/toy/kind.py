@@ -12,13 +12,19 @@ from tsr_jax.training.kind import NetworkKind, TrainingData
 from tsr_jax.training.task import Loss, Task, Validation
 
 
+def predict(variables, x):
+    return variables["params"]["slope"] * x
+
+
+def run_probe(variables):
+    return predict(variables, np.linspace(-1, 1, 5))
+
+
 def squared_error(variables, points):
-    return ((variables["params"]["slope"] * points[:, 0] - points[:, 1]) ** 2).mean()
+    return ((predict(variables, points[:, 0]) - points[:, 1]) ** 2).mean()
 
 
 class Points(TrainingData):
-    can_validate = True
-
     def fingerprint(self):
         return hashlib.sha256(self.train.tobytes() + self.validation.tobytes()).hexdigest()
 
@@ -28,14 +34,15 @@ class Points(TrainingData):
 
 class LineTask(Task):
     def __init__(self, plan, data):
-        self.ridge, self.data = plan.recipe.ridge, data
+        self.l2, self.parent, self.data = plan.recipe.l2, plan.parent, data
+        self.run_probe = run_probe
 
     @property
     def constants(self):
-        return np.float32(self.ridge)
+        return np.float32(self.l2)
 
     def init(self, key):
-        return {"params": {"slope": jnp.zeros(())}}
+        return self.parent.variables if self.parent else {"params": {"slope": jnp.zeros(())}}
 
     def batches(self, spec):
         return shuffled_batches(len(self.data.train), self.data.train.__getitem__, spec)
@@ -68,12 +75,18 @@ class LineScores:
     def summary(self):
         yield f"Mean squared error {self.mse:.2f}."
 
+    def write_report(self, path):
+        path.write_text(f"<p>{next(self.summary())}")
+
 
 class LineKind(NetworkKind):
     role, used_with, examples, metric = "a line", "`tsr evaluate`", "points", "fit"
 
     def recognises(self, data):
         return str(data).endswith(".points")
+
+    def inherited_settings(self, parent):
+        return {}
 
     def load_data(self, plan):
         points = np.loadtxt(plan.data, np.float32)
@@ -83,6 +96,7 @@ class LineKind(NetworkKind):
         return LineTask(plan, data)
 
     def load(self, stored, options):
+        stored.check_code(run_probe)
         return Line(stored)
 
     def evaluate(self, model, data, split, options):

@@ -8,7 +8,7 @@ from tsr_jax.training.config import NetworkRecipe, Training
 class LineRecipe(NetworkRecipe):
     KIND = "toy_line"
 
-    ridge: float = setting(0.0, "Pulls the slope towards zero.", run_time=True)
+    l2: float = setting(0.0, "Pulls the slope towards zero.", run_time=True)
     training: Training = Training(
         steps=60, batch_size=16, optimizer="sgd", learning_rate=0.1, weight_decay=0.0, validations=1
     )

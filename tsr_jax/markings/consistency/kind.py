@@ -8,7 +8,6 @@ import numpy as np
 
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
-from tsr_jax.inference.probe import Probe
 from tsr_jax.markings.consistency import tokens
 from tsr_jax.markings.consistency.checker import COUNTRY, FINGERPRINT, Checker, run_probe
 from tsr_jax.markings.consistency.recipe import CheckerRecipe
@@ -71,10 +70,9 @@ class CheckerKind(MarkingKind[CheckerRecipe, Sequences, Checker]):
         return CheckerTask(plan.recipe, data, plan.parent)
 
     def load(self, stored: StoredModel, options: Options) -> Checker:
-        return Checker(stored)
-
-    def probe(self, stored: StoredModel) -> Probe:
-        return functools.partial(run_probe, Checker(stored).network)
+        model = Checker(stored)
+        stored.check_code(functools.partial(run_probe, model.network))
+        return model
 
     def evaluate(self, model: Checker, data: Location, split: str, options: Options) -> Scores:
         """A checker alone is scored on the labelled paint, in the country that it learnt."""

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from tsr_jax.inference.model_file import StoredModel
-from tsr_jax.inference.probe import Probe
 from tsr_jax.markings.consistency.checker import choose_checker
 from tsr_jax.markings.country import CODES, load_country
 from tsr_jax.markings.datasets import routes
@@ -76,10 +75,9 @@ class SegmenterKind(MarkingKind[SegmenterRecipe, Sequence[Scan], Segmenter]):
         return SegmenterTask(plan.recipe, data, plan.parent)
 
     def load(self, stored: StoredModel, options: Options) -> Segmenter:
-        return Segmenter(stored)
-
-    def probe(self, stored: StoredModel) -> Probe:
-        return functools.partial(run_probe, Segmenter(stored).network)
+        model = Segmenter(stored)
+        stored.check_code(functools.partial(run_probe, model.network))
+        return model
 
     def evaluate(self, model: Segmenter, data: Location, split: str, options: Options) -> Scores:
         country = load_country(options.get("country") or DEFAULT_COUNTRY)

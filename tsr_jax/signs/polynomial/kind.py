@@ -26,7 +26,7 @@ _HALF = 0.5
 
 
 class PolynomialKind(ClassifierKind[PolynomialRecipe]):
-    def inherited_settings(self, parent: StoredModel) -> NoReturn:
+    def inherited_settings(self, parent: SignClassifier) -> NoReturn:
         raise TsrError("A polynomial takes no --init; `tsr adapt --labelled` adds to one.")
 
     def fit(self, plan: Plan[PolynomialRecipe], data: SignData, workdir: Workdir) -> StoredModel:

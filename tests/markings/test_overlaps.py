@@ -1,11 +1,15 @@
 import json
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import tsr_jax
 from tests import roads
 from tests.roads import dashes
+from tsr_jax.markings.survey.overlaps import Drive, find_overlaps
+from tsr_jax.markings.survey.places import Place
 
 
 def survey(tmp_path, *scans, origins=(None, None)):
@@ -29,6 +33,40 @@ def test_two_scans_of_one_line_count_once(tmp_path, line):
     (overlap,) = found.overlaps.to_pylist()
     assert [overlap[x] for x in ("scan", "other_scan", "length_m")] == ["a.csv", "b.csv", 300]
     assert "a.csv, b.csv<td>once" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def count_once(*lines):
+    """Whether two drives over the same 100 m, in opposite directions, are taken for one line."""
+    row = {"chainage_from_m": 0.0, "chainage_to_m": 100.0, "type": "T1", "result": "pass"}
+    intervals = pa.Table.from_pylist([row | {"latitude": 48.0, "longitude": 2.0}])
+    places = [Place(Path(), "D1", line=x) for x in lines]
+    drives = [Drive("", x, sign, intervals) for x, sign in zip(places, (1, -1), strict=True)]
+    return bool(find_overlaps(drives).same)
+
+
+@pytest.mark.parametrize(
+    "line", "centerline,central,centrale,CL,middle,axe,axis,Achse,Mitte,Mittellinie,eje".split(",")
+)
+def test_the_centre_line_has_many_names(line):
+    assert count_once("centre", line)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_one"),
+    [
+        ("axis 1", "axis 1", True),
+        ("axis 1", "Achse 1", True),
+        ("Mittelstreifen", "mittelstreifen", True),
+        ("axis 1", "axis 2", False),
+        ("axe1", "axe2", False),
+        ("axis 1", "axis", False),
+        ("Mittelstreifen", "Mittellinie", False),
+        ("centre left", "centre right", False),
+        ("taxi", "taxi", False),
+    ],
+)
+def test_what_follows_a_word_for_the_centre_tells_lines_apart(first, second, is_one):
+    assert count_once(first, second) == is_one
 
 
 @pytest.mark.parametrize("cells", ["D1,centre,increasing,150", "D1,centre,decreasing,450"])

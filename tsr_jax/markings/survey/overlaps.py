@@ -20,7 +20,8 @@ Span = tuple[float, float]
 # Nothing says which scan is the later one, so the worse verdict wins. That is the lowest here.
 _RANKS = {FAIL: 0, PASS: 1, NO_MARKING: 2, NOT_MEASURED: 3}
 # The one line that both directions share. `Right` or `edge` is another line on the way back.
-_CENTRE = re.compile(r"\b(cent(er|re|ral)|middle|ax[ei]|achse|mittel?|eje)|^cl$")
+# Only the word itself is respelt, so `axis 1` and `axis 2` remain two lines.
+_CENTRE = re.compile(r"\b(cent(er|re|rale?)|middle|ax(is|[ei])|achse|mitte(llinie|l)?|eje)|^cl$")
 _MIN_OVERLAP_M = 1.0
 # Beyond this, two scans' positions at one chainage show that they are of different places.
 _APART_M = 250

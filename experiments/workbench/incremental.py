@@ -21,12 +21,11 @@ from tsr_jax.markings.corrections.edits import Action, Edit
 from tsr_jax.markings.corrections.model_store import PAINT
 from tsr_jax.markings.country import load_country
 from tsr_jax.markings.datasets import routes
-from tsr_jax.markings.evaluation.confusion import ConfusionCounts
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts, pixel_confusion
 from tsr_jax.markings.recipe import RULES, Retraining, Simulation
 from tsr_jax.markings.scans.regular import make_regular
 from tsr_jax.markings.scans.scan import HALF, PITCH_M, Scan
 from tsr_jax.markings.segmentation.segmenter import Segmenter
-from tsr_jax.markings.segmentation.task import pixel_tally
 from tsr_jax.markings.simulation.fields import smooth_noise, stretches
 from tsr_jax.markings.simulation.route import simulate
 
@@ -55,7 +54,7 @@ def sealed_road(seed: int, number: int, km: float) -> Scan:
 
 
 def pixel_counts(model: Segmenter, scans: list[Scan]) -> ConfusionCounts:
-    return sum((pixel_tally(x, model.segment(x)) for x in scans), ConfusionCounts())
+    return sum((pixel_confusion(x, model.segment(x)) for x in scans), ConfusionCounts())
 
 
 def correct_rows(corrected: Corrected, rows: slice) -> None:

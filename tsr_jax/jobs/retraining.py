@@ -26,10 +26,9 @@ from tsr_jax.markings.corrections.model_store import CHECKER, PAINT
 from tsr_jax.markings.country import Country, load_country
 from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.datasets.routes import Route
-from tsr_jax.markings.evaluation.confusion import ConfusionCounts
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts, pixel_confusion
 from tsr_jax.markings.recipe import Retraining
 from tsr_jax.markings.segmentation.segmenter import Segmenter
-from tsr_jax.markings.segmentation.task import pixel_tally
 
 _LEARNING_RATE = 1.5e-3
 
@@ -88,7 +87,7 @@ def _labelled_m(route: Route) -> float:
 
 def _on_pixels(stored: StoredModel, every: Iterable[Route], _: Country) -> ConfusionCounts:
     model = Segmenter(stored)
-    return sum((pixel_tally(x, model.segment(x)) for x, _ in every), ConfusionCounts())
+    return sum((pixel_confusion(x, model.segment(x)) for x, _ in every), ConfusionCounts())
 
 
 def _on_segments(stored: StoredModel, every: Iterable[Route], country: Country) -> ConfusionCounts:

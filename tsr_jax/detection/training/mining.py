@@ -21,24 +21,24 @@ _LIKELY_CLASS, _PLAINLY_A_SIGN = 0.5, 0.8
 _log = logging.getLogger(__name__)
 
 
-def mine_hard_negatives(scout: Detector, data: DetectionData, max_pixels: int) -> Mined:
+def mine_hard_negatives(detector: Detector, data: DetectionData, max_pixels: int) -> Mined:
     """Runs the detector on evenly spaced scenes, which have about `max_pixels` in all."""
     scenes = dict(enumerate(data.train)) | {~n: x for n, x in enumerate(data.background_photos)}
     step = -(-sum(np.prod(x.scene.size) for x in scenes.values()) // max_pixels)
     chosen = list(scenes)[:: max(1, step)]
     inputs = (Input(scenes[n].scene.name, scenes[n].levels[0][:], n) for n in chosen)
-    frames = scout.detect_frames(inputs, _MIN_OBJECTNESS)
+    frames = detector.detect_frames(inputs, _MIN_OBJECTNESS)
     negatives, ignored = [], []
     for frame in tqdm(frames, "Mining", len(chosen), disable=None):
         true_xyxy = scenes[frame.number].scene.boxes_xyxy
         iou = boxes.iou(frame.detections.boxes_xyxy[:, None], true_xyxy)
         unlabelled = frame.detections[iou.max(-1, initial=0) < _MAX_IOU_WITH_A_LABEL]
-        is_sign = is_ignore_region(unlabelled, scout.classes, data) & (frame.number >= 0)
+        is_sign = is_ignore_region(unlabelled, detector.classes, data) & (frame.number >= 0)
         ignored.append(unlabelled[is_sign].without_probabilities())
         negatives.append(unlabelled[~is_sign][:_MAX_NEGATIVES_PER_SCENE].without_probabilities())
     mined = Mined(_by_objectness(negatives), _by_objectness(ignored))
     _log.info(
-        "Beside the labels of %d scenes: %d hard negatives, and %d signs that are spared.",
+        "Mined %d scenes: %d hard negatives, and %d unlabelled signs to ignore.",
         *(len(chosen), len(mined.hard_negatives), len(mined.ignore_regions)),
     )
     return mined

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from jaxtyping import Bool
 
+from tsr_jax.markings.scans.scan import HALF, Scan
+
 
 @dataclasses.dataclass(frozen=True)
 class ConfusionCounts:
@@ -42,3 +44,11 @@ class ConfusionCounts:
 
     def to_dict(self, name: str) -> dict[str, float | None]:
         return {f"{name}_{x}": getattr(self, x) for x in ("precision", "recall", "f1")}
+
+
+def pixel_confusion(
+    scan: Scan, coverage: np.ndarray, rows: np.ndarray | slice = slice(None)
+) -> ConfusionCounts:
+    truth = scan.paint[rows]
+    is_known = np.isfinite(truth) & scan.is_measured[rows, None]
+    return ConfusionCounts.of((coverage[rows] >= HALF) & is_known, (truth >= HALF) & is_known)

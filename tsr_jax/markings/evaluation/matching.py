@@ -13,7 +13,7 @@ _MIN_IOU = 0.1
 
 
 def match(scan: Scan, found: Identification, truth: Truth) -> Int[np.ndarray, " true"]:
-    """For each true segment, the index of the found one that matches, or -1. None repeats."""
+    """For each true segment, the index of the found one that matches, or -1. One to one."""
     true_m = np.sort(scan.to_along(np.stack([truth.start_m, truth.end_m], -1)))
     found_m = np.reshape([x[:2] for x in found.segments], (-1, 2))
     offsets_m, reached_m = found.offsets_m(), np.maximum.accumulate(found_m[:, 1])

@@ -15,14 +15,13 @@ from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
 from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.datasets.labels import Truth
 from tsr_jax.markings.evaluation import matching
-from tsr_jax.markings.evaluation.confusion import ConfusionCounts
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts, pixel_confusion
 from tsr_jax.markings.identification.segments import Identification, identify
 from tsr_jax.markings.photometry.sampling import sample_paint
 from tsr_jax.markings.photometry.statistics import by_segment
 from tsr_jax.markings.recipe import SIMULATED
 from tsr_jax.markings.scans.scan import HALF, Scan
 from tsr_jax.markings.segmentation.segmenter import Segmenter
-from tsr_jax.markings.segmentation.task import pixel_tally
 from tsr_jax.storage import Location
 from tsr_jax.training.metrics import read_metrics
 
@@ -81,7 +80,7 @@ class MarkingScores:
         return self
 
     def _add_pixels(self, scan: Scan, coverage: np.ndarray, truth: Truth | None) -> None:
-        self._counts["pixel"] += pixel_tally(scan, coverage)
+        self._counts["pixel"] += pixel_confusion(scan, coverage)
         is_known = np.isfinite(scan.paint) & scan.is_measured[:, None]
         self._squares += ((np.float32(coverage) - (scan.paint >= HALF)) ** 2)[is_known].sum()
         self._pixels += is_known.sum()
@@ -93,7 +92,7 @@ class MarkingScores:
             for start_m, end_m in spans[chosen]:
                 rows = np.searchsorted(scan.along_m, (start_m - margin_m, end_m + margin_m))
                 is_worn[slice(*rows)] = margin_m == _AROUND_M
-        self._counts["worn"] += pixel_tally(scan, coverage, is_worn)
+        self._counts["worn"] += pixel_confusion(scan, coverage, is_worn)
         is_known &= is_worn[:, None]
         levels = scan.rl[is_known].clip(0, _LEVELS - 1).astype(int)
         np.add.at(self._worn_levels, ((scan.paint[is_known] >= HALF).astype(int), levels), 1)

@@ -34,7 +34,7 @@ class Readings(NamedTuple):
         rl: Retroreflected luminance, R_L, in mcd/m²/lx.
         luminance: L in cd/m², or `None` at night.
         paint: For a labelled scan, the share of each pixel that is paint, and otherwise `None`.
-            Its type spares the readers of labelled scans a check.
+            It is not typed as optional, so that code for labelled scans needs no check.
         origin_m: The distance of the file's first row, which may have had no readings.
         last_m: The same for its last row.
     """

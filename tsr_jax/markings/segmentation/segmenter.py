@@ -21,7 +21,7 @@ from tsr_jax.parallel import devices
 
 _PIECE_ROWS = 1536
 _PROBE_CHANNELS = 32
-# A share of exactly 0 is a person's word that there is no paint.
+# A share of exactly 0 is reserved for paint that an operator has erased.
 _MIN_SHARE = 1e-4
 
 

@@ -14,8 +14,8 @@ from tsr_jax.arrays import ArrayT, Variables
 from tsr_jax.data.batches import BatchSpec, shuffled_batches
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.datasets.training_data import MarkingData, mixed_slots
-from tsr_jax.markings.evaluation.confusion import ConfusionCounts
-from tsr_jax.markings.scans.scan import CHANNELS, HALF, Scan
+from tsr_jax.markings.evaluation.confusion import ConfusionCounts, pixel_confusion
+from tsr_jax.markings.scans.scan import CHANNELS, Scan
 from tsr_jax.markings.segmentation.recipe import SegmenterRecipe
 from tsr_jax.markings.segmentation.segmenter import TiledInference, normalise, run_probe, window
 from tsr_jax.models.layers import Mode
@@ -35,14 +35,6 @@ class Window(NamedTuple):
 
     readings: Float[ArrayT, "... rows channels c"]
     paint: Float[ArrayT, "... rows channels"]
-
-
-def pixel_tally(
-    scan: Scan, coverage: np.ndarray, rows: np.ndarray | slice = slice(None)
-) -> ConfusionCounts:
-    truth = scan.paint[rows]
-    is_known = np.isfinite(truth) & scan.is_measured[rows, None]
-    return ConfusionCounts.of((coverage[rows] >= HALF) & is_known, (truth >= HALF) & is_known)
 
 
 class SegmenterTask:
@@ -114,6 +106,6 @@ class SegmenterTask:
 
     def validate(self, variables: Variables) -> Validation | None:
         replicated = devices.replicate(variables)
-        counts = (pixel_tally(x, self._run(replicated, x)) for x in self._data.validation)
+        counts = (pixel_confusion(x, self._run(replicated, x)) for x in self._data.validation)
         f1 = sum(counts, ConfusionCounts()).f1 or 0
         return Validation({"f1": f1}, (f1,))

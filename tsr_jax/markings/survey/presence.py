@@ -155,7 +155,7 @@ class _LateralTrack:
         return bool(abs(jump_m) > self._scan.width_m / 2)
 
     def _leaves(self, segment: Segment, sign: int) -> bool:
-        """Beyond its end if `way` is 1, and before its start if it is -1."""
+        """Beyond its end if `sign` is 1, and before its start if it is -1."""
         if not segment.kind:
             return False
         pieces, scan, end = self._found.pieces, self._scan, int(sign > 0)
@@ -164,7 +164,7 @@ class _LateralTrack:
         edge_m = scan.width_m / 2 - (scan.stretch + 1) * scan.channel_m
         if pieces.leaves[piece, end] or abs(offset_m) > edge_m:
             return True
-        if segment.kind == ARROW:  # So is a dash taken, if it is crossed steeply.
+        if segment.kind == ARROW:  # A dash that is crossed steeply is taken for one too.
             outward_m = (offset_m - pieces.ends_offset_m[piece, 1 - end]) * np.sign(offset_m)
             return bool(outward_m > 0 and abs(offset_m) + outward_m > edge_m)
         onward_m = _gap_m(segment) + _ONWARD_M

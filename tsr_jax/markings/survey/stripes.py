@@ -37,7 +37,7 @@ _BLOCK_ROWS = 4096
 
 
 class Stripes(NamedTuple):
-    """Some rows of faint lines. One `is_paint` if it is of a pair, or as light as paint by day."""
+    """Rows of faint lines. `is_paint` marks one of a pair, or one as light as paint by day."""
 
     row: Indices
     rl: Floats

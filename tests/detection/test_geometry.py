@@ -86,7 +86,7 @@ def test_crops_keep_boxes_on_their_signs_unmirrored_and_carry_ignore_regions():
         np.float32([[50, 400, 80, 430]]), np.ones(1), np.ones((1, 0)), *np.zeros((2, 1))
     )
     stored, seen = CachedScene(scene, pyramid(pixels, 160), 0), set()
-    data = DetectionData("", ("left",), train=[stored])
+    data = DetectionData("", ("left",), train=[stored], validation=[])
     sample = CropSampler(DetectorRecipe(), data, Mined(mined, mined))
     for seed in range(60):
         crop = sample(np.random.default_rng(seed))

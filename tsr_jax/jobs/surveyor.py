@@ -17,9 +17,9 @@ from tsr_jax.geo.tracks import foreign_time_zone
 from tsr_jax.jobs.loading import STORE, load_segmenter
 from tsr_jax.markings.consistency.checker import Checker, choose_checker
 from tsr_jax.markings.corrections import files as correction_files
-from tsr_jax.markings.corrections import model_store
 from tsr_jax.markings.corrections.corrected import Corrected, Findings
 from tsr_jax.markings.corrections.edits import Edit
+from tsr_jax.markings.corrections.model_store import CHECKER, PAINT, latest_model
 from tsr_jax.markings.corrections.overview import Overview
 from tsr_jax.markings.corrections.scan_cache import ScanCache
 from tsr_jax.markings.country import CODES, Country, load_country
@@ -69,27 +69,23 @@ class Surveyor:
         config, loaded = Surveying().override(settings), load_country(country or DEFAULT_COUNTRY)
         layout = None if columns is None else Columns.read(Path(columns).expanduser())
         models = load_segmenter(model or "markings"), choose_checker(STORE, checker, loaded)
-        named = frozenset(
-            x for x, y in ((model_store.PAINT, model), (model_store.CHECKER, checker)) if y
-        )
+        named = frozenset(x for x, y in ((PAINT, model), (CHECKER, checker)) if y)
         return cls(country, loaded, *models, layout, corrections, config, named)
 
     def with_accepted_models(self, scan: Path) -> Self:
         """Uses the models accepted for a scan in the workbench, unless the user named others."""
         folder = correction_files.review_folder(scan, self.corrections)
-        latest = {
-            x: model_store.latest_model(folder, x) for x in (model_store.PAINT, model_store.CHECKER)
-        }
-        accepted = {x: y for x, y in latest.items() if y and x not in self.named_models}
+        unnamed = (x for x in (PAINT, CHECKER) if x not in self.named_models)
+        accepted = {x: path for x in unnamed if (path := latest_model(folder, x))}
         for path in accepted.values():
             _log.info("%s: with %s, which was accepted in the workbench.", scan, path)
         return self.with_models(accepted) if accepted else self
 
     def with_models(self, paths: Mapping[str, Path]) -> Self:
         segmenter, checker = self.segmenter, self.checker
-        if path := paths.get(model_store.PAINT):
+        if path := paths.get(PAINT):
             segmenter = load_segmenter(path)
-        if path := paths.get(model_store.CHECKER):
+        if path := paths.get(CHECKER):
             checker = choose_checker(STORE, path, self.country)
         return dataclasses.replace(self, segmenter=segmenter, checker=checker)
 

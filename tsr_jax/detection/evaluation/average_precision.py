@@ -112,9 +112,8 @@ class AveragePrecision:
         truth, predictions = Document(classes), Document(classes)
         for scene, detections in zip(self.scenes, self.found, strict=True):
             truth.add_image("", 0, 0)
-            for label, xyxy, is_ignored in zip(
-                scene.labels, scene.boxes_xyxy, scene.is_ignored, strict=True
-            ):
+            labelled = zip(scene.labels, scene.boxes_xyxy, scene.is_ignored, strict=True)
+            for label, xyxy, is_ignored in labelled:
                 for name in true_classes(label, is_ignored):
                     truth.add_box(name, xyxy, iscrowd=int(is_ignored))
             predictions.add_image("", 0, 0)

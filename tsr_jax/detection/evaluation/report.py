@@ -55,9 +55,8 @@ def _pictures(mistakes: Sequence[BoxMistake]) -> list[MistakePicture]:
     for each in worst[:_MAX_PICTURES]:
         side, centre = float(boxes.sizes(each.box_xyxy).max()), boxes.centres(each.box_xyxy)
         corner = np.rint(centre - 1.2 * side - 8)
-        view = Image.fromarray(images.decode(each.scene.name)).crop(
-            (*corner, *corner + round(2.4 * side + 16))
-        )
+        scene = Image.fromarray(images.decode(each.scene.name))
+        view = scene.crop((*corner, *corner + round(2.4 * side + 16)))
         box = (each.box_xyxy - np.tile(corner, 2)) * _PICTURE_PX / view.width
         tag = CaptionedBox(box.tolist(), "", WRONG_COLOUR if each.answer else OTHER_COLOUR)
         pixels = draw_boxes(images.resize(np.asarray(view), _PICTURE_PX), [tag])

@@ -51,7 +51,6 @@ def _name_batch(
     for frame in frames:
         if isinstance(frame, DetectedFrame):
             named = np.reshape([next(rows) for _ in range(len(frame.detections))], (-1, columns))
-            frame = frame._replace(
-                detections=dataclasses.replace(frame.detections, probabilities=named)
-            )
+            detections = dataclasses.replace(frame.detections, probabilities=named)
+            frame = frame._replace(detections=detections)
         yield frame

@@ -10,7 +10,6 @@ from jaxtyping import Float
 
 from tsr_jax.data.media import images
 from tsr_jax.detection import boxes
-from tsr_jax.detection.boxes import ArrayT
 from tsr_jax.detection.recipe import SIDE_MULTIPLE
 
 PAD_VALUE = 96
@@ -40,7 +39,7 @@ class Tile(NamedTuple):
     def in_frame(self, boxes_xyxy: Float[np.ndarray, "n 4"]) -> Float[np.ndarray, "n 4"]:
         return np.asarray((boxes_xyxy + np.tile(self.corner_xy, 2)) * self.scale, np.float32)
 
-    def is_responsible(self, boxes_xyxy: ArrayT) -> ArrayT:
+    def is_responsible(self, boxes_xyxy: boxes.ArrayT) -> boxes.ArrayT:
         centres, side = boxes.centres(boxes_xyxy), boxes.sizes(boxes_xyxy).max(-1)
         in_core = ((centres >= self.core_xyxy[:2]) & (centres <= self.core_xyxy[2:])).all(-1)
         return in_core & (side >= self.side_range_px[0]) & (side <= self.side_range_px[1])

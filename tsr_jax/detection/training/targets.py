@@ -47,10 +47,8 @@ def assign(
     owner = jnp.where(fits.any(-1), offsets.sum(-1), jnp.inf).argmin(1)
     is_positive = jnp.take_along_axis(fits, owner[:, None, None], 1)[:, 0]
 
-    is_ignored = (labels == IGNORED) | (
-        (labels >= NO_CLASS) & (side <= _MAX_IGNORED_SIDE * largest_px)
-    )
-    is_ignored &= ~fits.any((0, 2))
+    is_sign = (labels >= NO_CLASS) & (side <= _MAX_IGNORED_SIDE * largest_px)
+    is_ignored = ((labels == IGNORED) | is_sign) & ~fits.any((0, 2))
     reach = (boxes.sizes(clipped) + grid.strides[:, None]) / 2
     in_ignore_region = (offsets * grid.strides[:, None] < reach).all(-1) & is_ignored
     is_negative = ~is_positive & ~in_ignore_region.any(1, keepdims=True)

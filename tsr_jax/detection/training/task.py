@@ -17,14 +17,13 @@ from tsr_jax.detection.evaluation.average_precision import MIN_OBJECTNESS, Avera
 from tsr_jax.detection.inference.nesting import suppress_nested
 from tsr_jax.detection.inference.tiled import TiledInference, build_model, normalise, run_probe
 from tsr_jax.detection.recipe import DetectorRecipe
-from tsr_jax.detection.training import copy_paste, targets
+from tsr_jax.detection.training import copy_paste
 from tsr_jax.detection.training.crop_sampler import Crop, CropSampler, Mined
-from tsr_jax.detection.training.targets import Targets
+from tsr_jax.detection.training.targets import Targets, assign
 from tsr_jax.detection.training.training_data import DetectionData
 from tsr_jax.inference import open_set
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.models import heads
-from tsr_jax.models.detector import DenseOutputs
 from tsr_jax.models.layers import Mode
 from tsr_jax.parallel import devices
 from tsr_jax.signs import transfer
@@ -83,7 +82,7 @@ class DetectionTask:
     def augment(self, key: PRNGKeyArray, example: Crop[Array], constants: object) -> DetectionBatch:
         crop = copy_paste.augment_crop(key, example, self.recipe.camera)
         grid, largest_px = self.model.grid(*[self._size] * 2), self.recipe.architecture.largest_px
-        target = targets.assign(crop.boxes_xyxy, crop.labels, grid, self._size, largest_px)
+        target = assign(crop.boxes_xyxy, crop.labels, grid, self._size, largest_px)
         return DetectionBatch(normalise(crop.image), target)
 
     def loss(
@@ -115,22 +114,18 @@ class DetectionTask:
         parts = {
             "objectness_loss": mean(objectness_loss, is_positive),
             "box_loss": mean(box_loss, is_positive),
-            "class_loss": mean(*self._class_loss(variables, cells, target, constants)),
+            "class_loss": mean(*self._class_loss(variables, cells.embedding, target, constants)),
         }
         total = parts["objectness_loss"] + _BOX_WEIGHT * parts["box_loss"]
         return Loss(total + _CLASS_WEIGHT * parts["class_loss"], dict(collections), parts)
 
     def _class_loss(
-        self,
-        variables: Variables,
-        cells: DenseOutputs,
-        target: Targets,
-        constants: Mapping[str, Array],
+        self, variables: Variables, features: Array, target: Targets, constants: Mapping[str, Array]
     ) -> tuple[Array, Array]:
         """The loss and the mask of each crop's positive cells. They are few, so are gathered."""
         max_cells = target.labels.shape[1] // 6
         mask, chosen = jax.lax.top_k(target.is_positive.any(-1).astype(jnp.float32), max_cells)
-        embedding = jnp.take_along_axis(cells.embedding, chosen[..., None], 1)
+        embedding = jnp.take_along_axis(features, chosen[..., None], 1)
         logits = self.model.bind(variables).class_logits(embedding.reshape(chosen.size, -1))
         labels = jnp.take_along_axis(target.labels, chosen, 1).ravel()
         margin = self.recipe.architecture.margin(constants["m1"], constants["m2"])

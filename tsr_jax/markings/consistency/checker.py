@@ -15,7 +15,6 @@ from tsr_jax.inference.batching import BatchedInference
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency import rules, tokens
 from tsr_jax.markings.consistency.recipe import CheckerRecipe
-from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.country import ARROW, CODES, UNKNOWN, Country
 from tsr_jax.markings.identification.segments import Gap, Segment
 from tsr_jax.markings.recipe import RULES
@@ -30,26 +29,21 @@ _BATCH = 256
 _log = logging.getLogger(__name__)
 
 
-class SequenceInference:
-    """Runs a network over sequences."""
-
-    def __init__(self, model: SequenceChecker) -> None:
-        self._infer = BatchedInference(model.apply, _BATCH)
-
-    def __call__(self, replicated: Variables, sequences: np.ndarray) -> FaultLogits:
-        batches = (sequences[x : x + _BATCH] for x in range(0, max(len(sequences), 1), _BATCH))
-        return FaultLogits(
-            *map(np.concatenate, zip(*self._infer(replicated, batches), strict=True))
-        )
+@functools.cache
+def _inference(model: SequenceChecker) -> BatchedInference:
+    """Loading a model again, or another of its shape, compiles nothing."""
+    return BatchedInference(model.apply, _BATCH)
 
 
-# Loading a model again, or another of its shape, compiles nothing.
-_inference = functools.cache(SequenceInference)
+def infer(model: SequenceChecker, replicated: Variables, sequences: np.ndarray) -> FaultLogits:
+    batches = (sequences[x : x + _BATCH] for x in range(0, max(len(sequences), 1), _BATCH))
+    results = _inference(model)(replicated, batches)
+    return FaultLogits(*map(np.concatenate, zip(*results, strict=True)))
 
 
 def run_probe(model: SequenceChecker, variables: Variables) -> FaultLogits:
-    sequences = probe.pixels(16, 2 * SEQUENCE, 3, 1)[..., 0].astype(np.int32)
-    return _inference(model)(devices.replicate(variables), sequences % model.vocabulary_size)
+    sequences = probe.pixels(16, 2 * tokens.SEQUENCE, 3, 1)[..., 0].astype(np.int32)
+    return infer(model, devices.replicate(variables), sequences % model.vocabulary_size)
 
 
 class Checker:
@@ -80,7 +74,7 @@ class Checker:
             )
 
     def judge(self, sequences: Int[np.ndarray, "n 16 3"]) -> FaultLogits:
-        return _inference(self.network)(self._variables, sequences)
+        return infer(self.network, self._variables, sequences)
 
     def faults(self, segments: Sequence[Segment], country: Country) -> dict[int, str]:
         """Judges each segment in the middle of a sequence. The rules say what was expected.
@@ -89,13 +83,13 @@ class Checker:
         """
         learnt = self.learnt(country)
         lines = tokens.line_indices(segments, learnt)
-        pairs, middle = tokens.encode(segments, learnt), SEQUENCE // 2 - 1
+        pairs, middle = tokens.encode(segments, learnt), tokens.SEQUENCE // 2 - 1
         sequences = tokens.windows(pairs, np.arange(0, len(pairs), 2) - middle)
         logits = self.judge(sequences).pairs[:, middle : middle + 2].ravel()[: len(pairs)]
         named = rules.faults(segments, country)
         is_new = np.array([x.kind != ARROW for x in segments], bool)
         is_new[lines] = False
-        is_new = ndimage.maximum_filter1d(is_new, SEQUENCE + 1)
+        is_new = ndimage.maximum_filter1d(is_new, tokens.SEQUENCE + 1)
         return {x: text for x, text in named.items() if is_new[x]} | {
             number: named.get(number) or rules.expectation(segments[number], country)
             for number in lines[(logits > 0) & ~is_new[lines]].tolist()

@@ -34,7 +34,7 @@ def expectation(segment: Segment, country: Country) -> str:
 
 
 def _length_fault(segment: Segment, country: Country, *, after_standard: bool) -> str:
-    line, length_m = country.lines.get(segment.kind), segment.end_m - segment.start_m
+    line, length_m = country.lines.get(segment.kind), segment.length_m
     if segment.is_unlisted:
         return ""
     if not segment.is_standard:
@@ -81,10 +81,8 @@ def _transition_faults(
             after_stray = True
         elif first.kind == CONTINUOUS:
             previous = [segments[x] for x in runs[index - 1]]
-            if not _begins_mixed(run[0], segments):
-                found |= dict.fromkeys(
-                    run[:1] * _is_unannounced(previous, first, rules), _expected_announcement(rules)
-                )
+            if not _begins_mixed(run[0], segments) and _is_unannounced(previous, first, rules):
+                found[run[0]] = _expected_announcement(rules)
         elif not rules.allows(first.before, first.kind):
             found[run[0]] = f"{_join_with_or(rules.next[first.before])} after {first.before}"
     return found

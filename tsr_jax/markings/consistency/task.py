@@ -13,7 +13,7 @@ from tsr_jax.data.batches import BatchSpec, shuffled_batches
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency import tokens
-from tsr_jax.markings.consistency.checker import SequenceInference, run_probe
+from tsr_jax.markings.consistency.checker import infer, run_probe
 from tsr_jax.markings.consistency.recipe import CheckerRecipe
 from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.country import Country
@@ -48,6 +48,7 @@ def sequences_of(
     Simulated ones keep the types that identification gives, so that its slips are learnt too.
     `learnt` is the country as the checker knows it, if it has gained lines since.
     """
+    learnt = learnt or country
     parts = [Sequences(np.zeros((0, 2 * SEQUENCE, 3), np.int32), np.zeros((0, SEQUENCE), bool))]
     for scan, truth in routes:
         if truth is None:
@@ -57,10 +58,8 @@ def sequences_of(
             typed = matching.true_type_mask(scan, found, truth, country)
             found = identify(scan, scan.paint, country, typed)
         is_fault = matching.faults(found, truth, matching.match(scan, found, truth))
-        is_fault = np.pad(
-            is_fault[tokens.line_indices(found.segments, learnt or country)], SEQUENCE
-        )
-        pairs = tokens.encode(found.segments, learnt or country)
+        is_fault = np.pad(is_fault[tokens.line_indices(found.segments, learnt)], SEQUENCE)
+        pairs = tokens.encode(found.segments, learnt)
         starts = np.arange(len(pairs)) - SEQUENCE // 2
         places = SEQUENCE + starts[:, None] + np.arange(SEQUENCE)
         parts.append(Sequences(tokens.windows(pairs, starts), is_fault[places]))
@@ -75,7 +74,6 @@ class CheckerTask:
     ) -> None:
         self.recipe, self._data, self._parent = recipe, data, parent
         self._model = SequenceChecker(len(data.classes), recipe.attention_heads)
-        self._inference = SequenceInference(self._model)
 
     def init(self, key: PRNGKeyArray) -> Variables:
         return self._parent.variables if self._parent else jax.jit(self.fresh)(key)
@@ -108,7 +106,7 @@ class CheckerTask:
 
     def validate(self, variables: Variables) -> Validation | None:
         held, middle = self._data.validation, SEQUENCE // 2
-        logits = self._inference(devices.replicate(variables), held.tokens)
+        logits = infer(self._model, devices.replicate(variables), held.tokens)
         whole = ConfusionCounts.of(logits.sequence > 0, held.is_fault.any(1))
         each = ConfusionCounts.of(logits.pairs[:, middle] > 0, held.is_fault[:, middle])
         metrics = {"f1": whole.f1 or 0, "segment_f1": each.f1 or 0}

@@ -158,10 +158,9 @@ class Corrected:
             return frozenset([Dismissal(edit.kind, edit.expected)])
         if edit.id not in self.inferred:
             _, first_row, found, alarms, _ = self.findings(None, self.expand(edit.rows))
-            is_own = np.zeros(found.pieces.pixel_rows.shape, bool)
             rows = first_row + found.pieces.pixel_rows - edit.rows.start
-            within = (rows >= 0) & (rows < len(edit.shares))
-            is_own[within] = edit.shares[rows[within], found.pieces.pixel_channels[within]] >= HALF
+            is_own = (rows >= 0) & (rows < len(edit.shares))
+            is_own[is_own] = edit.shares[rows[is_own], found.pieces.pixel_channels[is_own]] >= HALF
             numbers = found.segment_of_pixel()[is_own].tolist()
             own = {x: found.segments[x] for x in numbers if x >= 0}
             self.inferred[edit.id] = frozenset(

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from tsr_jax.data.edits import edit_log
-from tsr_jax.data.edits.edit_log import EditLog
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.scans.scan import Readings
@@ -39,11 +38,8 @@ def check_not_renamed(folder: Path, scan: Path, scan_digest: str) -> None:
         return
     stems = {x.stem for x in scan.parent.iterdir() if x.suffix.lower() in tables.TABLE_SUFFIXES}
     for other in (folder.parent, *folder.parent.glob("*.review")):
-        if (
-            other.suffix == ".review"
-            and other.stem not in stems
-            and _belongs_to(other, scan_digest)
-        ):
+        is_orphan = other.suffix == ".review" and other.stem not in stems
+        if is_orphan and _belongs_to(other, scan_digest):
             raise TsrError(
                 f"{scan} was corrected under another name; rename {other} to {folder.name}, "
                 "or move it away to do without those corrections."
@@ -57,7 +53,7 @@ def _belongs_to(folder: Path, scan_digest: str) -> bool:
     return False
 
 
-def check_unchanged(log: EditLog, scan: Path, scan_digest: str) -> None:
+def check_unchanged(log: edit_log.EditLog, scan: Path, scan_digest: str) -> None:
     if log.has("done") and log.get_metadata(DIGEST_KEY) != scan_digest:
         raise TsrError(
             f"{scan} has changed since the corrections in {log.path.parent} were made, or they "

@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from importlib import metadata
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from jaxtyping import Float
@@ -38,11 +38,7 @@ class ScanCache:
 
     def load_scan(self, name: str) -> tuple[Scan, str] | None:
         """The scan under that name, and the digest of its readings."""
-
-        def build(digest: str, **fields: Any) -> tuple[Scan, str]:
-            return dataclasses.replace(Scan(**fields), name=name), digest
-
-        return self._read("scan", build)
+        return self._read("scan", lambda digest, **x: (Scan(**x | {"name": name}), digest))
 
     def load_coverage(self) -> Float[np.ndarray, "rows channels"] | None:
         return self._read(self._paint, lambda coverage: coverage)

@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 
 from tsr_jax.data import files
-from tsr_jax.data.files import locate
 from tsr_jax.data.listing import split_name
 from tsr_jax.errors import TsrError
 
-PAINT_SUFFIX, SEGMENTS_SUFFIX = ".paint.csv", ".segments.csv"
-COLUMNS_SUFFIX = ".columns.yaml"
+SUFFIXES = ".paint.csv", ".segments.csv", ".columns.yaml"
+PAINT_SUFFIX, SEGMENTS_SUFFIX, COLUMNS_SUFFIX = SUFFIXES
 SPLITS = ("train", "validation", "test")
 
 
@@ -24,7 +23,7 @@ def mapping_beside(scan: Path) -> Path | None:
 def has_labelled_scans(data: str | os.PathLike[str]) -> bool:
     """Looks no deeper than the folders of splits."""
     try:
-        path = locate(os.fspath(data))
+        path = files.locate(os.fspath(data))
     except TsrError:
         return False
     if path.is_file():

@@ -9,13 +9,11 @@ import numpy as np
 from jaxtyping import UInt64
 
 from tsr_jax.data import files
-from tsr_jax.data.files import locate
 from tsr_jax.data.tabular import tables
 from tsr_jax.errors import TsrError
 from tsr_jax.markings.country import Country
 from tsr_jax.markings.datasets import label_files, labels
 from tsr_jax.markings.datasets.label_files import PAINT_SUFFIX, SEGMENTS_SUFFIX, SPLITS
-from tsr_jax.markings.datasets.labels import Truth
 from tsr_jax.markings.recipe import Simulation
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.markings.scans.files import read_readings
@@ -30,7 +28,7 @@ class Route(NamedTuple):
     """A scan with ground-truth `paint`, and its ground-truth segments if it has any."""
 
     scan: Scan
-    truth: Truth | None
+    truth: labels.Truth | None
 
 
 def simulated(
@@ -61,7 +59,7 @@ def simulated(
 
 def read_routes(data: str | os.PathLike[str], split: str) -> Iterator[Route]:
     """Reads a scan, or a folder of them. One without folders of splits serves as any split."""
-    path = locate(os.fspath(data))
+    path = files.locate(os.fspath(data))
     if splits := label_files.splits_in(path):
         if split not in splits:
             raise TsrError(f"{data} has no split {split}, only {', '.join(splits)}.")

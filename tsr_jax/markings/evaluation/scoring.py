@@ -10,7 +10,6 @@ import numpy as np
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency import tokens
 from tsr_jax.markings.consistency.checker import Checker, check
-from tsr_jax.markings.consistency.tokens import SEQUENCE
 from tsr_jax.markings.country import ARROW, CONTINUOUS, Country
 from tsr_jax.markings.datasets import routes
 from tsr_jax.markings.datasets.labels import Truth
@@ -107,13 +106,11 @@ class MarkingScores:
         self.confusion.update((NONE, kinds[x]) for x in extra)
 
         is_found, paired = partners >= 0, partners[partners >= 0]
-        lengths_m = np.array([x.end_m - x.start_m for x in found.segments])[paired]
+        lengths_m = np.array([x.length_m for x in found.segments])[paired]
         self._errors["length"].append(abs(lengths_m - (truth.end_m - truth.start_m)[is_found]))
         if self.segmenter:
-            rl = by_segment(sample_paint(scan, found, self.country), len(found.segments)).rl_mean[
-                paired
-            ]
-            self._errors["rl"].append(abs(rl / truth.rl[is_found] - 1))
+            stats = by_segment(sample_paint(scan, found, self.country), len(found.segments))
+            self._errors["rl"].append(abs(stats.rl_mean[paired] / truth.rl[is_found] - 1))
         self._add_faults(found, matching.faults(found, truth, partners), truth.is_fault[~is_found])
 
     def _add_faults(self, found: Identification, is_fault: np.ndarray, is_lost: np.ndarray) -> None:
@@ -123,10 +120,10 @@ class MarkingScores:
         country = self.checker.learnt(self.country) if self.checker else self.country
         lines = tokens.line_indices(found.segments, country)
         lost = ConfusionCounts(actual=int(is_lost.sum() + np.delete(is_fault, lines).sum()))
-        claimed, actual = np.isin(lines, list(faults)), is_fault[lines]
-        starts = np.arange(0, len(lines), SEQUENCE)
-        either = [np.logical_or.reduceat(x, starts) for x in (claimed, actual)]
-        self._counts["fault"] += ConfusionCounts.of(claimed, actual) + lost
+        predicted, actual = np.isin(lines, list(faults)), is_fault[lines]
+        starts = np.arange(0, len(lines), tokens.SEQUENCE)
+        either = [np.logical_or.reduceat(x, starts) for x in (predicted, actual)]
+        self._counts["fault"] += ConfusionCounts.of(predicted, actual) + lost
         self._counts["consistency"] += ConfusionCounts.of(*either) + lost
         self._errors["sequence"].append(either[1])
         if self.checker:
@@ -136,11 +133,9 @@ class MarkingScores:
             self._errors["alone"].append((1 / (1 + np.exp(-logits)) - either[1]) ** 2)
 
     def _type(self, kind: str) -> ConfusionCounts:
-        claimed, actual = (
-            sum(count for pair, count in self.confusion.items() if pair[side] == kind)
-            for side in (1, 0)
-        )
-        return ConfusionCounts(self.confusion[kind, kind], claimed, actual)
+        predicted = sum(count for (_, found), count in self.confusion.items() if found == kind)
+        actual = sum(count for (true, _), count in self.confusion.items() if true == kind)
+        return ConfusionCounts(self.confusion[kind, kind], predicted, actual)
 
     def to_dict(self) -> dict[str, Any]:
         """docs/surveying.md defines each. What the labels cannot tell is `None`."""
@@ -151,10 +146,8 @@ class MarkingScores:
 
         road, paint = self._worn_levels[:, ::-1].cumsum(1)
         best = (2 * paint / (paint + road + paint[-1])).max() if paint[-1] else None
-        right, total = (
-            sum(self._type(x).true_positives for x in self.country.types),
-            self.confusion.total(),
-        )
+        right, total = sum(self.confusion[x, x] for x in self.country.types), self.confusion.total()
+        kinds = (*self.country.types, NONE)
         figures: dict[str, Any] = {"step": self.model.step, "km": round(float(self._km), 2)}
         figures |= {"seen": int(self._seen), "segments": total}
         for name in ("pixel", "worn", "consistency", "fault", "sequence_alone"):
@@ -170,10 +163,7 @@ class MarkingScores:
             "sequence_alone_mse": summarise("alone", np.mean),
             "rl_error": summarise("rl", np.median),
             "length_error_m": summarise("length", np.median),
-            "confusion": {
-                x: {y: self.confusion[x, y] for y in (*self.country.types, NONE)}
-                for x in (*self.country.types, NONE)
-            },
+            "confusion": {x: {y: self.confusion[x, y] for y in kinds} for x in kinds},
         }
 
     def summary(self) -> Iterator[str]:

@@ -140,9 +140,8 @@ class Columns:
             factor = next(map(scale, units.in_heading(heading, scale, [stem])), None) or 0
             return bool(factor) != (name == "distance"), factor != 1, factor
 
-        for stem in (
-            _DEFAULT_HEADINGS[name] if given is None else filter(None, [units.split(given)[0]])
-        ):
+        stems = _DEFAULT_HEADINGS[name] if given is None else [_bare(given)]
+        for stem in filter(None, stems):
             found = (i for i, x in enumerate(header) if units.suffix(x, stem, scale) is not None)
             if ranks := {column: rank(header[column], stem) for column in found}:
                 return [column for column, x in ranks.items() if x == min(ranks.values())]
@@ -154,7 +153,7 @@ def stated_units(table: NumberTable, name: str, indices: Sequence[int]) -> list[
     stated = []
     for column in indices:
         heading = table.header[column]
-        stems = _DEFAULT_HEADINGS.get(name) or re.findall(r"^\D*\d+", units.split(heading)[0])
+        stems = _DEFAULT_HEADINGS.get(name) or re.findall(r"^\D*\d+", _bare(heading))
         stated += [*units.in_heading(heading, _SCALES[name], stems), table.units[column]]
     return list(dict.fromkeys(filter(units.is_stated, stated)))
 

@@ -9,18 +9,13 @@ from tsr_jax.data import files
 from tsr_jax.data.tabular import tables
 from tsr_jax.data.tabular.workbooks import LOCK_PREFIX
 from tsr_jax.errors import TsrError
-from tsr_jax.markings.datasets.label_files import (
-    COLUMNS_SUFFIX,
-    PAINT_SUFFIX,
-    SEGMENTS_SUFFIX,
-    mapping_beside,
-)
+from tsr_jax.markings.datasets import label_files
 from tsr_jax.markings.scans import units
 from tsr_jax.markings.scans.columns import Columns
 from tsr_jax.outputs import locks
 from tsr_jax.storage import Location
 
-_COMPANIONS = (PAINT_SUFFIX, SEGMENTS_SUFFIX, COLUMNS_SUFFIX, ".gpx", *files.IMAGE_SUFFIXES)
+_COMPANIONS = (*label_files.SUFFIXES, ".gpx", *files.IMAGE_SUFFIXES)
 # So many numbered headings, or numbers in a row, mark a scan whose headings we do not know.
 _MANY_CHANNELS, _MANY_NUMBERS, _MIN_NUMBERS = 8, 16, 5
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
@@ -60,7 +55,7 @@ def scans_at(location: Location, columns: Location | None = None) -> list[Path]:
 
 
 def _may_be_scan(path: Path, columns: Columns | None) -> bool:
-    if not path.is_file() or mapping_beside(path):
+    if not path.is_file() or label_files.mapping_beside(path):
         return True
 
     def is_header(cells: list[str]) -> bool:

@@ -6,18 +6,8 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from tsr_jax.data import memmap
-from tsr_jax.markings.scans.scan import (
-    CHANNELS,
-    PITCH_M,
-    WIDTH_M,
-    Flags,
-    Floats,
-    Image,
-    Indices,
-    Mask,
-    Readings,
-    Scan,
-)
+from tsr_jax.markings.scans import scan
+from tsr_jax.markings.scans.scan import Flags, Floats, Image, Indices, Mask, Readings, Scan
 
 # Rows spaced within these bounds stay as they are, since resampling would blur short dashes.
 _MIN_PITCH_M, _MAX_PITCH_M = 0.25, 0.6
@@ -73,7 +63,7 @@ def make_regular(name: str, readings: Readings) -> Scan:
         resampled(is_live, across),
         readings.width_m,
         readings.distance_m[0] if readings.origin_m is None else readings.origin_m,
-        (max(1, round(native_m / PITCH_M)), int(np.ceil(stretch))),
+        (max(1, round(native_m / scan.PITCH_M)), int(np.ceil(stretch))),
         max(stretch, 1),
         readings.last_m,
     )
@@ -98,7 +88,8 @@ def _row_resampling(distance_m: Floats, max_bridged_m: float) -> _RowResampling:
     kept = np.flatnonzero(driven >= np.maximum.accumulate(driven)).astype(np.int32)  # No reversals.
     driven = driven[kept]
     steps = np.diff(driven, prepend=driven[0])
-    group = (np.cumsum(np.where(steps >= _MIN_PITCH_M, 1, steps / PITCH_M)) + 1e-3).astype(np.int32)
+    steps = np.where(steps >= _MIN_PITCH_M, 1, steps / scan.PITCH_M)  # In rows of the grid.
+    group = (np.cumsum(steps) + 1e-3).astype(np.int32)
     sizes = np.bincount(group)
     ends = np.cumulative_sum(sizes, dtype=np.int32, include_initial=True)
     means = sparse.csr_array((1 / sizes[group], kept, ends), (len(sizes), len(distance_m)))
@@ -106,7 +97,7 @@ def _row_resampling(distance_m: Floats, max_bridged_m: float) -> _RowResampling:
     steps = np.append(np.diff(np.bincount(group, driven) / sizes), 0)
     del driven, group, sizes
     is_gap = steps > max_bridged_m
-    parts = np.where(is_gap, 2, np.where(steps > _MAX_PITCH_M, np.rint(steps / PITCH_M), 1))
+    parts = np.where(is_gap, 2, np.where(steps > _MAX_PITCH_M, np.rint(steps / scan.PITCH_M), 1))
     before = np.repeat(np.arange(len(steps)), parts.astype(int))
     share = (np.arange(len(before)) - np.searchsorted(before, before)) / parts[before]
     return _RowResampling(means, before, share, ~(is_gap[before] & (share > 0)))
@@ -114,7 +105,7 @@ def _row_resampling(distance_m: Floats, max_bridged_m: float) -> _RowResampling:
 
 def _channel_resampling(count: int, width_m: float) -> sparse.csr_array | None:
     """A matrix that averages narrow channels, or repeats wide ones so as to keep their values."""
-    wanted = round(width_m * CHANNELS / WIDTH_M)
+    wanted = round(width_m * scan.CHANNELS / scan.WIDTH_M)
     if 0.8 <= count / wanted <= 1.3:
         return None
     many, few = max(count, wanted), min(count, wanted)

@@ -107,12 +107,9 @@ class Segmenter:
     @functools.cached_property
     def _variables(self) -> Variables:
         """The workbench opens a surveyed scan without them."""
-        stored = self.stored
-        with probe.fitting(stored.path):
-            variables = _for_inference(self.network, stored.variables)
-        probe.check(
-            stored.path, stored.probe_output, lambda: _inference(self.network).on_probe(variables)
-        )
+        with probe.fitting(self.stored.path):
+            variables = _for_inference(self.network, self.stored.variables)
+        self.stored.check_code(lambda _: _inference(self.network).on_probe(variables))
         return variables
 
     def segment(self, scan: Scan) -> Float[np.ndarray, "rows channels"]:

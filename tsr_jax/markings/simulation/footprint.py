@@ -7,13 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
-from tsr_jax.markings.scans.scan import (
-    CHANNELS,
-    FOOTPRINT_M,
-    WIDTH_M,
-    Floats,
-    Image,
-)
+from tsr_jax.markings.scans.scan import CHANNELS, FOOTPRINT_M, WIDTH_M, Floats, Image
 from tsr_jax.markings.simulation.layout import Mark
 
 

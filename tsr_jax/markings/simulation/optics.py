@@ -6,13 +6,8 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from tsr_jax.markings.scans.scan import Flags, Floats, Image
-from tsr_jax.markings.simulation.fields import (
-    log_uniform,
-    smooth_noise,
-    stretches,
-    value_noise,
-    white_noise,
-)
+from tsr_jax.markings.simulation import fields
+from tsr_jax.markings.simulation.fields import log_uniform, value_noise, white_noise
 from tsr_jax.markings.simulation.footprint import Footprints
 
 # The R_L of paint that is good, used, worn and all but gone, and the share of the road with each.
@@ -30,10 +25,10 @@ def render(
     road_rl, albedo, is_concrete = _road(rng, along_m, shape, roughness)
     usual_road = road_rl.mean(1)
 
-    ages = stretches(rng, along_m, 150)
+    ages = fields.stretches(rng, along_m, 150)
     bounds = _PAINTS[rng.choice(len(_PAINTS), ages[-1] + 1, p=_PAINT_SHARES)]
     level = log_uniform(rng, bounds[:, 0], bounds[:, 1], len(bounds))[ages]
-    level *= np.exp(0.12 * smooth_noise(rng, along_m, 12))
+    level *= np.exp(0.12 * fields.smooth_noise(rng, along_m, 12))
     excess = np.maximum(level - usual_road, 0.6 * usual_road + 8).astype(np.float32)
     # By day, paint may outlast its beads, and on concrete it hardly shows.
     daylight = log_uniform(rng, 0.5, 2, len(bounds))[ages] * (excess / 110) ** 0.6
@@ -49,7 +44,7 @@ def render(
     paint_rl = np.float32(usual_road[paint.row, None] + excess[paint.row, None] * beads)
 
     # An old line was ground off or painted over. It is fainter than the line that replaced it.
-    eras = stretches(rng, along_m, 200)
+    eras = fields.stretches(rng, along_m, 200)
     remains = rng.uniform(-0.3, 1, eras[-1] + 1)[eras, None]
     stain = rng.uniform(-0.5, 0.3, eras[-1] + 1)[eras, None]
     bare = 1 - paint.image().clip(0, 1)
@@ -74,7 +69,7 @@ def render(
 
 def _random_spans(rng: Generator, along_m: Floats, mean_m: float, share: float) -> np.ndarray:
     """Marks stretches that make up that share of the road, as `rows 1`."""
-    numbers = stretches(rng, along_m, mean_m)
+    numbers = fields.stretches(rng, along_m, mean_m)
     return (rng.random(numbers[-1] + 1) < share)[numbers, None]
 
 
@@ -82,7 +77,7 @@ def _road(
     rng: Generator, along_m: Floats, shape: tuple[int, int], roughness: float
 ) -> tuple[Image, Image, Flags]:
     """Its R_L and its albedo, with repairs and joints, and which rows are concrete."""
-    laid = stretches(rng, along_m, 300)
+    laid = fields.stretches(rng, along_m, 300)
     count = laid[-1] + 1
     is_concrete = rng.random(count) < _CONCRETE_SHARE
     level = np.where(is_concrete, rng.uniform(18, 45, count), log_uniform(rng, 2, 22, count))
@@ -90,7 +85,7 @@ def _road(
     texture = 0.8 * white_noise(rng, shape)
     texture = texture + 0.6 * value_noise(rng, shape, log_uniform(rng, 2, 30), 6)
 
-    repairs = stretches(rng, along_m, 25)
+    repairs = fields.stretches(rng, along_m, 25)
     count = repairs[-1] + 1
     edge = rng.uniform(-0.3, 1, count)[repairs, None] * shape[1]
     width = log_uniform(rng, 1, 2 * shape[1], count)[repairs, None]
@@ -104,7 +99,7 @@ def _road(
 
 def _light(rng: Generator, along_m: Floats, shape: tuple[int, int]) -> Image:
     """The luminance of plain road, under clouds and the shadows of trees, rails and bridges."""
-    sky = log_uniform(rng, 30, 4000) * np.exp(0.25 * smooth_noise(rng, along_m, 80))
+    sky = log_uniform(rng, 30, 4000) * np.exp(0.25 * fields.smooth_noise(rng, along_m, 80))
     shade = np.zeros(shape, np.float32)
     for rows, channels in ((log_uniform(rng, 1.5, 12), 9), (log_uniform(rng, 15, 300), 7)):
         cast = (4 * value_noise(rng, shape, rows, channels)).clip(0, 1)

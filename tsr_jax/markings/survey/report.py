@@ -1,6 +1,5 @@
 """Gathers the scans of a survey, and writes its files."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,20 +22,17 @@ from tsr_jax.report import page
 _MAX_ROWS, _MAX_STRIPS, _MAX_PROFILES = 300, 12, 30
 
 
-@dataclasses.dataclass
 class Report:
     """It keeps no scan, so that its memory does not grow with their pixels.
 
-    Attributes:
-        models: The names of the U-Net and of the checker, which is empty if nothing was checked.
+    `models` names the U-Net and the checker. The second is empty if nothing was checked.
     """
 
-    country: Country
-    interval_m: float
-    threshold: float
-    models: tuple[str, str]
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self, country: Country, interval_m: float, threshold: float, models: tuple[str, str]
+    ) -> None:
+        self.country, self.models = country, models
+        self.interval_m, self.threshold = interval_m, threshold
         self._parts: list[ScanResults] = []
         self._segment_paths: list[LonLat] = []
         self._scans: list[Mapping[str, object]] = []

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from tsr_jax.data.tabular.number_tables import write_numbers
 from tsr_jax.geo.geodesy import LonLat
 from tsr_jax.markings.scans.scan import Flags
-from tsr_jax.markings.survey import overlaps
-from tsr_jax.markings.survey.overlaps import Drive, Span
+from tsr_jax.markings.survey.overlaps import Drive, Span, find_overlaps, remainder
 from tsr_jax.markings.survey.verdicts import RESULTS, TOO_BRIGHT
 from tsr_jax.markings.survey.worklists import Row, inspect_list, repaint_list
 
@@ -87,7 +86,7 @@ def join(
     parts: Sequence[ScanResults], country: str, threshold: float
 ) -> tuple[Survey, list[LonLat], list[Row]]:
     """Also gives the path of each interval, and the rows of the faults."""
-    found = overlaps.find_overlaps([x.drive for x in parts])
+    found = find_overlaps([x.drive for x in parts])
     repeats = [np.zeros(len(x.segments), bool) for x in parts]
     for first, second in found.same:
         repeats[second] |= _repeats(parts[second], parts[first])
@@ -124,7 +123,7 @@ def _remaining(part: ScanResults, lost: dict[int, list[Span]]) -> tuple[pa.Table
     for number, (row, path) in enumerate(zip(part.intervals.to_pylist(), part.paths, strict=True)):
         whole = row["chainage_from_m"], row["chainage_to_m"]
         ends_m = row["start_m"], row["end_m"]
-        for span in overlaps.remainder(whole, lost.get(number, ()))[::step]:
+        for span in remainder(whole, lost.get(number, ()))[::step]:
             start_m, end_m = sorted(np.interp(span, whole, ends_m[::step]).round(2).tolist())
             cut = {"chainage_from_m": span[0], "chainage_to_m": span[1]}
             rows.append(row | cut | {"start_m": start_m, "end_m": end_m})

@@ -1,5 +1,6 @@
 """Passes or fails a stretch of line, where the readings support a verdict."""
 
+import dataclasses
 import functools
 from typing import NamedTuple
 
@@ -55,37 +56,33 @@ class Verdicts(NamedTuple):
     road_rl: Floats
 
 
+@dataclasses.dataclass(frozen=True)
 class Assessor:
     """Judges a scan's segments and intervals, by the paint that was found and the raw readings."""
 
-    def __init__(
-        self,
-        scan: Scan,
-        found: Identification,
-        sampled: Photometry,
-        is_checked: Flags,
-        threshold: float,
-    ) -> None:
-        self._scan, self._found, self._sampled = scan, found, sampled
-        self._is_checked, self._threshold = is_checked, threshold
+    scan: Scan
+    found: Identification
+    sampled: Photometry
+    is_checked: Flags
+    threshold: float
 
     def judge_segments(self, rl_mean: Floats) -> NDArray[np.str_]:
-        samples = self._sampled.samples
-        mean = functools.partial(mean_by, self._sampled, samples.segment, len(rl_mean))
+        samples = self.sampled.samples
+        mean = functools.partial(mean_by, self.sampled, samples.segment, len(rl_mean))
         is_sound = mean(self._road_rl[samples.row]) <= _MAX_ROAD_RL
-        cases = rl_mean >= self._threshold, mean(samples.rl_upper).round(1) < self._threshold
+        cases = rl_mean >= self.threshold, mean(samples.rl_upper).round(1) < self.threshold
         return np.select([is_sound & x for x in cases], [PASS, FAIL], NOT_MEASURED)
 
     def interval_of_sample(self, bounds_m: Floats) -> Indices:
         """Each sample's interval, or -1. Arrows are no part of the line."""
-        samples = self._sampled.samples
-        is_line = self._found.is_line()[samples.segment]
+        samples = self.sampled.samples
+        is_line = self.found.is_line()[samples.segment]
         return np.where(is_line, self._interval_of(samples.row, bounds_m), -1)
 
     def judge_intervals(self, bounds_m: Floats) -> Verdicts:
-        scan, threshold, count = self._scan, self._threshold, len(bounds_m) - 1
+        scan, threshold, count = self.scan, self.threshold, len(bounds_m) - 1
         length_m = functools.partial(presence.lengths_m, scan, bounds_m=bounds_m)
-        state = presence.presence(scan, self._found, self._is_mark())
+        state = presence.presence(scan, self.found, self._is_mark())
         is_bare = np.isin(state, (Presence.WORN_AWAY, Presence.UNMARKED))
         is_hidden = blind_spots.behind_dead_channels(scan, self._axis, is_bare)
         state[is_hidden | blind_spots.frozen(scan)] = Presence.NOT_LOGGED
@@ -96,10 +93,10 @@ class Assessor:
         unlogged_m += whole_m - within_m
         road_rl = length_m(self._road_rl) / np.where(within_m > 0, within_m, np.nan)
 
-        group, samples = self.interval_of_sample(bounds_m), self._sampled.samples
+        group, samples = self.interval_of_sample(bounds_m), self.sampled.samples
         sampled_m = np.bincount(group + 1, samples.road_m, count + 1)[1:]
         lower, upper = self._dimmest(group, bounds_m)
-        stripes = find_stripes(scan, self._found, self._sampled, self._axis, self._is_checked)
+        stripes = find_stripes(scan, self.found, self.sampled, self._axis, self.is_checked)
         paint = self._faint_rl(stripes, stripes.is_paint, bounds_m)
         doubtful = self._faint_rl(stripes, ~stripes.is_paint, bounds_m)
         lower, upper = np.fmin(lower, paint), np.fmin(upper, paint)
@@ -109,12 +106,12 @@ class Assessor:
             share = lost_m / np.maximum(line_m + gone_m, 1e-6)
             return (rl + share * (road_rl - rl)).round(1) < threshold
 
-        lines = [x for x in self._found.segments if x.kind != ARROW]
+        lines = [x for x in self.found.segments if x.kind != ARROW]
         thinned = [x for x in lines if x.is_thinned]
         is_paired = presence.spanned(scan, [x for x in lines if x.side])
         is_paired[stripes.row] = is_paired[stripes.row + 1] = True
         missing_m = length_m(self._lacks_a_line(is_paired))
-        pieces, is_open = self._found.pieces, ~self._is_checked
+        pieces, is_open = self.found.pieces, ~self.is_checked
         hidden_m = length_m(blind_spots.partner_out_of_view(scan, pieces, self._axis, is_paired))
         blurred_m = length_m(blind_spots.blurred_partner(scan, threshold) & is_open)
         is_unseen = seen_m < _MIN_MEASURED * whole_m
@@ -149,57 +146,54 @@ class Assessor:
         return Verdicts(result, reason, lower, gone_m, unlogged_m + aside_m + unread_m, road_rl)
 
     def _interval_of(self, rows: Indices, bounds_m: Floats) -> Indices:
-        after = np.searchsorted(bounds_m, self._scan.along_m[rows], "right")
+        after = np.searchsorted(bounds_m, self.scan.along_m[rows], "right")
         return (after - 1).clip(0, len(bounds_m) - 2)
 
     @functools.cached_property
     def _road_rl(self) -> Floats:
         """For each row. Where all is taken for paint, the darkest channel stands for the road."""
-        darkest, road = self._scan.rl.min(1), self._sampled.road_rl
+        darkest, road = self.scan.rl.min(1), self.sampled.road_rl
         levels = np.where(np.isnan(road), darkest, np.minimum(road, 2 * darkest + 25))
         return ndimage.median_filter(levels, _AROUND_ROWS)
 
     def _is_mark(self) -> Flags:
         """The rows with something as bright as paint, that no operator has called road."""
-        scan, found = self._scan, self._found
+        scan, found = self.scan, self.found
 
         def block(rows: slice) -> Flags:
             rl = scan.rl[rows] * (found.coverage[rows] > 0)
             peak, road = np.minimum(rl[:, 1:], rl[:, :-1]).max(1), self._road_rl[rows]
-            return peak > 2 * road + self._threshold / 4
+            return peak > 2 * road + self.threshold / 4
 
-        return scan.map_rows(block) & ~self._is_checked
+        return scan.map_rows(block) & ~self.is_checked
 
     @functools.cached_property
     def _axis(self) -> Axis:
-        return find_axis(self._scan, self._found, self._sampled)
+        return find_axis(self.scan, self.found, self.sampled)
 
     def _dimmest(self, group: Indices, bounds_m: Floats) -> tuple[Floats, Floats]:
         """Lower and upper bounds on the mean R_L of each interval's dimmest line.
 
         Scraps of a dim line are not identified as a second line, but they lie off the axis.
         """
-        count, samples, is_off = len(bounds_m) - 1, self._sampled.samples, self._axis.is_off
-        is_beside = np.array([x.side for x in self._found.segments], bool)[samples.segment]
-        along_m, off = self._scan.along_m[samples.row[is_off]], group[is_off] + 1
+        count, samples, is_off = len(bounds_m) - 1, self.sampled.samples, self._axis.is_off
+        is_beside = np.array([x.side for x in self.found.segments], bool)[samples.segment]
+        along_m, off = self.scan.along_m[samples.row[is_off]], group[is_off] + 1
         first_m, last_m = np.full((2, count + 1), np.nan)
         np.fmin.at(first_m, off, along_m)
         np.fmax.at(last_m, off, along_m)
         is_off &= (last_m - first_m > np.append(0, np.diff(bounds_m)) / 2)[group + 1]
-        lines = is_beside, ~is_beside, is_off
-        mean = functools.partial(mean_by, self._sampled)
-        lower, upper = (
-            np.fmin.reduce([mean(np.where(x, group, -1), count, y) for x in lines])
-            for y in (samples.rl, samples.rl_upper)
-        )
-        halves = [mean(group, count, x) for x in self._halves()]
+        lines = [np.where(x, group, -1) for x in (is_beside, ~is_beside, is_off)]
+        lower = np.fmin.reduce([mean_by(self.sampled, x, count, samples.rl) for x in lines])
+        upper = np.fmin.reduce([mean_by(self.sampled, x, count, samples.rl_upper) for x in lines])
+        halves = [mean_by(self.sampled, group, count, x) for x in self._halves()]
         dimmer = np.where(np.fmin(*halves) < _UNLIKE * np.fmax(*halves), np.fmin(*halves), np.nan)
-        upper = np.fmin(upper, dimmer) if self._scan.stretch < 1.5 else upper
+        upper = np.fmin(upper, dimmer) if self.scan.stretch < 1.5 else upper
         return np.fmin(lower, dimmer).round(1), upper.round(1)
 
     def _faint_rl(self, stripes: Stripes, is_chosen: Flags, bounds_m: Floats) -> Floats:
         """Each interval's mean over those stripes, and what the U-Net found of the same line."""
-        count, samples, is_off = len(bounds_m) - 1, self._sampled.samples, self._axis.is_off
+        count, samples, is_off = len(bounds_m) - 1, self.sampled.samples, self._axis.is_off
         rows = np.append(stripes.row[is_chosen].repeat(2), samples.row[is_off])
         rl = np.append(stripes.rl[is_chosen].repeat(2), samples.rl[is_off])
         interval = self._interval_of(rows, bounds_m)
@@ -209,7 +203,7 @@ class Assessor:
 
     def _halves(self) -> Floats:
         """`2 samples`: R_L near each side of paint that is wide enough to be two lines."""
-        scan, pieces, samples = self._scan, self._found.pieces, self._sampled.samples
+        scan, pieces, samples = self.scan, self.found.pieces, self.sampled.samples
         count, across = pieces.slices.size[samples.slice], scan.coarseness[1]
         wide = np.flatnonzero((count * scan.channel_m > _TWO_LINES_M) & (count > 2 * across))
         first, rows = pieces.slices.first[samples.slice[wide]], samples.row[wide]
@@ -221,7 +215,7 @@ class Assessor:
 
     def _lacks_a_line(self, is_paired: Flags) -> Flags:
         """The rows where a continuous line goes on alone, between two stretches of a pair."""
-        scan, segments = self._scan, self._found.segments
+        scan, segments = self.scan, self.found.segments
         is_continuous = presence.spanned(scan, [x for x in segments if x.kind == CONTINUOUS])
 
         def between(is_seen: Flags, min_m: float) -> Flags:
@@ -237,4 +231,4 @@ class Assessor:
         dashes = [x for x in segments if x.side and x.gap is Gap.USUAL]
         is_dashed = presence.spanned(scan, dashes, _MAX_GAP_M)
         lacks = between(is_paired, _MAX_GAP_M) | (between(is_unbroken, 1) & ~is_dashed)
-        return lacks & ~is_paired & ~self._is_checked
+        return lacks & ~is_paired & ~self.is_checked

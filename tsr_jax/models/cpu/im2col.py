@@ -1,6 +1,7 @@
 """Convolution as one matrix product (im2col), for the shapes at which XLA's own is slow."""
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 # XLA's own gradients are tens of times slower on maps this narrow, such as ResNet's last.
@@ -19,9 +20,6 @@ def convolve(
 ) -> Float[Array, "n h/stride w/stride o"]:
     size, (height, width) = len(kernel), images.shape[1:3]
     padded = jnp.pad(images, [(0, 0), (size // 2,) * 2, (size // 2,) * 2, (0, 0)])
-    shifted = [
-        padded[:, y : y + height : stride, x : x + width : stride]
-        for y in range(size)
-        for x in range(size)
-    ]
+    offsets = np.ndindex(size, size)
+    shifted = [padded[:, y : y + height : stride, x : x + width : stride] for y, x in offsets]
     return jnp.concatenate(shifted, -1) @ kernel.reshape(-1, kernel.shape[-1])

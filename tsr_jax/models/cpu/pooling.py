@@ -5,20 +5,15 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 
-def _corners(images: Array) -> list[Array]:
-    return [images[:, row::2, column::2] for row in range(2) for column in range(2)]
-
-
 @jax.custom_vjp
 def max_pool(images: Float[Array, "n h w c"]) -> Float[Array, "n h/2 w/2 c"]:
     """The height and width must be even."""
-    a, b, c, d = _corners(images)
-    return jnp.maximum(jnp.maximum(a, b), jnp.maximum(c, d))
+    return _forward(images)[0]  # Under `jit`, the unused argmax is never computed.
 
 
 def _forward(images: Array) -> tuple[Array, Array]:
     # The first of equal values wins, as in XLA: flat areas would otherwise count four times.
-    a, b, c, d = _corners(images)
+    a, b, c, d = (images[:, row::2, column::2] for row in range(2) for column in range(2))
     top, bottom = jnp.maximum(a, b), jnp.maximum(c, d)
     argmax = jnp.where(top >= bottom, jnp.where(a >= b, 0.0, 1.0), jnp.where(c >= d, 2.0, 3.0))
     return jnp.maximum(top, bottom), argmax

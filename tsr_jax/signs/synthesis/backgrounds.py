@@ -70,9 +70,8 @@ def _paint(rng: np.random.Generator) -> np.ndarray:
         points = rng.uniform(0, _SIZE, 2) + np.cumsum(rng.normal(0, (14, 26), (4, 2)), 0)
         draw.line(points.ravel().tolist(), shade(_THINGS), int(1 + 5 * rng.random() ** 4))
     for _ in range(rng.integers(0, 3)):  # Foliage.
-        leaves = (
-            np.array(shade(_THINGS)) * (1 + 0.8 * _fractal_noise(rng, roughness=1.1))[..., None]
-        )
+        colour = np.array(shade(_THINGS))
+        leaves = colour * (1 + 0.8 * _fractal_noise(rng, roughness=1.1))[..., None]
         mask = _fractal_noise(rng, rng.uniform(0.5, 1)) > rng.uniform(-0.3, 0.4)
         canvas.paste(Image.fromarray(np.uint8(leaves.clip(0, 255))), mask=Image.fromarray(mask))
     mottled = np.asarray(canvas) * (1 + rng.uniform(0, 0.5) * _fractal_noise(rng, 0.8))[..., None]

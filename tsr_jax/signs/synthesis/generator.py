@@ -60,19 +60,14 @@ class _RandomStream:
 
 
 def generate(
-    key: PRNGKeyArray,
-    materials: Materials,
-    drawing: ScalarLike,
-    *,
-    size: int,
-    view_share: float = 1,
+    key: PRNGKeyArray, materials: Materials, index: ScalarLike, *, size: int, view_share: float = 1
 ) -> Float[Array, "size size 3"]:
-    """Renders the drawing at the index `drawing`, centre-cropped to `view_share` of each side."""
+    """Renders the drawing at `index`, centre-cropped to `view_share` of each side."""
     rng = _RandomStream(key, materials.chances)
     frame = geometry.pixel_centres(size) * view_share
     distant = rng.enabled("low_resolution")
     points = _sampling_grid(rng, frame, distant)
-    sign = geometry.bilinear_sample(materials.drawings, points, drawing) / 255
+    sign = geometry.bilinear_sample(materials.drawings, points, index) / 255
     alpha = sign[..., 3:]
     # Beyond its edge the face is white, so that thinning a stroke does not eat the rim.
     clean = sign[..., :3] + 1 - alpha

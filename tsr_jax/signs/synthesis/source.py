@@ -129,10 +129,9 @@ def _look_alike_weights(
     blurred = ndimage.gaussian_filter(means, (0, stride / 2, stride / 2, 0))[:, ::stride, ::stride]
     flat = blurred.reshape(len(classes), -1)
     nearest = np.sort(spatial.distance.cdist(flat, flat), -1)[:, 1] + 1
+    weights: np.ndarray = np.clip(np.median(nearest) / nearest, _MIN_WEIGHT, _MAX_WEIGHT)
     # Rounded, so that a last bit in the rendering does not change the order of a run's samples.
-    return np.asarray(
-        np.clip(np.median(nearest) / nearest, _MIN_WEIGHT, _MAX_WEIGHT).round(1)[inverse]
-    )
+    return weights.round(1)[inverse]
 
 
 @functools.cache

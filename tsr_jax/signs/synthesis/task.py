@@ -55,17 +55,11 @@ class SyntheticTask(SignTask):
         return shuffled_batches(len(slots), load, spec)
 
     def augment(self, key: PRNGKeyArray, example: SampleSpec, constants: Constants) -> SignBatch:
-        preprocessing = self.preprocessing
-        image = generate(
-            key,
-            constants.materials,
-            jnp.maximum(example.drawing, 0),
-            size=preprocessing.image_size,
-            view_share=preprocessing.view_share,
-        )
+        preprocessing, drawing = self.preprocessing, jnp.maximum(example.drawing, 0)
+        size, view_share = preprocessing.image_size, preprocessing.view_share
+        image = generate(key, constants.materials, drawing, size=size, view_share=view_share)
         if example.image is not None:
-            real = preprocessing.train_transform(
-                key, jnp.asarray(example.image), self.recipe.augmentation
-            )
+            photo = jnp.asarray(example.image)
+            real = preprocessing.train_transform(key, photo, self.recipe.augmentation)
             image = jnp.where(example.drawing == REAL, real, image)
         return SignBatch(preprocessing.normalise(image), example.label)

@@ -2,13 +2,14 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from tsr_jax.data.files import fold
 from tsr_jax.data.media.images import ImageSource
 from tsr_jax.errors import TsrError
 
+Split = TypeVar("Split")
 UNDIVIDED = "all"
 _SPLIT_SPELLINGS = {
     "train": ("train", "training"),
@@ -20,16 +21,6 @@ _SPLIT_SPELLINGS = {
 def split_name(typed: str) -> str | None:
     """`train`, `validation` or `test`, if the text is a spelling of one."""
     return next((name for name, ways in _SPLIT_SPELLINGS.items() if fold(typed) in ways), None)
-
-
-def resolve_split(split: str, among: Collection[str], data_name: str) -> str:
-    """The key in `among` for a split's name. Data without splits matches any split."""
-    name = split_name(split) or split
-    if name in among:
-        return name
-    if UNDIVIDED in among and split_name(split):
-        return UNDIVIDED
-    raise TsrError(f"{data_name} has no {split} split, only: {', '.join(among)}.")
 
 
 class Example(NamedTuple):
@@ -77,7 +68,7 @@ Splits = Mapping[str, Callable[[], Listing]]
 
 
 @dataclasses.dataclass(frozen=True)
-class Dataset:
+class LazySplits(Generic[Split]):
     """Splits are read on demand, so that training never opens the test split.
 
     Attributes:
@@ -86,11 +77,19 @@ class Dataset:
     """
 
     name: str
-    splits: Splits
+    splits: Mapping[str, Callable[[], Split]]
 
     def resolve(self, split: str) -> str:
-        return resolve_split(split, self.splits, self.name)
+        """The key in `splits` for a split's name. Data without splits matches any split."""
+        name = split_name(split) or split
+        if name in self.splits:
+            return name
+        if UNDIVIDED in self.splits and split_name(split):
+            return UNDIVIDED
+        raise TsrError(f"{self.name} has no {split} split, only: {', '.join(self.splits)}.")
 
+
+class Dataset(LazySplits[Listing]):
     def read(self, split: str) -> Listing:
         name = self.resolve(split)
         listing = self.splits[name]()

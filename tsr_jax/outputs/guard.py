@@ -1,6 +1,7 @@
 """A command's `--out`. It writes into `Output.staging`, from where whole files move into place."""
 
 import contextlib
+import functools
 import hashlib
 import logging
 import os
@@ -41,7 +42,7 @@ class Output:
     ) -> None:
         self.folder, self.staging = folder, staging
         self._record, self._command, self._inputs = done, command, inputs
-        self._digests: dict[str, str] = {}
+        self._digest = functools.cache(lambda name: inputs[name]() if name in inputs else "")
         self._summary_due = 0.0
 
     def result(self, name: str) -> Any:
@@ -116,11 +117,6 @@ class Output:
         for name in names:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.staging / name).replace(self.folder / name)
-
-    def _digest(self, name: str) -> str:
-        if name not in self._digests:
-            self._digests[name] = self._inputs[name]() if name in self._inputs else ""
-        return self._digests[name]
 
 
 @contextlib.contextmanager

@@ -17,12 +17,12 @@ class CaptionedBox(NamedTuple):
     colour: str
 
 
-def draw_boxes(pixels: UInt8[np.ndarray, "h w 3"], tags: Iterable[CaptionedBox]) -> np.ndarray:
+def draw_boxes(pixels: UInt8[np.ndarray, "h w 3"], boxes: Iterable[CaptionedBox]) -> np.ndarray:
     """The text goes beside its box, since signs on one pole stand above each other."""
     image = Image.fromarray(pixels)
     draw, line_px = ImageDraw.Draw(image), max(1, round(max(image.size) / 700))
     font = _font(max(11, 7 * line_px))
-    for (left, top, right, bottom), text, colour in tags:
+    for (left, top, right, bottom), text, colour in boxes:
         outer = (left - line_px, top - line_px, right + line_px - 1, bottom + line_px - 1)
         draw.rectangle(outer, outline=colour, width=line_px)
         if text := " ".join(text.split()):

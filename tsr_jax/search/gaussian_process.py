@@ -58,9 +58,8 @@ def _condition(
     )
     prior = gpjax.gps.Prior(kernel, gpjax.mean_functions.Zero(), jitter=JITTER)
     model = prior * gpjax.likelihoods.Gaussian(obs_stddev=hyper.noise_stddev)
-    return model.condition(
-        gpjax.Dataset(jnp.asarray(observations.points), observations.values[:, None])
-    )
+    data = gpjax.Dataset(jnp.asarray(observations.points), observations.values[:, None])
+    return model.condition(data)
 
 
 @jax.jit

@@ -9,12 +9,7 @@ from typing import Any
 from tsr_jax import storage
 from tsr_jax.data.boxes import box_splits, parsing, shapes
 from tsr_jax.data.boxes.file_index import FileIndex
-from tsr_jax.data.boxes.scenes import (
-    AnnotatedImage,
-    Annotations,
-    LabelledBox,
-    Splits,
-)
+from tsr_jax.data.boxes.scenes import AnnotatedImage, Annotations, LabelledBox, Splits
 from tsr_jax.data.splitting.split_lists import SPLIT_COLUMNS
 from tsr_jax.data.splitting.split_names import plain_split
 from tsr_jax.errors import TsrError
@@ -55,9 +50,8 @@ def label_files(layout: FileIndex) -> list[Path]:
     keys = ("images", "annotations", "categories")
     found = [path for path in layout.with_suffix(".json") if parsing.has_keys(path, *keys)]
     found = found if layout.file else [x for x in found if not parsing.has_keys(x, MODEL_LABELLED)]
-    return [
-        x for x in found if parsing.has_keys(x, "bbox") or parsing.has_keys(x, "segmentation")
-    ] or found
+    drawn = [x for x in found if parsing.has_keys(x, "bbox") or parsing.has_keys(x, "segmentation")]
+    return drawn or found
 
 
 def splits(layout: FileIndex, paths: list[Path]) -> Splits:

@@ -1,11 +1,10 @@
 """Decodes scenes once into image pyramids in the cache, from which rows are read on demand."""
 
 import dataclasses
-import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +15,12 @@ from tsr_jax import cache, storage
 from tsr_jax.data.boxes.scenes import Scene
 from tsr_jax.data.listing import file_stamp
 from tsr_jax.data.media import images
-from tsr_jax.data.media.image_cache import CACHE_VERSION, digest
+from tsr_jax.data.media.image_cache import cache_entry, digest
 from tsr_jax.errors import TsrError
 from tsr_jax.outputs.guard import file_digest
 
 _SMALLEST_LEVEL_PX = 160
+_SETTINGS = f"{images.PYRAMID_STEP} {_SMALLEST_LEVEL_PX}"
 _PIXELS, _INDEX = "pixels", "index.json"
 _log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def cache_scenes(scenes: Sequence[Scene]) -> list[CachedScene]:
     """Decodes the scenes unless they are cached. Unreadable ones are logged and left out."""
     contents = _content_digests(scenes)
     distinct = dict(sorted(zip(contents, scenes, strict=True), key=lambda x: x[0]))
-    entry = cache.CacheEntry("scenes", _key(distinct))
+    entry = cache_entry("scenes", _SETTINGS, distinct)
     with entry.filling():
         if not all((entry.path / name).exists() for name in (_PIXELS, _INDEX)):
             _fill(distinct, entry)
@@ -69,16 +69,9 @@ def cache_scenes(scenes: Sequence[Scene]) -> list[CachedScene]:
     return stored
 
 
-def _key(parts: Iterable[str]) -> str:
-    key = hashlib.sha256(f"{CACHE_VERSION} {images.PYRAMID_STEP} {_SMALLEST_LEVEL_PX}".encode())
-    for part in parts:
-        key.update(ascii(part).encode())
-    return key.hexdigest()
-
-
 def _content_digests(scenes: Sequence[Scene]) -> list[str]:
     """Hashes of the files' bytes, so that a touched, moved or copied file is not decoded again."""
-    entry = cache.CacheEntry("scenes", _key(file_stamp(x.name) for x in scenes))
+    entry = cache_entry("scenes", _SETTINGS, (file_stamp(x.name) for x in scenes))
     path = entry.path / "contents.json"
     if not path.exists():
         storage.write_text(path, json.dumps([file_digest(Path(x.name)) for x in scenes]))

@@ -1,7 +1,6 @@
 """Scenes with boxes: as a label file gives them, and once they are checked."""
 
 import collections
-import dataclasses
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float
 
-from tsr_jax.data.listing import resolve_split
+from tsr_jax.data.listing import LazySplits
 from tsr_jax.data.media import images
 from tsr_jax.data.media.image_cache import Unreadable
 from tsr_jax.errors import TsrError
@@ -81,16 +80,7 @@ class Scenes(NamedTuple):
     unreadable: Sequence[Unreadable] = ()
 
 
-@dataclasses.dataclass(frozen=True)
-class SceneSet:
-    """Splits are read on demand, so that training never opens the test split."""
-
-    name: str
-    splits: Splits
-
-    def resolve(self, split: str) -> str:
-        return resolve_split(split, self.splits, self.name)
-
+class SceneSet(LazySplits[Annotations]):
     def read(self, split: str) -> Scenes:
         """Checks every label, and logs what it left out or repaired."""
         annotations = self.splits[self.resolve(split)]()

@@ -27,14 +27,14 @@ _log = logging.getLogger(__name__)
 
 
 def label_files(layout: FileIndex) -> list[Path]:
-    descriptions = _config_files(layout.with_suffix(".yaml", ".yml"))
+    configs = _config_files(layout.with_suffix(".yaml", ".yml"))
     if layout.file:
-        return descriptions
+        return configs
     texts = [x for x in layout.with_suffix(".txt") if layout.is_sidecar(x)]
     if any(map(yolo_rows.has_rows, texts)):
         return texts
     # A classification data set may have a `data.yaml` too.
-    return descriptions if descriptions and any(map(_image_folder, layout.images[:1])) else []
+    return configs if configs and any(map(_image_folder, layout.images[:1])) else []
 
 
 def splits(layout: FileIndex, paths: list[Path]) -> Splits:
@@ -140,9 +140,7 @@ def _labels(
 
 
 def _read(
-    labels: Mapping[Path, Path | None],
-    names: Callable[[Path], Names],
-    config: Mapping[str, object],
+    labels: Mapping[Path, Path | None], names: Callable[[Path], Names], config: Mapping[str, object]
 ) -> Annotations:
     rows = {file: yolo_rows.read(file) for file in labels.values() if file}
     if not rows:

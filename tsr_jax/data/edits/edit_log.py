@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from tsr_jax import storage
 from tsr_jax.errors import TsrError
 
 # Format 1 has the same tables, and is read as it is. Its edits lack some fields.
@@ -39,11 +40,7 @@ class EditLog:
         folder.mkdir(parents=True, exist_ok=True)
         with self._transaction() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise TsrError(
-                    f"{self.path} has format {version}, and this tsr_jax reads up to "
-                    f"{FORMAT_VERSION}; upgrade tsr_jax."
-                )
+            storage.check_version(self.path, version, FORMAT_VERSION)
             for statement in () if version else _TABLES:
                 database.execute(statement)
 

@@ -28,11 +28,8 @@ def media_at(given: Location) -> Iterator[Path]:
         return is_output
 
     walked = (x for x in files.walk(path) if not is_ours(x[0]))
-    found = [home / name for home, name in files.supported(walked, _is_media)]
+    media = files.supported(walked, lambda x: files.is_image(x) or video.is_video(Path(x)))
+    found = [home / name for home, name in media]
     if not found:
         raise TsrError(f"{path} holds no photos or videos; give JPEG, PNG, HEIC or MP4 files.")
     return iter(found)
-
-
-def _is_media(name: str) -> bool:
-    return files.is_image(name) or video.is_video(Path(name))

@@ -21,7 +21,7 @@ from tsr_jax.errors import TsrError
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
 # Increment this when the decoder's output changes, so that old cache entries are not used.
-CACHE_VERSION = 2
+_CACHE_VERSION = 2
 
 
 class Unreadable(NamedTuple):
@@ -75,13 +75,8 @@ class ImageCache:
         """The examples at the given indices, or under the given mask."""
         indices = np.arange(len(self))[chosen]
         examples = [self.examples[index] for index in indices]
-        return dataclasses.replace(
-            self,
-            examples=examples,
-            digests=self.digests[indices],
-            sides=self.sides[indices],
-            rows=self.rows[indices],
-        )
+        digests, sides, rows = self.digests[indices], self.sides[indices], self.rows[indices]
+        return dataclasses.replace(self, examples=examples, digests=digests, sides=sides, rows=rows)
 
     def relabelled(self, labels: Sequence[str]) -> Self:
         pairs = zip(self.examples, labels, strict=True)
@@ -138,12 +133,17 @@ def empty_cache(size: int) -> ImageCache:
     return in_memory([], np.zeros((0, size, size, 3), np.uint8))
 
 
+def cache_entry(kind: str, settings: str, parts: Iterable[str]) -> cache.CacheEntry:
+    """The entry for what this version of the decoder makes of `parts`, with these settings."""
+    key = hashlib.sha256(f"{_CACHE_VERSION} {settings}".encode())
+    for part in parts:
+        key.update(ascii(part).encode())
+    return cache.CacheEntry(kind, key.hexdigest())
+
+
 def decode_all(listing: Listing, size: int) -> ImageCache:
     """Decodes a split at `size` pixels a side. Unreadable images are logged and left out."""
-    key = hashlib.sha256(f"{CACHE_VERSION} {size}".encode())
-    for stamp in listing.stamps():
-        key.update(ascii(stamp).encode())
-    entry = cache.CacheEntry("images", key.hexdigest())
+    entry = cache_entry("images", str(size), listing.stamps())
     record = np.dtype([("digest", "<u8"), ("side", "<u4"), ("pixels", np.uint8, (size, size, 3))])
     records_path, causes_path = entry.path / "records", entry.path / "unreadable.json"
     with entry.filling():

@@ -19,6 +19,7 @@ Pixels = UInt8[np.ndarray, "h w 3"]
 ImageSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
 MAX_PIXELS = 170_000_000
+_TOO_LARGE = f"over the limit of {MAX_PIXELS:,} pixels; scale it down"
 PYRAMID_STEP = 3
 _FORMATS = ("JPEG", "PNG", "PPM", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
 # Mid grey, against which both the white and the black edges of a sign show.
@@ -51,12 +52,8 @@ def decode(source: ImageSource, *, keep_alpha: bool = False) -> Pixels:
         if isinstance(source, Image.Image):
             return _to_rgb(source, keep_alpha)
         # Given a path, Pillow maps a plain TIFF into memory, and garbles one that lies on its side.
-        with (
-            io.BytesIO(source)
-            if isinstance(source, bytes)
-            else open(os.fspath(source), "rb") as file,
-            contextlib.closing(_open(file)) as image,  # Frees its pixels, also after an error.
-        ):
+        file = io.BytesIO(source) if isinstance(source, bytes) else open(os.fspath(source), "rb")  # noqa: SIM115
+        with file, contextlib.closing(_open(file)) as image:  # Frees its pixels, also on an error.
             # A phone's MPO holds previews and gain maps, which are no other photo.
             if getattr(image, "is_animated", False) and image.format != "MPO":
                 name = "An image" if isinstance(source, bytes) else source
@@ -104,7 +101,7 @@ def _as_unreadable() -> Iterator[None]:
         cause = f"empty, or not one of {', '.join(_FORMATS)}"
         raise UnreadableImageError(cause) from error
     except Image.DecompressionBombError as error:
-        raise _too_large() from error
+        raise UnreadableImageError(_TOO_LARGE) from error
     except MemoryError as error:
         traceback.clear_frames(error.__traceback__)  # The frames hold the allocated pixels.
         cause = "too large for the memory that is free; scale it down, or allow more memory"
@@ -127,10 +124,6 @@ def pyramid(pixels: Pixels, min_px: int) -> list[Pixels]:
     return levels
 
 
-def _too_large() -> UnreadableImageError:
-    return UnreadableImageError(f"over the limit of {MAX_PIXELS:,} pixels; scale it down")
-
-
 def _from_array(array: np.ndarray) -> Image.Image:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
@@ -150,7 +143,7 @@ def _to_8_bits(array: np.ndarray, white: int) -> np.ndarray:
 
 def _to_rgb(image: Image.Image, keep_alpha: bool) -> Pixels:
     if image.width * image.height > MAX_PIXELS:
-        raise _too_large()
+        raise UnreadableImageError(_TOO_LARGE)
     image.load()  # A PNG's EXIF may lie behind its pixels, and a TIFF turns itself here.
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:  # It copies, even if upright.
         image = ImageOps.exif_transpose(image)

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 import tinycss2
 from coloraide import Color
+from tinycss2 import parse_component_value_list, serialize
 from tinycss2.ast import Declaration, Node
 
 _COLOURED = frozenset("fill stroke color stop-color flood-color lighting-color".split())
@@ -39,10 +40,10 @@ def _rewrite(root: Element, change: Callable[[str, str], str]) -> None:
     def declarations(text: str | Sequence[Node]) -> str:
         parsed = tinycss2.parse_blocks_contents(text)
         found = [x for x in parsed if isinstance(x, Declaration)]
-        old = [_text(x.value) for x in found]
+        old = [serialize(x.value) for x in found]
         new = [change(x.name, value) for x, value in zip(found, old, strict=True)]
         if new == old:
-            return text if isinstance(text, str) else _text(text)
+            return text if isinstance(text, str) else serialize(text)
         pairs = zip(found, new, strict=True)
         return ";".join(f"{x.name}:{y}{' !important' * x.important}" for x, y in pairs if y)
 
@@ -51,9 +52,8 @@ def _rewrite(root: Element, change: Callable[[str, str], str]) -> None:
             element.set(name, declarations(value) if name == "style" else change(name, value))
         if element.tag.rpartition("}")[2] == "style":
             rules = _rules(tinycss2.parse_stylesheet(element.text or ""))
-            element.text = "".join(
-                f"{_text(x.prelude)}{{{declarations(x.content)}}}" for x in rules
-            )
+            texts = (f"{serialize(x.prelude)}{{{declarations(x.content)}}}" for x in rules)
+            element.text = "".join(texts)
 
 
 def _rules(sheet: Sequence[Node]) -> Iterator[Node]:
@@ -62,7 +62,7 @@ def _rules(sheet: Sequence[Node]) -> Iterator[Node]:
         if rule.type == "qualified-rule":
             yield rule
         elif rule.type == "at-rule" and rule.content:
-            media = set(re.findall(r"[\w(]+", _text(rule.prelude).lower())) - {"only", "print"}
+            media = set(re.findall(r"[\w(]+", serialize(rule.prelude).lower())) - {"only", "print"}
             keyword = rule.lower_at_keyword
             is_for_screens = keyword == "media" and media and media <= {"screen", "all"}
             if is_for_screens or keyword in ("layer", "supports"):
@@ -75,8 +75,11 @@ def _resolved(name: str, value: str, variables: Variables) -> str:
     if name.endswith("href") or "(" not in value:
         return value
     if "var(" in value.lower():
-        value = _substituted(_tokens(value), variables, iter(range(_MAX_LOOKUPS)))
-    return "".join(map(_in_srgb, _tokens(value))).strip() if name.lower() in _COLOURED else value
+        lookups = iter(range(_MAX_LOOKUPS))
+        value = _substituted(parse_component_value_list(value), variables, lookups)
+    if name.lower() not in _COLOURED:
+        return value
+    return "".join(map(_in_srgb, parse_component_value_list(value))).strip()
 
 
 def _substituted(tokens: Sequence[Node], variables: Variables, lookups: Iterator[int]) -> str:
@@ -87,16 +90,16 @@ def _substituted(tokens: Sequence[Node], variables: Variables, lookups: Iterator
         elif token.lower_name != "var":
             parts.append(f"{token.name}({_substituted(token.arguments, variables, lookups)})")
         else:
-            name, _, fallback = (x.strip() for x in _text(token.arguments).partition(","))
+            name, _, fallback = (x.strip() for x in serialize(token.arguments).partition(","))
             values = variables.get(name) or {fallback} - {""}
             if len(values) != 1 or next(lookups, None) is None:
                 raise ValueError(f"the CSS variable {name} has no single value; write it out")
-            parts.append(_substituted(_tokens(*values), variables, lookups))
+            parts.append(_substituted(parse_component_value_list(*values), variables, lookups))
     return "".join(parts)
 
 
 def _in_srgb(token: Node) -> str:
-    text = str(token.serialize())
+    text = token.serialize()
     if token.type != "function" or token.lower_name == "url":
         return text
     if token.lower_name in ("rgb", "rgba", "hsl", "hsla") and "," in text:
@@ -110,11 +113,3 @@ def _in_srgb(token: Node) -> str:
         return Color(text).convert("srgb").to_string(hex=True)
     except ValueError:
         raise ValueError(f"the colour {text[:60]} is not understood; write it as #rrggbb") from None
-
-
-def _tokens(text: str) -> list[Node]:
-    return list(tinycss2.parse_component_value_list(text))
-
-
-def _text(tokens: Sequence[Node]) -> str:
-    return str(tinycss2.serialize(tokens))

@@ -105,9 +105,8 @@ class Video:
                 self._index = stream.index
                 self._pixel_aspect = _fraction(stream.sample_aspect_ratio or 1)
         except (av.FFmpegError, OSError) as error:
-            raise UnreadableImageError(
-                f"not a video that can be read ({error.strerror})"
-            ) from error
+            cause = f"not a video that can be read ({error.strerror})"
+            raise UnreadableImageError(cause) from error
         if not 1 / _MAX_PIXEL_ASPECT <= self._pixel_aspect <= _MAX_PIXEL_ASPECT:
             raise UnreadableImageError(
                 f"its pixels are said to be {self._pixel_aspect} times as wide as high; "
@@ -133,7 +132,8 @@ class Video:
             with self._open() as container:
                 stream = container.streams[self._index]
                 for packet in container.demux():
-                    end_s = max(end_s, _end_s(packet))
+                    end = (packet.pts or 0) + (packet.duration or 0)
+                    end_s = max(end_s, end * float(packet.time_base or 0))
                     # Matroska's reader skips damage without a word.
                     if self._format == "matroska" and packet.pos is not None:
                         if 0 < read_to < packet.pos - _MAX_OVERHEAD:
@@ -212,10 +212,6 @@ def writing(path: Path, rate: Fraction) -> Iterator[Callable[[Frame], None]]:
 
         yield add
         file.mux(stream.encode())
-
-
-def _end_s(packet: av.Packet) -> float:
-    return ((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base or 0)
 
 
 def _fraction(ratio: "Fraction | av.AVRational | int") -> Fraction:

@@ -64,14 +64,11 @@ def entries(table: Path) -> list[LabelRow]:
     """Reads a table's paths, tracks and splits, and never its labels."""
     columns = {x: _COLUMNS[x] for x in ("path", "track", *split_lists.SPLIT_COLUMNS)}
     rows = [x for x in split_lists.read_rows(table, columns, "path") if x.cells["path"]]
-    finder = files.PathFinder()
-    base = _base(table, rows, None, finder) if rows else table.parent
+    paths = _paths(table, rows) if rows else []
     has_split = rows and "split" in rows[0].cells
     typed = [x.cells["split"] for x in rows] if has_split else split_lists.row_splits(table, rows)
-    return [
-        LabelRow(finder.find(base, x["path"]) or base / x["path"], _typed_track(x), split or "")
-        for (_, x), split in zip(rows, typed, strict=True)
-    ]
+    found = zip(paths, rows, typed, strict=True)
+    return [LabelRow(path, _typed_track(row.cells), split or "") for path, row, split in found]
 
 
 def _typed_track(cells: Mapping[str, str]) -> str:
@@ -104,11 +101,8 @@ def _listing(table: Path, rows: Sequence[tables.Row], images: Path | None = None
                 raise TsrError(
                     f"{table}, line {line}: the {column} is empty; fill it or delete the row."
                 )
-    finder = files.PathFinder()
-    base = _base(table, rows, images, finder)
     examples: dict[Path, Example] = {}
-    for line, cells in rows:
-        path = finder.find(base, cells["path"]) or base / cells["path"]
+    for (line, cells), path in zip(rows, _paths(table, rows, images), strict=True):
         label = cells["label"]
         typed = _typed_track(cells)
         # A track is one sign, so a number that comes again in another class is another track.
@@ -122,11 +116,9 @@ def _listing(table: Path, rows: Sequence[tables.Row], images: Path | None = None
     return Listing(list(examples.values()))
 
 
-def _base(
-    table: Path, rows: Sequence[tables.Row], images: Path | None, finder: files.PathFinder
-) -> Path:
-    """The folder from which most of the table's paths lead to a file."""
-    here = table.parent
+def _paths(table: Path, rows: Sequence[tables.Row], images: Path | None = None) -> list[Path]:
+    """Each row's file, seen from the folder from which most of the paths lead to one."""
+    here, finder = table.parent, files.PathFinder()
     sample = rows[:: max(1, len(rows) // _ROWS_TO_FIND_BASE)]
     nearby = (images, here, finder.find(here, table.stem), finder.find(here, "images"), here / "..")
     hits = {
@@ -139,4 +131,5 @@ def _base(
             f"{table}, line {rows[0].line}: {rows[0].cells['path']} is not found, nor are the "
             "others; paths must start at the table's folder."
         )
-    return max(hits, key=hits.__getitem__)
+    base = max(hits, key=hits.__getitem__)
+    return [finder.find(base, x.cells["path"]) or base / x.cells["path"] for x in rows]

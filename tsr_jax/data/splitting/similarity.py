@@ -7,7 +7,6 @@ BTSC's training splits.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
@@ -24,20 +23,12 @@ Pairs = Int[np.ndarray, "2 pairs"]
 Vectors = Int[np.ndarray, "n d"]
 
 
-class PerceptualEmbeddings(NamedTuple):
-    """Unit vectors quantised to integers, so that dot products are the same on any machine.
+def embed(pixels: Callable[[np.ndarray], Squares], count: int) -> tuple[Vectors, Vectors]:
+    """The plain and the whitened embeddings of images that `pixels` reads a chunk at a time.
 
-    Attributes:
-        plain: Thumbnails, which correlate for near-duplicates.
-        whitened: What tells a picture from the others. It correlates for frames of one thing.
+    Plain ones correlate for near-duplicates, and whitened ones for frames of one thing. Both are
+    unit vectors quantised to integers, so that dot products are the same on any machine.
     """
-
-    plain: Vectors
-    whitened: Vectors
-
-
-def embed(pixels: Callable[[Int[np.ndarray, " k"]], Squares], count: int) -> PerceptualEmbeddings:
-    """Embeds `count` images, which `pixels` reads a chunk at a time."""
     chunks = [np.arange(count)[x : x + _CHUNK] for x in range(0, count, _CHUNK)]
     thumbnails = np.empty((count, 3 * _GRID**2), np.float16)
     for rows in chunks:
@@ -58,8 +49,7 @@ def embed(pixels: Callable[[Int[np.ndarray, " k"]], Squares], count: int) -> Per
     leaf = next(_leaves(plain // 32, np.arange(count), np.random.default_rng(0)))
     some = thumbnails[leaf].astype(float)
     ours, theirs = some[_nearest(_quantised(whitening(jitter)(some), np.int8), 2)]
-    whitened = mapped(whitening(jitter + _covariance(ours - theirs)), np.int8)
-    return PerceptualEmbeddings(plain, whitened)
+    return plain, mapped(whitening(jitter + _covariance(ours - theirs)), np.int8)
 
 
 def neighbours(vectors: Vectors) -> Pairs:

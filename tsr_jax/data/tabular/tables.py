@@ -1,9 +1,9 @@
 """Reads tables with any delimiter and encoding, and writes CSV safe from formula injection."""
 
-import _csv
 import contextlib
 import csv
 import dataclasses
+import functools
 import io
 import itertools
 import logging
@@ -26,6 +26,7 @@ DELIMITERS = ",;\t|"
 _HEADER_SEARCH_ROWS, _SAMPLE_BYTES = 100, 1 << 18
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _FORMULA_ERRORS = ("#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!")
+_reader = functools.partial(csv.reader, skipinitialspace=True)
 _log = logging.getLogger(__name__)
 
 
@@ -63,7 +64,7 @@ class Table:
         """The line and the cells of each row."""
         file = io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
         with io.TextIOWrapper(file, self.encoding, "replace", newline="") as text:
-            reader = _records(itertools.islice(text, self.last_line, None), self.delimiter)
+            reader = _reader(itertools.islice(text, self.last_line, None), delimiter=self.delimiter)
             try:
                 for row in reader:
                     if any(cells := [cell.strip() for cell in row]) or with_empty:
@@ -205,17 +206,13 @@ def _best_header(
     for start in itertools.islice(starts, _HEADER_SEARCH_ROWS):
         for delimiter in delimiters:
             # Each line is tried afresh, since a title may leave a quote open.
-            reader = _records(lines[start : start + _HEADER_SEARCH_ROWS], delimiter)
+            reader = _reader(lines[start : start + _HEADER_SEARCH_ROWS], delimiter=delimiter)
             with contextlib.suppress(csv.Error):  # A file that is not text has no header either.
                 header = [cell.strip() for cell in next(reader)]
                 if (rank := (score(header), -start, len(header))) > top:
                     end, top = start + reader.line_num, rank
                     best = Table(name, source, encoding, delimiter, lines[:start], header, end)
     return best
-
-
-def _records(lines: Iterable[str], delimiter: str) -> "_csv.Reader":
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def heading_key(heading: str) -> str:

@@ -48,9 +48,6 @@ def read_text(path: Path) -> str:
         )
     if is_guess:
         words = dict.fromkeys(x[0] for x in itertools.islice(_ACCENTED_WORD.finditer(text), 1000))
-        _log.warning(
-            "%s is read as Windows-1252: %s. If that is misspelt, save the file as UTF-8.",
-            path,
-            ", ".join(list(words)[:5]),
-        )
+        message = "%s is read as Windows-1252: %s. If that is misspelt, save the file as UTF-8."
+        _log.warning(message, path, ", ".join(list(words)[:5]))
     return text

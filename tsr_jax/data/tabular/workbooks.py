@@ -6,7 +6,6 @@ import io
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import python_calamine as calamine
 
@@ -22,31 +21,21 @@ _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _Ranges = list[tuple[tuple[int, int], tuple[int, int]]]
 
 
-class Sheet(NamedTuple):
-    """`content` is UTF-8, with a line for each row from the first, and tabs between cells."""
-
-    name: str
-    is_visible: bool
-    content: bytes
-
-
 def is_workbook(path: Path) -> bool:
     """Goes by the content, since instruments write plain text under the name `.xls`."""
     with path.open("rb") as file:
         return file.read(4) in (_ZIP, _COMPOUND_FILE)
 
 
-def sheets(path: Path) -> Iterator[Sheet]:
-    """The worksheets that are not empty."""
+def sheets(path: Path) -> Iterator[tuple[str, bool, bytes]]:
+    """The name, visibility and content of each sheet that has any, as tab-separated UTF-8."""
     try:
         _check_size(path)
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
             for about in book.sheets_metadata:
-                if about.typ == calamine.SheetTypeEnum.WorkSheet:
-                    content = _content(*_load(book, about.name))
-                    if content:
-                        is_visible = about.visible == calamine.SheetVisibleEnum.Visible
-                        yield Sheet(about.name, is_visible, content)
+                is_worksheet = about.typ == calamine.SheetTypeEnum.WorkSheet
+                if is_worksheet and (content := _content(*_load(book, about.name))):
+                    yield about.name, about.visible == calamine.SheetVisibleEnum.Visible, content
     except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise TsrError(
             f"{path} cannot be read as a workbook ({error}); "
@@ -75,6 +64,7 @@ def _load(book: calamine.CalamineWorkbook, name: str) -> tuple[calamine.Calamine
 
 
 def _content(sheet: calamine.CalamineSheet, merged_ranges: _Ranges) -> bytes:
+    """A line for each row from the first, so that line numbers are row numbers."""
     if sheet.start is None:
         return b""
     # A cell that is merged downwards stands for each of its rows.

@@ -56,9 +56,8 @@ def jpeg_response(path: Path, longest_px: int) -> Response:
 def serve(app: FastAPI, port: int, announce: Callable[[str], None]) -> None:
     """Runs until Ctrl-C. Port 0 is any free one."""
     key = secrets.token_hex(12)
-    config = uvicorn.Config(
-        SecurityMiddleware(app, key), log_level="warning", lifespan="off", ws="none"
-    )
+    guarded = SecurityMiddleware(app, key)
+    config = uvicorn.Config(guarded, log_level="warning", lifespan="off", ws="none")
     with socket.socket(proto=socket.IPPROTO_TCP) as listener:  # So asyncio turns Nagle's delay off.
         try:
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -73,9 +73,8 @@ class BackgroundJobs:
             if not (parts and all(isinstance(offered.get(x), dict) for x in parts)):
                 raise TsrError("Tick a model that is on offer, or discard them.")
             trained = {x: retraining_folder.new_model(self._folder, x) for x in parts}
-            saved = {
-                x: model_store.add_model(self._review.folder, x, y) for x, y in trained.items()
-            }
+            store = self._review.folder
+            saved = {x: model_store.add_model(store, x, file) for x, file in trained.items()}
             shutil.rmtree(self._folder)
             self._review.set_surveyor(self._review.surveyor.with_models(saved))
             return {"models": {name: storage.as_text(x.absolute()) for name, x in saved.items()}}

@@ -24,10 +24,8 @@ def region(
     level = max(smooth[seed], (smooth[seed] + image[seed]) / 2)
     bright = _connected(np.maximum(smooth, image * is_paint) >= (road + level) / 2, seed)
     bright |= ndimage.binary_dilation(bright) & (image >= (road + level) / 2)
-    if (
-        level < _MIN_CONTRAST * road + 1
-        or np.median(bright[bright.any(1)].mean(1)) > _MAX_WIDTH_SHARE
-    ):
+    width_share = np.median(bright[bright.any(1)].mean(1))
+    if level < _MIN_CONTRAST * road + 1 or width_share > _MAX_WIDTH_SHARE:
         raise TsrError("Nothing there stands out from the road. Try the other strip, or the brush.")
     return bright
 

@@ -1,29 +1,24 @@
 """The undo history of one workbench, which any number of tabs share."""
 
+import contextlib
 import threading
 from pathlib import Path
 
-import filelock
-
 from tsr_jax.data.edits.edit_log import EditLog, LoggedEdit
 from tsr_jax.errors import TsrError
+from tsr_jax.outputs import locks
 
 
 class History:
     """`revision` counts the changes, so that a tab can tell when it is behind.
 
-    If the last one was an undo or a redo, `news` describes it.
+    If the last one was an undo or a redo, `notice` describes it.
     """
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._file_lock = filelock.FileLock(folder / ".review.lock", thread_local=False)
-        try:
-            self._file_lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise TsrError(
-                f"Another `tsr review` has {folder} open; use its address, or stop it."
-            ) from None
+        busy = f"Another `tsr review` has {folder} open; use its address, or stop it."
+        self._folder_lock = contextlib.ExitStack()
+        self._folder_lock.enter_context(locks.locked(folder / ".review.lock", busy))
         self.log, self.lock, self.revision = EditLog(folder), threading.RLock(), 0
         self.notice = ""
 
@@ -47,4 +42,4 @@ class History:
         return {"revision": self.revision, "notice": self.notice, **can}
 
     def close(self) -> None:
-        self._file_lock.release()
+        self._folder_lock.close()

@@ -39,13 +39,14 @@ class NetworkLearner(Learner):
 
     def train_supervised(self, start: PoolOutputs, workdir: Workdir) -> SignClassifier | None:
         """Replays confident crops of undrawn classes, which the drawings alone would erase."""
-        supervised, pseudo = self.supervised, start.pseudo_labels
+        supervised, pseudo, model = self.supervised, start.pseudo_labels, start.model
         is_drawn = supervised.is_drawn
-        if supervised.is_known_to(start.model) or not (is_drawn.any() or supervised.labelled):
+        is_known = supervised.classes == model.classes and supervised.was_drawn_for(model)
+        if not supervised.labelled and (is_known or not is_drawn.any()):
             return None
         confident = selection.top_per_class(pseudo, pseudo.margin, self.config.pool_share / 2)
-        rehearsed = pseudo.with_taken(confident & ~is_drawn[pseudo.label], pseudo.label)
-        return self._train(start.model, rehearsed, self._recipe.training.steps, workdir)
+        replayed = pseudo.with_taken(confident & ~is_drawn[pseudo.label], pseudo.label)
+        return self._train(model, replayed, self._recipe.training.steps, workdir)
 
     def train_student(
         self, teacher: PoolOutputs, share: float, workdir: Workdir

@@ -81,7 +81,7 @@ def _train(teacher: PoolOutputs, learner: Learner, folder: Path) -> tuple[list[R
     config, supervised, rounds = learner.config, learner.supervised, []
     is_drawn = supervised.is_drawn[: len(teacher.model.classes)]
     if not (is_drawn.all() or supervised.is_given or supervised.labelled):
-        _check_for_signs(teacher, learner)  # Before any garbage is rehearsed as a sign.
+        _check_for_signs(teacher, learner)  # Before any garbage is replayed as a sign.
     if prepared := learner.train_supervised(teacher, Workdir(folder / "0")):
         student = learner.predict(prepared)
         if not supervised.labelled:

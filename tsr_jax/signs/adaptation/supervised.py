@@ -51,10 +51,6 @@ class SupervisedData:
     def is_drawn(self) -> Bool[np.ndarray, " classes"]:
         return self.source.has_drawing(len(self.classes))
 
-    def is_known_to(self, model: SignClassifier) -> bool:
-        """Whether the model has been trained on all of this already."""
-        return not self.labelled and self.classes == model.classes and self.was_drawn_for(model)
-
     def was_drawn_for(self, model: SignClassifier) -> bool:
         """Whether the model's own run had these drawings."""
         card, artwork = model.stored.card, self.source.artwork

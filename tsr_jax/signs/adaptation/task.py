@@ -96,18 +96,16 @@ class AdaptationTask(SyntheticTask):
         with_margin, targets = self.logits_and_targets(logits, batch.label, constants)
         seesaw_weights = jnp.pad(batch.seesaw_weights, ((0, 0), (0, 1)), constant_values=1)
         smoothing = constants.label_smoothing
-        smoothed = (1 - smoothing) * targets + smoothing * seesaw_weights / seesaw_weights.sum(
-            -1, keepdims=True
-        )
+        total = seesaw_weights.sum(-1, keepdims=True)
+        smoothed = (1 - smoothing) * targets + smoothing * seesaw_weights / total
         loss = optax.softmax_cross_entropy(with_margin + jnp.log(seesaw_weights + 1e-12), smoothed)
         if not len(self._distilled):
             return loss
         start = build_model(self.recipe.architecture, len(self._start.classes))
         before: PyTree = start.apply(constants.knowledge.start, batch.image, Mode())
         drift = (logits[:, self._distilled] - before[:, self._distilled]) ** 2
-        return loss + _DISTILLATION_WEIGHT * jnp.mean(
-            (1 - batch.seesaw_weights[:, self._distilled]) * drift, -1
-        )
+        weights = 1 - batch.seesaw_weights[:, self._distilled]
+        return loss + _DISTILLATION_WEIGHT * jnp.mean(weights * drift, -1)
 
     def validate(self, variables: Variables) -> Validation | None:
         """No generated sample can vouch for a threshold on undrawn classes, so theirs stands."""

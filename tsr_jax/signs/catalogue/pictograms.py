@@ -1,25 +1,15 @@
 """People, vehicles and road shapes. Unless one says otherwise, it fits a warning triangle."""
 
+from tsr_jax.signs.catalogue import svg
 from tsr_jax.signs.catalogue.style import BLACK, GREEN, RED, YELLOW, Style
-from tsr_jax.signs.catalogue.svg import (
-    area,
-    box,
-    coloured,
-    disc,
-    limb,
-    line,
-    mirrored,
-    placed,
-    ring,
-    symmetric,
-)
+from tsr_jax.signs.catalogue.svg import area, box, coloured, disc, limb, line, placed
 
 
 def car(style: Style) -> str:
     """From behind, 28 wide, on the ground at y = 0."""
     domed, flat = "M-10,-13 Q-9,-22 0,-22 Q9,-22 10,-13", "M-11,-13 -8.5,-21 H8.5 L11,-13"
     roof = domed if style.older else flat
-    return line(roof, 1.8) + box(-14, -14, 14, -4, 2.5) + symmetric(box(7.5, -5, 12.5, 0, 1))
+    return line(roof, 1.8) + box(-14, -14, 14, -4, 2.5) + svg.symmetric(box(7.5, -5, 12.5, 0, 1))
 
 
 def overtaking(style: Style, colour: str = RED) -> str:
@@ -29,7 +19,7 @@ def overtaking(style: Style, colour: str = RED) -> str:
 
 def truck_overtaking(style: Style, colour: str = RED) -> str:
     """For a round plate."""
-    truck = box(-13, -31, 13, -7, 1) + box(-11, -7, 11, -4) + symmetric(box(6, -5, 12, 0, 1))
+    truck = box(-13, -31, 13, -7, 1) + box(-11, -7, 11, -4) + svg.symmetric(box(6, -5, 12, 0, 1))
     overtaken = placed(car(style), x=16, scale=0.92)
     return placed(coloured(colour, placed(truck, x=-15.5)), overtaken, y=15)
 
@@ -41,7 +31,7 @@ def truck(style: Style) -> str:
         if style.older
         else "M-29,10 V-1 L-25,-11 H-14 V10Z M-24,-9 -27,-1 H-17 V-9"
     )
-    wheels = "".join(ring(x, 12, 3.6, 3.6) for x in (-20, 17))
+    wheels = "".join(svg.ring(x, 12, 3.6, 3.6) for x in (-20, 17))
     return area(cab) + box(-11.5, -17, 29, 5) + box(-20, 6.5, 28, 10) + wheels
 
 
@@ -90,7 +80,7 @@ def narrows(style: Style, *, left: bool, right: bool) -> str:
     def side(narrowing: bool) -> str:
         return line("M10,18 V8 L4,0 V-12" if narrowing else "M6,18 V-12", 4.4 * style.weight)
 
-    return side(right) + mirrored(side(left))
+    return side(right) + svg.mirrored(side(left))
 
 
 def worker(style: Style) -> str:
@@ -133,7 +123,7 @@ def children(style: Style) -> str:
 def bicycle(style: Style) -> str:
     frame = "M-11,10 -6,-4 H-2 M-7,0 H5 L1,10 Z M1,10 H11 L5,0 6,-3 M3,-3 H9"
     width = 1.6 * style.weight
-    return symmetric(ring(11.5, 10.5, 7, width)) + limb(frame, width)
+    return svg.symmetric(svg.ring(11.5, 10.5, 7, width)) + limb(frame, width)
 
 
 def snowflake(style: Style) -> str:

@@ -67,7 +67,7 @@ def test_sign_matrices_by_hand(by_hand):
     assert not by_hand.common("geometric").rows
 
     data = [
-        DatasetResults(x.name, x.labels, x.groups, x.correct[:2], x.own[:2], x.seen)
+        DatasetResults(x.name, x.labels, x.groups, x.right[:2], x.own[:2], x.seen)
         for x in by_hand.data
     ]
     two = Comparison("AB", "abcd", by_hand.knows[:2], data)

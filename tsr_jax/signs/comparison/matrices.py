@@ -72,7 +72,7 @@ class Comparison:
         """The numbers of correct and wrong predictions. Zero where a model lacks the class."""
         counts = np.zeros((len(self.models), len(self.data), len(self.classes), 2), int)
         for model, (index, answers) in itertools.product(range(len(counts)), enumerate(self.data)):
-            wrong = (~answers.correct[model]).astype(int)
+            wrong = (~answers.right[model]).astype(int)
             np.add.at(counts[model, index], (answers.labels, wrong), 1)
         return counts * self.knows[:, None, :, None]
 
@@ -105,7 +105,7 @@ class Comparison:
     def _pair(self, i: int, j: int) -> Pair | None:
         shared = self.knows[i] & self.knows[j]
         outcomes = {
-            x.name: bootstrap.PairedOutcomes(x.correct[[i, j]][:, chosen], x.groups[chosen])
+            x.name: bootstrap.PairedOutcomes(x.right[[i, j]][:, chosen], x.groups[chosen])
             for x in self.data
             if (chosen := shared[x.labels]).any()
         }

@@ -26,7 +26,7 @@ class DatasetResults:
     Attributes:
         labels: Each image's index among those classes.
         groups: Equal for the pictures of one physical sign.
-        correct: Whether each model classified each image correctly. False where it lacks the class.
+        right: Whether each model classified each image correctly. False where it lacks the class.
         own: Whether each model was trained on this data set.
         seen: How many of these very images each model was trained or validated on.
         repeats: How many files were left out as copies of another.
@@ -35,7 +35,7 @@ class DatasetResults:
     name: str
     labels: Int[np.ndarray, " n"]
     groups: Int[np.ndarray, " n"]
-    correct: Bool[np.ndarray, "models n"]
+    right: Bool[np.ndarray, "models n"]
     own: Bool[np.ndarray, " models"]
     seen: Int[np.ndarray, " models"]
     repeats: int = 0
@@ -65,15 +65,9 @@ def collect(
                 "%s has met %d of the %d images of %s in training, which flatters it.",
                 *(name, seen[-1], len(data), dataset.name),
             )
-    return DatasetResults(
-        dataset.name,
-        labels[kept],
-        splits.independent_groups(whole)[kept],
-        np.stack(correct),
-        np.array(own),
-        np.array(seen),
-        repeats=int((~distinct & (labels >= 0)).sum()),
-    )
+    groups, repeats = splits.independent_groups(whole)[kept], int((~distinct & (labels >= 0)).sum())
+    by_model = np.stack(correct), np.array(own), np.array(seen)
+    return DatasetResults(dataset.name, labels[kept], groups, *by_model, repeats)
 
 
 def _correct(model: SignClassifier, data: ImageCache) -> Bool[np.ndarray, " n"]:

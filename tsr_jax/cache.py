@@ -15,6 +15,7 @@ from tsr_jax import storage
 from tsr_jax.errors import TsrError
 
 _DEFAULT_GIB = 8
+_EVICTION_LOCK = ".eviction.lock"
 # $TSR_CACHE may hold other things too, and only these are ever deleted. XLA names its own files.
 _OURS = re.compile(r"(images|scenes|surveys)/([0-9a-f]{32}|[0-9a-f]{24}\.kept)|xla/.*-cache")
 
@@ -30,7 +31,7 @@ class CacheEntry:
     def __init__(self, kind: str, key: str) -> None:
         home = storage.cache_folder(kind)
         self.path = home / key[:32]
-        with _eviction_lock(home.parent):
+        with filelock.FileLock(home.parent / _EVICTION_LOCK):
             self.path.mkdir(exist_ok=True)
             name = self.path / f"{uuid.uuid4().hex}.lease"  # Making it marks the folder as used.
             lease = filelock.FileLock(name, thread_local=False)
@@ -51,7 +52,7 @@ class CacheEntry:
     def make_room(self, more_bytes: float = 0) -> None:
         """Evicts until the cache, with `more_bytes`, is within its limit or all in use."""
         root = self.path.parent.parent
-        with _eviction_lock(root):
+        with filelock.FileLock(root / _EVICTION_LOCK):
             found = (x for x in root.glob("*/*") if _OURS.fullmatch(f"{x.parent.name}/{x.name}"))
             entries = sorted((*_age_and_size(x), x) for x in found)
             excess = more_bytes + sum(size for _, size, _ in entries) - _limit_bytes()
@@ -66,10 +67,6 @@ def _limit_bytes() -> float:
         return float(typed) * 2**30
     except ValueError:
         raise TsrError(f"TSR_CACHE_GIB must be a number such as 2.5, not {typed!r}.") from None
-
-
-def _eviction_lock(root: Path) -> filelock.BaseFileLock:
-    return filelock.FileLock(root / ".eviction.lock")
 
 
 def _release(lease: filelock.BaseFileLock, owner: int) -> None:

@@ -29,7 +29,8 @@ def write_report(
     ours, theirs = score_at(means[[index, 0]])
     is_significant = means[0] - means[index] > 2 * np.hypot(stddevs[0], stddevs[index])
     count = len(study.space)
-    pairs = [(axis, (axis + 1) % count) for axis in range(0, count, 2)]
+    pairs = [(axis, (axis + 1) % count) for axis in range(0, count, 2) if count > 1]
+    maps = [_contour_plot(study, posterior, chosen, *pair) for pair in pairs]
     page.write_page(
         path,
         "tsr_jax.search",
@@ -42,9 +43,7 @@ def write_report(
         clear=is_significant and ours - theirs > _MIN_GAIN,
         noise=np.exp(means[index]) * posterior.noise,
         at_edge=[r.name for r in study.space.ranges if chosen.point[r.name] in (r.low, r.high)],
-        maps=[_contour_plot(study, posterior, chosen, *pair) for pair in pairs]
-        if count > 1
-        else [_line_plot(study, posterior, chosen)],
+        maps=maps or [_line_plot(study, posterior, chosen)],
         progress=_progress_plot(study.trials, chosen),
         **text,
     )

@@ -69,9 +69,8 @@ def _graph(scenes: Sequence[CachedScene]) -> tuple[np.ndarray, SimilarityGraph]:
         smallest = (scenes[x].levels[-1][:] for x in order[rows])
         return np.stack([images.resize(x, similarity.SIZE) for x in smallest])
 
-    return order, SimilarityGraph.among(
-        [scenes[x].scene.name for x in order.tolist()], squares, _MIN_COSINE, mirrored=True
-    )
+    names = [scenes[x].scene.name for x in order.tolist()]
+    return order, SimilarityGraph.among(names, squares, _MIN_COSINE, mirrored=True)
 
 
 def _with_the_same_signs(scenes: Sequence[CachedScene], pairs: Pairs) -> Pairs:

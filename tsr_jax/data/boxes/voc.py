@@ -15,16 +15,12 @@ NAME = "Pascal VOC"
 
 
 def label_files(layout: FileIndex) -> list[Path]:
-    return [] if layout.file else list(filter(_is_label_file, layout.with_suffix(".xml")))
+    paths = [] if layout.file else layout.with_suffix(".xml")
+    return [x for x in paths if re.search(rb"<annotation[> ]", files.read_head(x, 1000))]
 
 
 def splits(layout: FileIndex, paths: list[Path]) -> Splits:
     return box_splits.from_sidecars(layout, paths, _read)
-
-
-def _is_label_file(path: Path) -> bool:
-    start = files.read_head(path, 1000)
-    return b"<annotation>" in start or b"<annotation " in start
 
 
 def _read(path: Path) -> AnnotatedImage:

@@ -3,8 +3,6 @@
 In an image of 10 px, the pixels' centres are at -0.9, -0.7, ... 0.9.
 """
 
-import colorsys
-
 import jax
 import numpy as np
 import pytest
@@ -55,10 +53,9 @@ def test_adjust_chroma_is_pillows_colour_enhancement(factor):
     assert_close(255 * light.adjust_chroma(IMAGE, factor), np.asarray(expected), atol=1.5)
 
 
-def test_adjust_chroma_stops_at_full_saturation_and_keeps_the_luma():
-    colour = np.array([0.8, 0.3, 0.1])
-    full = np.array(colorsys.hsv_to_rgb(colorsys.rgb_to_hsv(*colour)[0], 1, 0.8))
-    assert_close(light.adjust_chroma(flat(colour), 2.0), full + (colour - full) @ LUMA)
+def test_adjust_chroma_keeps_the_luma_and_does_not_clip():
+    # The luma of this colour is 0.4266.
+    assert_close(light.adjust_chroma(flat([0.8, 0.3, 0.1]), 2.0), [1.1734, 0.1734, -0.2266])
 
 
 def test_wash_out_mixes_with_grey():

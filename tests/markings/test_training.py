@@ -8,7 +8,7 @@ import tsr_jax
 from tests import roads
 from tsr_jax.cli.main import main
 from tsr_jax.markings.datasets.label_files import splits_in
-from tsr_jax.markings.segmentation.segmenter import TiledInference
+from tsr_jax.markings.segmentation.segmenter import ScanInference
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.unet import UNet
 from tsr_jax.parallel import devices
@@ -33,7 +33,7 @@ def test_the_u_nets_have_about_the_published_sizes(depth, published):
 
 def test_pieces_leave_no_seam():
     model, scan = tsr_jax.load("markings"), roads.scan(roads.dashes(1, 40, 3, 1.33), 200, rl=25)
-    in_pieces = TiledInference(UNet(4), 288)(devices.replicate(model.stored.variables), scan)
+    in_pieces = ScanInference(UNet(4), 288)(devices.replicate(model.stored.variables), scan)
     np.testing.assert_allclose(in_pieces, model.segment(scan), atol=2e-3)
 
 

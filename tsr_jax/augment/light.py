@@ -14,9 +14,9 @@ def adjust_gain(image: Float[Array, "h w c"], gain: ArrayLike) -> Float[Array, "
 
 
 def adjust_chroma(image: Float[Array, "h w 3"], factor: Scalar) -> Float[Array, "h w 3"]:
-    """Scales the saturation at constant luma. In HSV alone, a red rim would pale into white."""
-    scaled = dm_pix.adjust_saturation(image, factor)
-    return jnp.asarray(dm_pix.adjust_brightness(scaled, dm_pix.rgb_to_grayscale(image - scaled)))
+    """Scales the saturation at constant luma. dm-pix's HSV one would pale a red rim into white."""
+    luma = dm_pix.rgb_to_grayscale(image)
+    return jnp.asarray(dm_pix.adjust_brightness(factor * (image - luma), luma))
 
 
 def wash_out(image: Float[Array, "h w 3"], amount: Scalar, grey: float) -> Float[Array, "h w 3"]:

@@ -41,7 +41,7 @@ class Constants(NamedTuple):
     m2: float
     label_smoothing: float
     materials: PyTree = None
-    knowledge: PyTree = None
+    self_training: PyTree = None
 
 
 class SignTask:

@@ -54,7 +54,7 @@ def window(
     return np.stack([rl, luminance], -1)
 
 
-class TiledInference:
+class ScanInference:
     """Runs a network over scans of any length, in pieces that overlap by its receptive field."""
 
     def __init__(self, model: unet.UNet, piece_rows: int = _PIECE_ROWS) -> None:
@@ -86,7 +86,7 @@ class TiledInference:
 
 
 # Loading a model again, or another of its shape, compiles nothing.
-_inference = functools.cache(TiledInference)
+_inference = functools.cache(ScanInference)
 
 
 def run_probe(model: unet.UNet, variables: Variables) -> np.ndarray:

@@ -17,7 +17,7 @@ from tsr_jax.markings.datasets.training_data import MarkingData, mixed_slots
 from tsr_jax.markings.evaluation.confusion import ConfusionCounts, pixel_confusion
 from tsr_jax.markings.scans.scan import CHANNELS, Scan
 from tsr_jax.markings.segmentation.recipe import SegmenterRecipe
-from tsr_jax.markings.segmentation.segmenter import TiledInference, normalise, run_probe, window
+from tsr_jax.markings.segmentation.segmenter import ScanInference, normalise, run_probe, window
 from tsr_jax.models.layers import Mode
 from tsr_jax.models.unet import UNet
 from tsr_jax.parallel import devices
@@ -45,7 +45,7 @@ class SegmenterTask:
     ) -> None:
         self.recipe, self._data, self._parent = recipe, data, parent
         self._model = UNet(recipe.depth, recipe.width)
-        self._run = TiledInference(self._model)
+        self._run = ScanInference(self._model)
 
     def init(self, key: PRNGKeyArray) -> Variables:
         return self._parent.variables if self._parent else jax.jit(self.fresh)(key)

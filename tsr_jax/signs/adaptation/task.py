@@ -36,7 +36,7 @@ class SelfTrainingBatch(NamedTuple):
     seesaw_weights: Float[Array, "... classes"]
 
 
-class Knowledge(NamedTuple):
+class SelfTrainingConstants(NamedTuple):
     """How many crops each class has, whether it has a drawing, and the starting model."""
 
     crops: Float[np.ndarray, " classes"]
@@ -66,8 +66,8 @@ class AdaptationTask(SyntheticTask):
         labels = self.data.labels(self.data.train)
         crops = np.bincount(labels[labels >= 0], minlength=len(self.data.classes))
         start = self._start.stored.variables if len(self._distilled) else None
-        knowledge = Knowledge(crops.astype(np.float32), self._is_drawn, start)
-        return super().constants._replace(knowledge=knowledge)
+        self_training = SelfTrainingConstants(crops.astype(np.float32), self._is_drawn, start)
+        return super().constants._replace(self_training=self_training)
 
     def batches(self, spec: BatchSpec) -> Generator[SampleSpec, None, None]:
         """Every batch has images, so that a round without crops compiles the same step."""
@@ -78,7 +78,7 @@ class AdaptationTask(SyntheticTask):
                 yield batch._replace(image=blank) if batch.image is None else batch
 
     def augment(self, key: PRNGKeyArray, example: SampleSpec, constants: Constants) -> PyTree:
-        crops, is_drawn, _ = constants.knowledge
+        crops, is_drawn, _ = constants.self_training
         is_own = jnp.arange(len(crops)) == example.label
         seesaw_weights = jnp.where(
             example.drawing == REAL,
@@ -102,7 +102,7 @@ class AdaptationTask(SyntheticTask):
         if not len(self._distilled):
             return loss
         start = build_model(self.recipe.architecture, len(self._start.classes))
-        before: PyTree = start.apply(constants.knowledge.start, batch.image, Mode())
+        before: PyTree = start.apply(constants.self_training.start, batch.image, Mode())
         drift = (logits[:, self._distilled] - before[:, self._distilled]) ** 2
         weights = 1 - batch.seesaw_weights[:, self._distilled]
         return loss + _DISTILLATION_WEIGHT * jnp.mean(weights * drift, -1)

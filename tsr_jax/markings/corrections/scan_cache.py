@@ -38,7 +38,8 @@ class ScanCache:
 
     def load_scan(self, name: str) -> tuple[Scan, str] | None:
         """The scan under that name, and the digest of its readings."""
-        return self._read("scan", lambda digest, **x: (Scan(**x | {"name": name}), digest))
+        found = self._read("scan", lambda digest, **fields: (Scan(**fields), digest))
+        return found and (dataclasses.replace(found[0], name=name), found[1])
 
     def load_coverage(self) -> Float[np.ndarray, "rows channels"] | None:
         return self._read(self._paint, lambda coverage: coverage)

@@ -36,7 +36,7 @@ CAPS = {
 FEWER = {
     "synthesis.samples._VALIDATION_IMAGES": 60,
     "synthesis.source._INVENTED_SIGNS": 20,
-    "adaptation.material._REFERENCES_OF_A_CLASS": 2,
+    "adaptation.supervised._REFERENCES_PER_CLASS": 2,
     "polynomial.samples._GARBAGE_SAMPLES": 200,
 }
 SHIPPED = Path(tsr_jax.__file__).parent / "jobs/shipped/signs.safetensors"

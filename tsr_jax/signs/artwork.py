@@ -1,6 +1,5 @@
 """Which drawings and backgrounds a run uses, from the user's flags or from its starting model."""
 
-import dataclasses
 import logging
 import os
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from tsr_jax.data.files import locate
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
+from tsr_jax.signs.recipe import ARTWORK
 from tsr_jax.signs.synthesis.source import Artwork
 from tsr_jax.storage import Location
 from tsr_jax.training.kind import Options
@@ -25,7 +25,7 @@ def planned_artwork(data: Location | None, options: Options) -> Artwork | None:
 
 def take_artwork(settings: dict[str, Any]) -> dict[str, str]:
     """Takes `drawings`, `names` and `backgrounds` out of keyword arguments, if they are given."""
-    given = {field.name: settings.pop(field.name, None) for field in dataclasses.fields(Artwork)}
+    given = {name: settings.pop(name, None) for name in ARTWORK}
     return {name: os.fspath(path) for name, path in given.items() if path is not None}
 
 

@@ -87,6 +87,10 @@ class AveragePrecision:
     def ap50_any_sign(self) -> float:
         return mean(self.labelled_signs[0, ..., 0]) or 0.0
 
+    @functools.cached_property
+    def ap50_any_box(self) -> float | None:
+        return mean(self.any_sign(np.ones_like(self.is_labelled))[0, ..., 0])
+
     @property
     def map50(self) -> float | None:
         return mean(self.by_class[0, ..., 0])

@@ -70,12 +70,11 @@ class DetectorScores:
         false_alarms = sum(x.truth is None for x in self.mistakes)
         per_class = precision.per_class()
         common = np.array([x.ap50 for x in per_class if x.boxes >= _COMMON_BOXES])
-        every_box = precision.any_sign(np.ones_like(precision.is_labelled))
         return {
             "map50": precision.map50,
             "map50_95": precision.map50_95,
             "ap50_any_sign": precision.ap50_any_sign,
-            "ap50_any_box": mean(every_box[0, ..., 0]),
+            "ap50_any_box": precision.ap50_any_box,
             "map50_common": mean(common),
             "found": 1 - misses / count,
             "found_and_named": 1 - (len(self.mistakes) - false_alarms) / count,

@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from jaxtyping import Int
@@ -57,6 +58,11 @@ class Checker:
         """A checker that is only asked whether it serves a country needs none."""
         self.stored.check_code(functools.partial(run_probe, self.network))
         return devices.replicate(self.stored.variables)
+
+    def checked(self) -> Self:
+        """Runs the probe now, instead of at the first use."""
+        _ = self._variables
+        return self
 
     def learnt(self, country: Country) -> Country:
         """The country without any lines that it has gained since this checker was trained."""

@@ -9,7 +9,7 @@ import numpy as np
 from tsr_jax.errors import TsrError
 from tsr_jax.inference.model_file import StoredModel
 from tsr_jax.markings.consistency import tokens
-from tsr_jax.markings.consistency.checker import COUNTRY, FINGERPRINT, Checker, run_probe
+from tsr_jax.markings.consistency.checker import COUNTRY, FINGERPRINT, Checker
 from tsr_jax.markings.consistency.recipe import CheckerRecipe
 from tsr_jax.markings.consistency.task import CheckerTask, Sequences, sequences_of
 from tsr_jax.markings.country import Country, load_country
@@ -70,9 +70,7 @@ class CheckerKind(MarkingKind[CheckerRecipe, Sequences, Checker]):
         return CheckerTask(plan.recipe, data, plan.parent)
 
     def load(self, stored: StoredModel, options: Options) -> Checker:
-        model = Checker(stored)
-        stored.check_code(functools.partial(run_probe, model.network))
-        return model
+        return Checker(stored).checked()
 
     def evaluate(self, model: Checker, data: Location, split: str, options: Options) -> Scores:
         """A checker alone is scored on the labelled paint, in the country that it learnt."""

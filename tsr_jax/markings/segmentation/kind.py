@@ -1,7 +1,6 @@
 """The U-Net as a `ModelKind`."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from tsr_jax.markings.kind import MarkingKind
 from tsr_jax.markings.recipe import DEFAULT_COUNTRY, SIMULATED
 from tsr_jax.markings.scans.scan import Scan
 from tsr_jax.markings.segmentation.recipe import SegmenterRecipe
-from tsr_jax.markings.segmentation.segmenter import Segmenter, run_probe
+from tsr_jax.markings.segmentation.segmenter import Segmenter
 from tsr_jax.markings.segmentation.task import SegmenterTask
 from tsr_jax.storage import Location
 from tsr_jax.training.kind import ModelStore, Options, Plan, Scores
@@ -75,16 +74,13 @@ class SegmenterKind(MarkingKind[SegmenterRecipe, Sequence[Scan], Segmenter]):
         return SegmenterTask(plan.recipe, data, plan.parent)
 
     def load(self, stored: StoredModel, options: Options) -> Segmenter:
-        model = Segmenter(stored)
-        stored.check_code(functools.partial(run_probe, model.network))
-        return model
+        return Segmenter(stored).checked()
 
     def evaluate(self, model: Segmenter, data: Location, split: str, options: Options) -> Scores:
         country = load_country(options.get("country") or DEFAULT_COUNTRY)
         checker = choose_checker(self._store, options.get("checker"), country)
-        return MarkingScores(model.stored, Path(data).name, country, model, checker).add(
-            data, split
-        )
+        scores = MarkingScores(model.stored, Path(data).name, country, model, checker)
+        return scores.add(data, split)
 
 
 make_kind = SegmenterKind

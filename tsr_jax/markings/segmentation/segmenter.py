@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -111,6 +112,11 @@ class Segmenter:
             variables = _for_inference(self.network, self.stored.variables)
         self.stored.check_code(lambda _: _inference(self.network).on_probe(variables))
         return variables
+
+    def checked(self) -> Self:
+        """Runs the probe now, instead of at the first use."""
+        _ = self._variables
+        return self
 
     def segment(self, scan: Scan) -> Float[np.ndarray, "rows channels"]:
         """The share of each pixel that is paint."""
